@@ -1,0 +1,92 @@
+# One non-recursive makefile. Each included part adds to these lists:
+#
+#   sources    compiled into the library that bmcc and the tests link
+#   ops        the same, and each `const struct bm_op bm_op_NAME = {` in them joins the registry
+#   generated  the same, for sources that the build makes
+#   kernels    runtime headers: compiled for each instruction set, and embedded
+#   embedded   texts that bm_embedded() returns
+#   unit_tests CUnit suites, linked into tests/unit/run
+#   scripts    tests that are shell scripts
+#   test_programs  programs that those scripts run
+
+common_cppflags = -D_XOPEN_SOURCE=700 -I$(srcdir) -I$(srcdir)/compiler -Icompiler \
+	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS))
+AM_CPPFLAGS = $(common_cppflags) -I$(srcdir)/runtime/isa/portable
+AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
+LDADD = libbmcc.a $(isa_libraries) $(DEPS_LIBS)
+
+BUILT_SOURCES =
+CLEANFILES = $(generated) $(kernels:.h=.c)
+EXTRA_DIST = $(embedded) $(kernels) $(scripts) build-aux/embed.sh build-aux/kernels.awk \
+	build-aux/registry.awk
+ops =
+unit_tests =
+test_programs =
+scripts =
+generated = compiler/base/embedded_files.c compiler/ops/all_ops.c
+kernels = runtime/element.h
+embedded = \
+	runtime/half.h \
+	runtime/isa/avx2/target.h \
+	runtime/isa/avx512/target.h \
+	runtime/isa/portable/target.h \
+	runtime/kernel.h
+sources = \
+	compiler/base/context.c compiler/base/context.h \
+	compiler/base/embedded.h \
+	compiler/base/files.c compiler/base/files.h \
+	compiler/base/process.c compiler/base/process.h \
+	compiler/base/random.h \
+	compiler/base/text.c compiler/base/text.h \
+	compiler/exec/adapter.h \
+	compiler/exec/memory.c compiler/exec/memory.h \
+	compiler/exec/program.c compiler/exec/program.h \
+	compiler/frontend/frontend.h \
+	compiler/ir/attr.c compiler/ir/attr.h \
+	compiler/ir/constant.c \
+	compiler/ir/graph.c compiler/ir/graph.h \
+	compiler/ir/op.c compiler/ir/op.h \
+	compiler/ir/type.c compiler/ir/type.h \
+	compiler/ir/verify.c compiler/ir/verify.h \
+	compiler/ops/lower.c compiler/ops/lower.h \
+	compiler/ops/registry.c compiler/ops/registry.h
+kernels += runtime/kernels/copy_bytes.h
+
+include compiler/ops/math/local.mk
+include compiler/ops/move/local.mk
+include compiler/ops/layer/local.mk
+include compiler/ops/integer/local.mk
+include compiler/passes/local.mk
+include compiler/frontend/onnx/local.mk
+include compiler/frontend/dsl/local.mk
+include compiler/train/local.mk
+include compiler/rewrite/local.mk
+include backends/verilog/local.mk
+include backends/onnx/local.mk
+include tests/local.mk
+
+noinst_LIBRARIES = libbmcc.a $(isa_libraries)
+libbmcc_a_SOURCES = $(sources) $(ops)
+nodist_libbmcc_a_SOURCES = $(generated) $(kernels:.h=.c)
+
+# The library holds the portable kernels; these are the same text on other vector layers.
+isa_libraries =
+if X86_64
+isa_libraries += libavx2.a libavx512.a
+nodist_libavx2_a_SOURCES = $(kernels:.h=.c)
+libavx2_a_CPPFLAGS = $(common_cppflags) -I$(srcdir)/runtime/isa/avx2 -DBM_ISA=avx2
+nodist_libavx512_a_SOURCES = $(kernels:.h=.c)
+libavx512_a_CPPFLAGS = $(common_cppflags) -I$(srcdir)/runtime/isa/avx512 -DBM_ISA=avx512
+endif
+
+$(kernels:.h=.c): %.c: %.h build-aux/kernels.awk
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	$(AWK) -v header=$*.h -f $(srcdir)/build-aux/kernels.awk $< >$@.new && mv $@.new $@
+
+compiler/ops/all_ops.c: $(ops) build-aux/registry.awk Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	(cd $(srcdir) && $(AWK) -f build-aux/registry.awk $(ops) </dev/null) >$@.new && mv $@.new $@
+
+compiler/base/embedded_files.c: $(embedded) $(kernels) build-aux/embed.sh Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	(cd $(srcdir) && $(SHELL) build-aux/embed.sh $(embedded) $(kernels)) >$@.new && mv $@.new $@

@@ -1,0 +1,42 @@
+/* Labelled samples, fitted to a model's input. */
+#ifndef BM_DATA_DATASET_H
+#define BM_DATA_DATASET_H
+
+#include "data/preprocess.h"
+
+/* A selection of a data set's samples. Copying it is cheap, and threads may share it. */
+struct bm_samples {
+    int count;
+    const int32_t *pick;   /* which of the stored ones, in order */
+    const uint8_t *pixels; /* each [height, width, channels] */
+    const int32_t *labels; /* NULL if there are none */
+    struct bm_feed feed;
+};
+
+/* A split that the folder lacks has no samples. */
+struct bm_dataset {
+    struct bm_samples train, test;
+};
+
+enum bm_splits { BM_TRAIN_SPLIT = 1, BM_TEST_SPLIT = 2, BM_BOTH_SPLITS = 3 };
+
+/* Reads the `wanted` splits in `folder` or, if it has none of them, the other. False after an
+ * error: also if the samples do not fit `input`, whose first dimension counts samples. */
+bool bm_read_dataset(struct bm_ctx *ctx, const char *folder, enum bm_splits wanted,
+                     const struct bm_type *input, const struct bm_preprocess *preprocess,
+                     struct bm_dataset *dataset);
+
+/* Writes sample i as the model takes it: preprocessed, in its layout and element type. */
+void bm_sample_fill(const struct bm_samples *samples, int i, void *input);
+
+static inline int bm_sample_label(const struct bm_samples *samples, int i)
+{
+    return samples->labels[samples->pick[i]];
+}
+
+/* At most `count` samples, from `first`. */
+struct bm_samples bm_samples_slice(const struct bm_samples *samples, int first, int count);
+struct bm_samples bm_samples_shuffled(struct bm_ctx *ctx, const struct bm_samples *samples,
+                                      uint64_t seed);
+
+#endif

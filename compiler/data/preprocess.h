@@ -1,0 +1,40 @@
+/* How an 8-bit image becomes a model's input: (byte * scale - mean) / std, in the model's layout.
+ */
+#ifndef BM_DATA_PREPROCESS_H
+#define BM_DATA_PREPROCESS_H
+
+#include "ir/graph.h"
+
+enum { BM_MAX_CHANNELS = 4 };
+
+struct bm_preprocess {
+    float scale;
+    int channels; /* how many means and deviations there are; 1 serves every channel */
+    float mean[BM_MAX_CHANNELS], std[BM_MAX_CHANNELS];
+};
+#define BM_DEFAULT_PREPROCESS \
+    ((struct bm_preprocess){.scale = 1.0F / 255, .channels = 1, .std = {1}})
+
+/* As the options that give it: "--scale 1 --mean 0.5 --std 0.25". */
+const char *bm_preprocess_text(struct bm_ctx *ctx, const struct bm_preprocess *p);
+
+/* Records it in a model's metadata, where later commands find it. */
+void bm_preprocess_store(struct bm_graph *g, const struct bm_preprocess *p);
+
+/* Images of one size, on their way into one input. */
+struct bm_feed {
+    int height, width, channels;
+    bool channels_first;
+    enum bm_dtype dtype;
+    struct bm_preprocess preprocess;
+};
+
+/* Completes a feed whose image size is set. False, after an error about `file` that gives both
+ * shapes, if such images do not fit `input`. */
+bool bm_feed_fit(struct bm_ctx *ctx, const char *file, struct bm_feed *feed,
+                 const struct bm_type *input, const struct bm_preprocess *preprocess);
+
+/* Converts one [height, width, channels] image. */
+void bm_feed_image(const struct bm_feed *feed, const uint8_t *pixels, void *input);
+
+#endif

@@ -1,0 +1,30 @@
+/* The BM rewrite: choosing layers, tuning them, and holding the accuracy that was asked for. */
+#ifndef BM_REWRITE_BM_H
+#define BM_REWRITE_BM_H
+
+#include "rewrite/quantise.h"
+
+struct bm_rewrite_options {
+    const char *layers; /* "conv", "all" or names with commas; NULL lets bmcc choose */
+    int branches;       /* at most this many for each sign; 0 lets bmcc choose */
+    float keep;         /* this share of the weights; 0 lets bmcc choose */
+    float max_drop;     /* accuracy points */
+    int epochs;         /* 0 lets bmcc choose */
+    bool no_tune;
+    const struct bm_dataset *data;     /* NULL only with no_tune */
+    const struct bm_samples *val;      /* or NULL */
+    struct bm_calibration calibration; /* for no_tune */
+    uint64_t seed;
+};
+
+struct bm_rewritten {
+    struct bm_graph *graph; /* an integer model, with the original's ports */
+    bool within_drop;
+    const char *summary; /* lines for standard output: what was chosen, and both accuracies */
+};
+
+/* Rewrites a simplified graph. Progress goes to standard error. False after an error. */
+bool bm_rewrite(struct bm_graph *g, const struct bm_rewrite_options *options,
+                struct bm_rewritten *result);
+
+#endif

@@ -1,0 +1,19 @@
+/* From a float graph to the integer model, with number formats found by calibration. */
+#ifndef BM_REWRITE_QUANTISE_H
+#define BM_REWRITE_QUANTISE_H
+
+#include "data/dataset.h"
+
+/* Where ranges come from: the samples, else the input's range, else synthetic inputs. */
+struct bm_calibration {
+    const struct bm_samples *samples; /* or NULL */
+    bool has_input_range;
+    float input_min, input_max;
+    uint64_t seed;
+};
+
+/* The integer model of a simplified graph. Parts that are already integer stay as they are. NULL
+ * after errors, which name every node that has no integer form. */
+struct bm_graph *bm_quantise(struct bm_graph *g, const struct bm_calibration *calibration);
+
+#endif

@@ -1,0 +1,18 @@
+# Tests. A script that exits with status 77 is shown as skipped.
+
+unit_tests += tests/unit/test_core.c
+EXTRA_DIST += tests/lib.sh
+
+TESTS = $(scripts)
+TEST_EXTENSIONS = .sh
+SH_LOG_COMPILER = bash
+AM_TESTS_ENVIRONMENT = \
+	export BMCC='$(abs_builddir)/bmcc' SRCDIR='$(abs_srcdir)' BUILDDIR='$(abs_builddir)';
+
+check_PROGRAMS = $(test_programs)
+if HAVE_CUNIT
+TESTS += tests/unit/run
+check_PROGRAMS += tests/unit/run
+tests_unit_run_SOURCES = tests/unit/main.c tests/unit/unit.h $(unit_tests)
+tests_unit_run_LDADD = $(LDADD) $(CUNIT_LIBS)
+endif
