@@ -13,7 +13,8 @@ common_cppflags = -D_XOPEN_SOURCE=700 -I$(srcdir) -I$(srcdir)/compiler -Icompile
 	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS))
 AM_CPPFLAGS = $(common_cppflags) -I$(srcdir)/runtime/isa/portable
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
-LDADD = libbmcc.a $(isa_libraries) $(DEPS_LIBS)
+LDADD = libbmcc.a $(isa_libraries) $(DEPS_LIBS) -lm
+ARFLAGS = cr
 
 BUILT_SOURCES =
 CLEANFILES = $(generated) $(kernels:.h=.c)

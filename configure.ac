@@ -21,7 +21,6 @@ BM_NEED_PROG([PROTOC_C], [protoc-c], [protobuf-c-compiler])
 PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.72 libprotobuf-c zlib jansson stb])
 PKG_CHECK_MODULES([CUNIT], [cunit], [have_cunit=yes], [have_cunit=no])
 AM_CONDITIONAL([HAVE_CUNIT], [test $have_cunit = yes])
-AC_SEARCH_LIBS([expf], [m])
 
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 AS_IF([test "$host_cpu" = x86_64], [AC_DEFINE([BM_X86_64])])
