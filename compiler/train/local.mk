@@ -1,0 +1,2 @@
+sources += \
+	compiler/train/autodiff.c compiler/train/autodiff.h
