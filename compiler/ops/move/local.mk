@@ -1,0 +1,13 @@
+ops += \
+	compiler/ops/move/concat.c \
+	compiler/ops/move/gather.c \
+	compiler/ops/move/onnx_shape.c \
+	compiler/ops/move/reshape.c \
+	compiler/ops/move/slice.c \
+	compiler/ops/move/transpose.c
+sources += \
+	compiler/ops/move/move.h \
+	compiler/ops/move/view.c compiler/ops/move/view.h
+kernels += \
+	runtime/kernels/indexed.h \
+	runtime/kernels/strided.h
