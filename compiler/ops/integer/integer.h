@@ -16,10 +16,15 @@
  *     v = clamp(v, min, max)     the model's own clipping, such as a ReLU
  *     v = clamp(v, word's range) if this changes v, that is an overflow
  *
- * Nothing before that wraps: `infer` proves from the constants that 64 bits are enough. */
+ * Nothing before that wraps: `infer` proves from the constants that 64 bits are enough. Every zero
+ * point lies in its word's range.
+ *
+ * That rounds halves up. Models that come quantised round them to even, so qconv and rescale can:
+ * with `ties_to_even` and s > 0, the sum first loses 1 if its bit s is 0. */
 struct bm_result {
     struct bm_word word;
     int64_t min, max; /* INT64_MIN and INT64_MAX where the model does not clip */
+    bool ties_to_even;
 };
 
 /* quantize(x), with struct bm_result: sum = x * (1 / scale), one float multiply rounded to even,
@@ -28,6 +33,11 @@ extern const struct bm_op bm_op_quantize;
 
 /* dequantize(q): (float)(q - zero) * scale. */
 extern const struct bm_op bm_op_dequantize;
+
+/* words(x), with struct bm_word: the same integers in another format, or with bits = 0 in none. It
+ * computes nothing, so the element type stays, and the format holds all that x can. Models with
+ * integer ports have it where others have quantize and dequantize. */
+extern const struct bm_op bm_op_words;
 
 /* Of qconv and bmconv. */
 struct bm_integer_conv {
@@ -92,6 +102,41 @@ struct bm_qsoftmax {
     int64_t bits, shift;
 };
 extern const struct bm_op bm_op_qsoftmax;
+
+/* qlogsoftmax(x, table, steps), with the same attributes and e, and u32 steps that never fall:
+ *
+ *     n = how many steps are at most SUM e
+ *     y = max(x - MAX x - (n << shift), -2^(bits - 1))
+ *
+ * The result is signed, with x's scale and zero point 0. With u = x.scale * 2^shift, table[i] is
+ * about table[0] * exp(-i u), and steps[i] about table[0] * exp((i + 1/2) u). */
+extern const struct bm_op bm_op_qlogsoftmax;
+
+/* The result stage of a quantize, qconv, bmconv or rescale; NULL for any other node. */
+const struct bm_result *bm_result_of(const struct bm_node *n);
+
+/* That stage on one sum. Sets *overflow, which may be NULL, if there is one. */
+int64_t bm_result_word(const struct bm_result *result, int64_t sum, int shift, bool *overflow);
+
+struct bm_interval {
+    int64_t min, max;
+};
+
+/* What the words of a node can be: its format's range, less what its result stage clips. */
+struct bm_interval bm_word_interval(const struct bm_node *n);
+
+/* For each filter of a qconv or bmconv, the range of its sum over all words of x's format, with the
+ * bias but before any multiplier. Every partial sum that starts from the bias lies in it too. It is
+ * exact for qconv; for bmconv it lets all branches of one sign peak while the others are 0. */
+struct bm_interval *bm_layer_sums(struct bm_ctx *ctx, const struct bm_node *layer);
+
+/* Of a bmconv, over all its filters. A branch is live if any of its weights is not BM_DROPPED. */
+struct bm_branch_counts {
+    int64_t weights, branches;
+    int64_t longest; /* the most live weights in one branch */
+    bool reads_negative_parts;
+};
+struct bm_branch_counts bm_count_branches(const struct bm_node *layer);
 
 /* The part of an integer model between its ports' conversions, as a graph whose inputs and outputs
  * are words in the model's own layout. NULL, with no error, if g is not an integer model. */

@@ -1,0 +1,21 @@
+# The integer model, its kernels, and models that come quantised.
+
+ops += \
+	compiler/ops/integer/bmconv.c \
+	compiler/ops/integer/convert.c \
+	compiler/ops/integer/qconv.c \
+	compiler/ops/integer/qsoftmax.c \
+	compiler/ops/integer/rescale.c
+sources += \
+	compiler/ops/integer/integer.h \
+	compiler/ops/integer/raw.c \
+	compiler/ops/integer/result.c compiler/ops/integer/result.h \
+	compiler/passes/fuse_integer.c
+kernels += \
+	runtime/kernels/bmconv.h \
+	runtime/kernels/qconv.h \
+	runtime/kernels/qsoftmax.h \
+	runtime/kernels/quantize.h \
+	runtime/kernels/rescale.h \
+	runtime/kernels/word_patch.h \
+	runtime/kernels/word_result.h

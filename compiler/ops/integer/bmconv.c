@@ -1,0 +1,143 @@
+/* bmconv: a conv or fc layer in BM form. */
+#include "runtime/kernels/bmconv.h"
+
+#include "ops/integer/result.h"
+
+enum { LOG_ENTRIES = 256, MIN_SHIFT = -7, MAX_SHIFT = 15 };
+
+struct bm_branch_counts bm_count_branches(const struct bm_node *layer)
+{
+    const struct bm_node *weights = layer->in[BM_BMCONV_WEIGHT];
+    const uint8_t *weight = weights->data;
+    const int32_t *index = layer->in[BM_BMCONV_INDEX]->data;
+    int64_t length = bm_last_dim(weights);
+    int64_t fan_in = bm_fan_in(layer);
+    struct bm_branch_counts counts = {0};
+    for (int64_t start = 0, end = bm_type_count(&weights->type); start < end; start += length) {
+        int64_t live = 0;
+        for (int64_t i = start; i < start + length; i++) {
+            live += weight[i] != BM_DROPPED;
+            counts.reads_negative_parts |= weight[i] != BM_DROPPED && index[i] >= fan_in;
+        }
+        counts.weights += live;
+        counts.branches += live > 0;
+        counts.longest = MAX(counts.longest, live);
+    }
+    return counts;
+}
+
+void bm_bmconv_sums(const struct bm_node *n, struct bm_interval *sums)
+{
+    const struct bm_type *shape = &n->in[BM_BMCONV_WEIGHT]->type;
+    const uint8_t *weight = n->in[BM_BMCONV_WEIGHT]->data;
+    const int32_t *index = n->in[BM_BMCONV_INDEX]->data;
+    const int32_t *bias = n->in[BM_BMCONV_BIAS]->data;
+    const uint8_t *log_table = n->in[BM_BMCONV_LOG]->data;
+    const uint8_t *exp_table = n->in[BM_BMCONV_EXP]->data;
+    struct bm_interval x = bm_centred_range(&n->in[0]->type.word);
+    int64_t fan_in = bm_fan_in(n);
+    int64_t last = bm_last_dim(n->in[BM_BMCONV_EXP]) - 1;
+    for (int64_t f = 0; f < shape->dim[0]; f++) {
+        sums[f] = (struct bm_interval){bias[f], bias[f]};
+        for (int64_t k = 0; k < 2 * shape->dim[2]; k++) {
+            int best = 0;
+            for (int64_t i = 0; i < shape->dim[3]; i++, index++, weight++)
+                best = MAX(best, log_table[*index < fan_in ? x.max : -x.min] - *weight);
+            if (k < shape->dim[2])
+                sums[f].max += exp_table[MIN(best, last)];
+            else
+                sums[f].min -= exp_table[MIN(best, last)];
+        }
+    }
+}
+
+static bool check_curve(struct bm_graph *g, const struct bm_node *table, const char *what,
+                        int64_t length)
+{
+    return bm_need_table(g, table, what, BM_TYPE(BM_U8, length)) &&
+           bm_need_rising(g, table, what) &&
+           (*(const uint8_t *)table->data == 0 || BM_FAIL(g, "%s must start with 0", what));
+}
+
+static bool check_branches(struct bm_graph *g, const struct bm_node *n)
+{
+    const struct bm_node *index = n->in[BM_BMCONV_INDEX];
+    if (index->type.rank != 4 || bm_type_count(&index->type) == 0)
+        return BM_FAIL(g, "the index is %s, but must be i32[filters,2,branches,length], not empty",
+                       bm_type_text(g->ctx, &index->type));
+    int64_t branches = index->type.dim[2];
+    int64_t length = index->type.dim[3];
+    return bm_need_table(g, index, "the index",
+                         BM_TYPE(BM_I32, bm_last_dim(n), 2, branches, length)) &&
+           bm_need_table(g, n->in[BM_BMCONV_WEIGHT], "the weight",
+                         BM_TYPE(BM_U8, bm_last_dim(n), 2, branches, length)) &&
+           bm_check_between(g, "the number of inputs to a neuron", bm_fan_in(n), 1,
+                            BM_MAX_ELEMENTS) &&
+           bm_need_values(g, index, "the index", 0, 2 * bm_fan_in(n) - 1);
+}
+
+static bool bmconv_infer(struct bm_graph *g, struct bm_node *n)
+{
+    int64_t filters = bm_type_count(&n->in[BM_BMCONV_BIAS]->type);
+    const struct bm_node *exp_table = n->in[BM_BMCONV_EXP];
+    if (bm_result_of(n)->ties_to_even)
+        return BM_FAIL(g, "a BM layer cannot round halves to even");
+    return bm_need_words(g, n->in[0]) &&
+           bm_check_between(g, "the number of bits in the input", n->in[0]->type.word.bits, 1, 8) &&
+           bm_infer_conv(g, n, filters) && check_branches(g, n) &&
+           bm_need_table(g, n->in[BM_BMCONV_BIAS], "the bias", BM_TYPE(BM_I32, filters)) &&
+           bm_need_table(g, n->in[BM_BMCONV_SHIFT], "the shift", BM_TYPE(BM_I8, filters)) &&
+           bm_need_values(g, n->in[BM_BMCONV_SHIFT], "the shift", MIN_SHIFT, MAX_SHIFT) &&
+           check_curve(g, n->in[BM_BMCONV_LOG], "the log table", LOG_ENTRIES) &&
+           check_curve(g, exp_table, "the exp table",
+                       bm_type_count(&exp_table->type) > 64 ? 128 : 64) &&
+           bm_infer_result(g, n, bm_result_of(n));
+}
+
+static void bmconv_lower(struct bm_plan *plan, const struct bm_node *n)
+{
+    const struct bm_type *shape = &n->in[BM_BMCONV_INDEX]->type;
+    struct bm_bmconv_params p = {bm_patch_params(n), bm_result_params(bm_result_of(n)),
+                                 (int32_t)shape->dim[2], (int32_t)shape->dim[3],
+                                 (int32_t)bm_last_dim(n->in[BM_BMCONV_EXP]) - 1};
+    struct bm_ref in[BM_BMCONV_INPUTS];
+    for (int i = 0; i < BM_BMCONV_INPUTS; i++)
+        in[i] = bm_ref_of(plan, n->in[i]);
+    size_t fan_in = (size_t)p.patch.fan_in;
+    BM_CALL(plan, bmconv, &p, bm_ref_of(plan, n), in[BM_BMCONV_X], in[BM_BMCONV_INDEX],
+            in[BM_BMCONV_WEIGHT], in[BM_BMCONV_BIAS], in[BM_BMCONV_SHIFT], in[BM_BMCONV_LOG],
+            in[BM_BMCONV_EXP], bm_ref_scratch(plan, fan_in * sizeof(int64_t)),
+            bm_ref_scratch(plan, 2 * fan_in), plan->overflow);
+}
+
+static const struct bm_attr bmconv_attrs[] = {
+    BM_CONV_ATTRS,
+    BM_RESULT_ATTRS(struct bm_integer_conv, result.),
+    {0},
+};
+
+/* Its tables are staircases, which are shorter to write than real ones. */
+static const char *const bmconv_examples[] = {
+    "input x: f32[2,5,9,2]; q = quantize(x, bits=8, signed=true, scale=0.02)\n"
+    "i = i32[2,2,1,3] {0, 3, 9, 1, 15, 4, 7, 2, 2, 12, 5, 6}\n"
+    "w = u8[2,2,1,3] {0, 9, 4, 2, 0, 20, 1, 3, 255, 8, 0, 5}\n"
+    "b = i32[2] {40, -3}; s = i8[2] {1, -1}\n"
+    "l = u8[8,1] {0, 30, 40, 46, 50, 53, 56, 58}; e = u8[8,1] {0, 2, 4, 8, 16, 32, 64, 128}\n"
+    "logs = reshape(broadcast(l, shape=[8,32]), shape=[256])\n"
+    "exps = reshape(broadcast(e, shape=[8,8]), shape=[64])\n"
+    "output bmconv(q, i, w, b, s, logs, exps, kernel=[2,2], stride=[1,1], dilation=[1,1], "
+    "pad_before=[1,0], pad_after=[0,1], bits=8, min=0)",
+    NULL,
+};
+
+const struct bm_op bm_op_bmconv = {
+    .name = "bmconv",
+    .doc = "A conv or fc layer in BM form, on words of at most 8 bits.",
+    .inputs = BM_BMCONV_INPUTS,
+    .traits = BM_LAYER | BM_WINDOWED,
+    BM_ATTRS(struct bm_integer_conv, bmconv_attrs),
+    .defaults = &(const struct bm_integer_conv){.conv.groups = 1, .result = BM_DEFAULT_RESULT},
+    .infer = bmconv_infer,
+    .lower = bmconv_lower,
+    .examples = bmconv_examples,
+};

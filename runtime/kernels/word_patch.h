@@ -1,0 +1,52 @@
+/* The inputs of one neuron of an integer layer, in any shape and word size. */
+#ifndef BM_RUNTIME_WORD_PATCH_H
+#define BM_RUNTIME_WORD_PATCH_H
+
+#include "runtime/element.h"
+
+/* A layer with fewer than three spatial axes has leading ones of size 1. */
+struct bm_patch_params {
+    enum bm_dtype type;
+    int64_t zero;
+    int32_t batch, groups;
+    int32_t channels, filters, fan_in; /* of one group */
+    int32_t in[3], out[3], kernel[3], stride[3], dilation[3], pad[3];
+};
+
+/* Output positions, over the whole batch. */
+BM_INLINE int32_t bm_patch_count(const struct bm_patch_params *p)
+{
+    return p->batch * p->out[0] * p->out[1] * p->out[2];
+}
+
+/* The input pixel that a tap reads along one axis, given the pixel along the axes before it. Both
+ * are -1 in the padding. */
+BM_INLINE ptrdiff_t bm_patch_pixel(const struct bm_patch_params *p, int axis, ptrdiff_t outer,
+                                   int32_t position, int32_t tap)
+{
+    int64_t at =
+        (int64_t)position * p->stride[axis] + (int64_t)tap * p->dilation[axis] - p->pad[axis];
+    return outer < 0 || at < 0 || at >= p->in[axis] ? -1 : outer * p->in[axis] + (ptrdiff_t)at;
+}
+
+/* patch[0 .. fan_in) = x - zero under the window, and 0 in the padding. */
+BM_INLINE void bm_load_patch(const struct bm_patch_params *p, int64_t *patch, const void *x,
+                             int32_t position, int32_t group)
+{
+    int32_t line = position / p->out[2];
+    int32_t sheet = line / p->out[1];
+    for (int32_t i = 0; i < p->kernel[0]; i++) {
+        ptrdiff_t plane = bm_patch_pixel(p, 0, sheet / p->out[0], sheet % p->out[0], i);
+        for (int32_t j = 0; j < p->kernel[1]; j++) {
+            ptrdiff_t row = bm_patch_pixel(p, 1, plane, line % p->out[1], j);
+            for (int32_t k = 0; k < p->kernel[2]; k++) {
+                ptrdiff_t pixel = bm_patch_pixel(p, 2, row, position % p->out[2], k);
+                ptrdiff_t first = (pixel * p->groups + group) * p->channels;
+                for (int32_t c = 0; c < p->channels; c++)
+                    *patch++ = pixel < 0 ? 0 : bm_load_int(x, p->type, first + c) - p->zero;
+            }
+        }
+    }
+}
+
+#endif
