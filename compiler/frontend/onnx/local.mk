@@ -1,0 +1,26 @@
+# The ONNX importer.
+
+sources += \
+	compiler/frontend/onnx/attribute.c \
+	compiler/frontend/onnx/file.c \
+	compiler/frontend/onnx/format.h \
+	compiler/frontend/onnx/import.c \
+	compiler/frontend/onnx/importer.h \
+	compiler/frontend/onnx/node.c \
+	compiler/frontend/onnx/operator.c \
+	compiler/frontend/onnx/order.c \
+	compiler/frontend/onnx/ports.c \
+	compiler/frontend/onnx/scope.c \
+	compiler/frontend/onnx/tensor.c
+
+generated += compiler/frontend/onnx/onnx.pb-c.c compiler/frontend/onnx/onnx.pb-c.h
+BUILT_SOURCES += compiler/frontend/onnx/onnx.pb-c.h
+EXTRA_DIST += compiler/frontend/onnx/onnx.proto
+
+# A pattern rule, so that one run makes both files.
+compiler/%.pb-c.c compiler/%.pb-c.h: compiler/%.proto
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	$(PROTOC_C) --proto_path=$(srcdir)/compiler --c_out=compiler $(srcdir)/compiler/$*.proto
+
+# BUILT_SOURCES does not hold for a target that is made by name.
+$(libbmcc_a_OBJECTS): | compiler/frontend/onnx/onnx.pb-c.h
