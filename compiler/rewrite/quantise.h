@@ -10,10 +10,12 @@ struct bm_calibration {
     bool has_input_range;
     float input_min, input_max;
     uint64_t seed;
+    int bits; /* of words and weights, unchecked and unannounced; 0 finds the fewest that will do */
 };
 
-/* The integer model of a simplified graph. Parts that are already integer stay as they are. NULL
- * after errors, which name every node that has no integer form. */
+/* The integer model of a simplified graph. Parts that are already integer stay as they are, and a
+ * float layer that leads to a quantize takes that format. NULL after errors, which name every node
+ * that has no integer form. */
 struct bm_graph *bm_quantise(struct bm_graph *g, const struct bm_calibration *calibration);
 
 #endif

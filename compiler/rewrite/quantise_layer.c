@@ -1,0 +1,196 @@
+/* Number formats, and the integer form of one layer at a time.
+ *
+ * Scales are folded into the weights: each filter's weight step is chosen so that its sum differs
+ * from the result by a power of two. That costs under one bit of weight, and saves a multiplier. */
+#include "rewrite/quantise_layer.h"
+
+#include <math.h>
+
+enum {
+    MAX_SHIFT = 48,       /* keeps a bias within 64 bits where a filter's weights are all but 0 */
+    MULTIPLIER_BITS = 16, /* of a rescale between scales that are not a power of two apart */
+    SOFTMAX_BITS = 16,
+};
+
+/* Scales and their reciprocals must both be ordinary floats. */
+static const double smallest_scale = 0x1p-100;
+
+static int64_t rounded(double value)
+{
+    return llrint(CLAMP(value, -0x1p62, 0x1p62));
+}
+
+struct bm_word bm_word_for_range(struct bm_range range, int bits, double unit)
+{
+    struct bm_word word = {.bits = bits, .is_signed = range.min < 0};
+    double largest = fmax(-range.min, range.max);
+    double scale = fmax((largest > 0 ? largest : 1) / (double)bm_word_max(&word), smallest_scale);
+    word.scale = (float)(unit > 0 ? unit * exp2(ceil(log2(scale / unit) - 1e-9)) : scale);
+    return word;
+}
+
+bool bm_word_for_bytes(const struct bm_preprocess *preprocess, struct bm_word *word)
+{
+    for (int c = 1; c < preprocess->channels; c++)
+        if (preprocess->mean[c] != preprocess->mean[0] || preprocess->std[c] != preprocess->std[0])
+            return false;
+    double zero = (double)preprocess->mean[0] / preprocess->scale;
+    *word = (struct bm_word){8, false, preprocess->scale / preprocess->std[0], rounded(zero)};
+    return word->scale > 0 && word->zero >= 0 && word->zero <= UINT8_MAX &&
+           fabs(zero - (double)word->zero) < 1e-3;
+}
+
+struct bm_result bm_result_for(struct bm_word word, struct bm_range clip)
+{
+    struct bm_result result = {word, INT64_MIN, INT64_MAX};
+    int64_t min = word.zero + rounded(clip.min / word.scale);
+    int64_t max = word.zero + rounded(clip.max / word.scale);
+    if (min >= bm_word_min(&word))
+        result.min = MIN(min, bm_word_max(&word));
+    if (max <= bm_word_max(&word))
+        result.max = MAX(max, bm_word_min(&word));
+    return result;
+}
+
+struct bm_float_layer bm_float_layer_of(const struct bm_node *fconv)
+{
+    return (struct bm_float_layer){*(const struct bm_conv *)fconv->attrs, fconv->in[1]->type,
+                                   fconv->in[1]->data, fconv->in[2]->data};
+}
+
+static int64_t filters_of(const struct bm_float_layer *layer)
+{
+    return layer->weight_type.dim[layer->weight_type.rank - 1];
+}
+
+/* The largest magnitude among every `stride`th weight from `first`. */
+static double largest_weight(const struct bm_float_layer *layer, int64_t first, int64_t stride)
+{
+    double largest = 0;
+    for (int64_t i = first, count = bm_type_count(&layer->weight_type); i < count; i += stride)
+        largest = fmax(largest, fabsf(layer->weight[i]));
+    return largest;
+}
+
+double bm_finest_scale(const struct bm_float_layer *layer, const struct bm_word *x, int weight_bits)
+{
+    return largest_weight(layer, 0, 1) * x->scale / (exp2(weight_bits - 1) - 1);
+}
+
+/* The largest shift that keeps `value`, scaled up by it, within `limit`. */
+static int shift_within(double value, double limit)
+{
+    return value > 0 ? (int)CLAMP(floor(log2(limit / value) + 1e-6), 0, MAX_SHIFT) : MAX_SHIFT;
+}
+
+/* How many of `shift` bits can go, because they are 0 in every value that `ored` combines. */
+static int spare_bits(int64_t ored, int shift)
+{
+    int spare = 0;
+    while (spare < shift && !((uint64_t)ored >> spare & 1))
+        spare++;
+    return spare;
+}
+
+/* Fills filter f's weights and bias, in steps of the result, and returns its shift. */
+static int quantise_filter(const struct bm_float_layer *layer, int64_t f, double x_scale,
+                           double result_scale, int weight_bits, int64_t *weight, int64_t *bias)
+{
+    int64_t filters = filters_of(layer);
+    int64_t count = bm_type_count(&layer->weight_type);
+    double gain = x_scale / result_scale;
+    double offset = layer->bias[f] / result_scale;
+    double largest = largest_weight(layer, f, filters) * gain;
+    int shift = shift_within(largest, exp2(weight_bits - 1) - 1);
+    shift = largest > 0 ? MIN(shift, shift_within(fabs(offset), 0x1p56)) : 0;
+
+    int64_t ored = bias[f] = rounded(ldexp(offset, shift));
+    for (int64_t i = f; i < count; i += filters)
+        ored |= weight[i] = rounded(ldexp(layer->weight[i] * gain, shift));
+    int spare = spare_bits(ored, shift);
+    for (int64_t i = f; i < count; i += filters)
+        weight[i] /= INT64_C(1) << spare;
+    bias[f] /= INT64_C(1) << spare;
+    return shift - spare;
+}
+
+static struct bm_node *narrowest_const(struct bm_graph *g, struct bm_type type,
+                                       const int64_t *values)
+{
+    int64_t count = bm_type_count(&type);
+    int64_t largest = 0;
+    for (int64_t i = 0; i < count; i++)
+        largest = MAX(largest, ABS(values[i]));
+    if (largest > INT32_MAX) {
+        BM_FAIL(g, "its result is too fine for weights of 32 bits");
+        return NULL;
+    }
+    type.dtype = largest <= INT8_MAX ? BM_I8 : largest <= INT16_MAX ? BM_I16 : BM_I32;
+    void *data = bm_alloc(g->ctx, bm_type_bytes(&type), 1);
+    for (int64_t i = 0; i < count; i++)
+        bm_store_real(data, type.dtype, i, (double)values[i]);
+    return bm_const(g, type, data);
+}
+
+struct bm_node *bm_quantise_layer(struct bm_graph *g, struct bm_node *x,
+                                  const struct bm_float_layer *layer,
+                                  const struct bm_result *result, int weight_bits)
+{
+    if (!x)
+        return NULL;
+    int64_t filters = filters_of(layer);
+    g_autofree int64_t *weight = g_new0(int64_t, (size_t)bm_type_count(&layer->weight_type) + 1);
+    int64_t *bias = BM_NEW(g->ctx, int64_t, (size_t)filters);
+    int8_t *shift = BM_NEW(g->ctx, int8_t, (size_t)filters);
+    for (int64_t f = 0; f < filters; f++)
+        shift[f] = (int8_t)quantise_filter(layer, f, x->type.word.scale, result->word.scale,
+                                           weight_bits, weight, bias);
+
+    struct bm_node *in[BM_QCONV_INPUTS] = {x};
+    in[BM_QCONV_WEIGHT] = narrowest_const(g, layer->weight_type, weight);
+    in[BM_QCONV_BIAS] = bm_const(g, BM_TYPE(BM_I64, filters), bias);
+    in[BM_QCONV_MULTIPLIER] = bm_const_fill(g, BM_TYPE(BM_I32, filters), 1);
+    in[BM_QCONV_SHIFT] = bm_const(g, BM_TYPE(BM_I8, filters), shift);
+    struct bm_integer_conv attrs = {layer->conv, *result};
+    return bm_add(g, &bm_op_qconv, &attrs, BM_QCONV_INPUTS, in);
+}
+
+struct bm_node *bm_quantise_sum(struct bm_graph *g, int count, struct bm_node *const *x,
+                                const double *gain, const struct bm_result *result)
+{
+    assert(count <= 2);
+    double ratio[2] = {0};
+    for (int i = 0; i < count; i++) {
+        if (!x[i])
+            return NULL;
+        ratio[i] = gain[i] * x[i]->type.word.scale / result->word.scale;
+    }
+    double limit = exp2((double)CLAMP(result->word.bits, MULTIPLIER_BITS, 24));
+    int shift = shift_within(fmax(fabs(ratio[0]), fabs(ratio[1])), limit);
+    int64_t multiplier[2] = {rounded(ldexp(ratio[0], shift)), rounded(ldexp(ratio[1], shift))};
+    int spare = spare_bits(multiplier[0] | multiplier[1], shift);
+    for (int i = 0; i < count; i++)
+        multiplier[i] /= INT64_C(1) << spare;
+    struct bm_rescale attrs = {*result, {count, multiplier}, shift - spare};
+    return bm_add(g, &bm_op_rescale, &attrs, count, x);
+}
+
+struct bm_node *bm_quantise_softmax(struct bm_graph *g, struct bm_node *x, double step)
+{
+    if (!x)
+        return NULL;
+    double scale = x->type.word.scale;
+    struct bm_qsoftmax attrs = {SOFTMAX_BITS,
+                                MIN(shift_within(scale, step), x->type.word.bits - 1)};
+    double width = exp2((double)attrs.shift);
+    double until_zero = ceil(log(2.0 * UINT16_MAX) / (scale * width));
+    double until_end = exp2((double)(x->type.word.bits - attrs.shift));
+    int64_t length = (int64_t)fmin(until_zero, until_end) + 1;
+
+    /* The maximum itself always reads entry 0; the others stand for the middle of their step. */
+    uint16_t *table = BM_NEW(g->ctx, uint16_t, (size_t)length);
+    table[0] = UINT16_MAX;
+    for (int64_t i = 1; i < length; i++)
+        table[i] = (uint16_t)lrint(UINT16_MAX * exp(-((double)i * width + (width - 1) / 2) * scale));
+    return BM_ADD(g, &bm_op_qsoftmax, &attrs, x, bm_const(g, BM_TYPE(BM_U16, length), table));
+}
