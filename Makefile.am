@@ -27,19 +27,34 @@ scripts =
 generated = compiler/base/embedded_files.c compiler/ops/all_ops.c
 kernels = runtime/element.h
 embedded = \
+	backends/c/harness.in \
+	backends/c/header.in \
+	runtime/entry.h \
 	runtime/half.h \
 	runtime/isa/avx2/target.h \
 	runtime/isa/avx512/target.h \
 	runtime/isa/portable/target.h \
 	runtime/kernel.h
 sources = \
+	backends/c/api.c backends/c/api.h \
+	backends/c/emit.c backends/c/emit.h \
+	backends/c/harness.c backends/c/harness.h \
+	backends/c/literal.c backends/c/literal.h \
+	backends/c/paste.c backends/c/paste.h \
 	compiler/base/context.c compiler/base/context.h \
 	compiler/base/embedded.h \
 	compiler/base/files.c compiler/base/files.h \
 	compiler/base/process.c compiler/base/process.h \
 	compiler/base/random.h \
 	compiler/base/text.c compiler/base/text.h \
+	compiler/data/dataset.c compiler/data/dataset.h \
+	compiler/data/idx.c compiler/data/idx.h \
+	compiler/data/image.c compiler/data/image.h \
+	compiler/data/npy.c compiler/data/npy.h \
+	compiler/data/preprocess.c compiler/data/preprocess.h \
 	compiler/exec/adapter.h \
+	compiler/exec/compare.c compiler/exec/compare.h \
+	compiler/exec/interpret.c compiler/exec/interpret.h \
 	compiler/exec/memory.c compiler/exec/memory.h \
 	compiler/exec/program.c compiler/exec/program.h \
 	compiler/frontend/frontend.h \
@@ -49,8 +64,10 @@ sources = \
 	compiler/ir/op.c compiler/ir/op.h \
 	compiler/ir/type.c compiler/ir/type.h \
 	compiler/ir/verify.c compiler/ir/verify.h \
+	compiler/ops/cost.c compiler/ops/cost.h \
 	compiler/ops/lower.c compiler/ops/lower.h \
-	compiler/ops/registry.c compiler/ops/registry.h
+	compiler/ops/registry.c compiler/ops/registry.h \
+	compiler/train/predict.c compiler/train/predict.h
 kernels += runtime/kernels/copy_bytes.h
 
 include compiler/ops/math/local.mk
@@ -65,6 +82,21 @@ include compiler/rewrite/local.mk
 include backends/verilog/local.mk
 include backends/onnx/local.mk
 include tests/local.mk
+
+bin_PROGRAMS = bmcc
+bmcc_SOURCES = \
+	compiler/driver/commands.h \
+	compiler/driver/compile.c \
+	compiler/driver/eval.c \
+	compiler/driver/main.c \
+	compiler/driver/model.c compiler/driver/model.h \
+	compiler/driver/option_table.c compiler/driver/option_table.h \
+	compiler/driver/options.c compiler/driver/options.h \
+	compiler/driver/report.c \
+	compiler/driver/run.c \
+	compiler/driver/tensor_file.c compiler/driver/tensor_file.h \
+	compiler/driver/train.c \
+	compiler/driver/verify.c
 
 noinst_LIBRARIES = libbmcc.a $(isa_libraries)
 libbmcc_a_SOURCES = $(sources) $(ops)

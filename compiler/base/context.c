@@ -29,6 +29,13 @@ void bm_ctx_free(struct bm_ctx *ctx)
     g_free(ctx);
 }
 
+void bm_ctx_close(struct bm_ctx *scratch, struct bm_ctx *parent)
+{
+    g_string_append(parent->diagnostics, scratch->diagnostics->str);
+    parent->errors += scratch->errors;
+    bm_ctx_free(scratch);
+}
+
 void *bm_own(struct bm_ctx *ctx, void *object, GDestroyNotify release)
 {
     struct owned owned = {object, release};

@@ -31,6 +31,9 @@ struct bm_ctx {
 struct bm_ctx *bm_ctx_new(void);
 void bm_ctx_free(struct bm_ctx *ctx);
 
+/* Frees a context that served one step, and hands its errors on to `parent`. */
+void bm_ctx_close(struct bm_ctx *scratch, struct bm_ctx *parent);
+
 /* Zeroed memory, aligned to 64 bytes from that size up, that lives as long as the context. */
 void *bm_alloc(struct bm_ctx *ctx, size_t count, size_t size);
 #define BM_NEW(ctx, type, count) ((type *)bm_alloc(ctx, count, sizeof(type)))

@@ -15,11 +15,16 @@ struct bm_preprocess {
 #define BM_DEFAULT_PREPROCESS \
     ((struct bm_preprocess){.scale = 1.0F / 255, .channels = 1, .std = {1}})
 
+/* Sets "scale", "mean" or "std" from numbers with commas. False after an error. */
+bool bm_preprocess_set(struct bm_ctx *ctx, const struct bm_loc *loc, struct bm_preprocess *p,
+                       const char *key, const char *text);
+
 /* As the options that give it: "--scale 1 --mean 0.5 --std 0.25". */
 const char *bm_preprocess_text(struct bm_ctx *ctx, const struct bm_preprocess *p);
 
-/* Records it in a model's metadata, where later commands find it. */
+/* Records it in a model's metadata, where later commands find it; or finds it, or the default. */
 void bm_preprocess_store(struct bm_graph *g, const struct bm_preprocess *p);
+bool bm_preprocess_load(const struct bm_graph *g, struct bm_preprocess *p);
 
 /* Images of one size, on their way into one input. */
 struct bm_feed {
@@ -36,5 +41,9 @@ bool bm_feed_fit(struct bm_ctx *ctx, const char *file, struct bm_feed *feed,
 
 /* Converts one [height, width, channels] image. */
 void bm_feed_image(const struct bm_feed *feed, const uint8_t *pixels, void *input);
+
+/* Converts bytes that already have the input's shape. False after an error. */
+bool bm_preprocess_bytes(struct bm_ctx *ctx, const char *file, const struct bm_preprocess *p,
+                         const uint8_t *bytes, const struct bm_type *type, void *input);
 
 #endif

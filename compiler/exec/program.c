@@ -131,6 +131,22 @@ bool bm_machine_run(struct bm_machine *machine, const void *const *inputs, void 
     return memory.overflow;
 }
 
+void **bm_new_inputs(struct bm_ctx *ctx, const struct bm_graph *g, int runs)
+{
+    void **inputs = BM_NEW(ctx, void *, (size_t)g->n_inputs);
+    for (int i = 0; i < g->n_inputs; i++)
+        inputs[i] = bm_alloc(ctx, bm_type_bytes(&g->inputs[i]->type), (size_t)runs);
+    return inputs;
+}
+
+void **bm_new_outputs(struct bm_ctx *ctx, const struct bm_graph *g, int runs)
+{
+    void **outputs = BM_NEW(ctx, void *, (size_t)g->n_outputs);
+    for (int i = 0; i < g->n_outputs; i++)
+        outputs[i] = bm_alloc(ctx, bm_type_bytes(&g->outputs[i].node->type), (size_t)runs);
+    return outputs;
+}
+
 void bm_evaluate(const struct bm_node *n, void *result)
 {
     struct bm_ctx *scratch = bm_ctx_new();

@@ -27,6 +27,10 @@ struct bm_machine *bm_machine_new(struct bm_ctx *ctx, const struct bm_program *p
  * true if a watched value overflowed. */
 bool bm_machine_run(struct bm_machine *machine, const void *const *inputs, void *const *outputs);
 
+/* Zeroed memory for each of g's inputs or outputs, `runs` tensors long. */
+void **bm_new_inputs(struct bm_ctx *ctx, const struct bm_graph *g, int runs);
+void **bm_new_outputs(struct bm_ctx *ctx, const struct bm_graph *g, int runs);
+
 /* Folds constants, on the portable kernels, so that the result is the same on every machine. */
 bm_evaluator bm_evaluate;
 

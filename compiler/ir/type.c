@@ -136,6 +136,18 @@ bool bm_same_shape(const struct bm_type *a, const struct bm_type *b)
     return a->rank == b->rank && memcmp(a->dim, b->dim, (size_t)a->rank * sizeof *a->dim) == 0;
 }
 
+bool bm_same_but_for_ones(const struct bm_type *a, const struct bm_type *b)
+{
+    for (int i = 0, j = 0;; i++, j++) {
+        while (i < a->rank && a->dim[i] == 1)
+            i++;
+        while (j < b->rank && b->dim[j] == 1)
+            j++;
+        if (i == a->rank || j == b->rank || a->dim[i] != b->dim[j])
+            return i == a->rank && j == b->rank;
+    }
+}
+
 bool bm_same_type(const struct bm_type *a, const struct bm_type *b)
 {
     return a->dtype == b->dtype && bm_same_shape(a, b) && bm_word_equal(&a->word, &b->word);

@@ -57,6 +57,7 @@ int64_t bm_type_span(const struct bm_type *type, int from, int to); /* product o
 int64_t bm_type_count(const struct bm_type *type);
 size_t bm_type_bytes(const struct bm_type *type);
 bool bm_same_shape(const struct bm_type *a, const struct bm_type *b);
+bool bm_same_but_for_ones(const struct bm_type *a, const struct bm_type *b);
 bool bm_same_type(const struct bm_type *a, const struct bm_type *b);
 const char *bm_shape_text(struct bm_ctx *ctx, const struct bm_type *type); /* "[1,3]" */
 const char *bm_type_text(struct bm_ctx *ctx, const struct bm_type *type);  /* "f32[1,3]" */

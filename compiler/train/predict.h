@@ -18,6 +18,10 @@ bool bm_predict(struct bm_ctx *ctx, const struct bm_graph *g, const struct bm_sa
 /* The class of sample i: its largest output, or its only one if that is a label. */
 int bm_predicted_class(const struct bm_predictions *predictions, int i);
 
+/* False, after an error, unless the samples have labels that g has classes for. */
+bool bm_check_labels(struct bm_ctx *ctx, const struct bm_graph *g,
+                     const struct bm_samples *samples);
+
 /* The percentage of labelled samples that g classifies rightly. False after an error. */
 bool bm_accuracy(struct bm_ctx *ctx, const struct bm_graph *g, const struct bm_samples *samples,
                  double *percent);

@@ -1,0 +1,56 @@
+/* bmcc MODEL: writes one target. */
+#include <stdio.h>
+
+#include "backends/c/emit.h"
+#include "backends/dot/dot.h"
+#include "backends/verilog/verilog.h"
+#include "driver/commands.h"
+#include "driver/model.h"
+#include "ir/print.h"
+
+static bool write_text(const struct bm_options *o, const struct bm_graph *g)
+{
+    GString *text = bm_string(o->ctx);
+    if (o->target == BM_TARGET_IR)
+        bm_print_ir(text, g);
+    else
+        bm_print_dot(text, g, o->name);
+    if (o->output)
+        return bm_write_file(o->ctx, o->output, text->str, text->len);
+    fputs(text->str, stdout);
+    return true;
+}
+
+static bool write_folder(const struct bm_options *o, const struct bm_graph *g, const char *folder)
+{
+    struct bm_files *files = bm_files_new(o->ctx);
+    struct bm_verilog_options verilog = {.name = o->name, .cycles = o->cycles, .seed = o->seed};
+    bool emitted = o->target == BM_TARGET_VERILOG ? bm_emit_verilog(files, g, &verilog)
+                                                  : bm_emit_c(files, g, o->name, o->isa, NULL);
+    return emitted && bm_files_write(files, folder);
+}
+
+static const char *output_path(const struct bm_options *o)
+{
+    if (o->output || o->target == BM_TARGET_IR || o->target == BM_TARGET_DOT)
+        return o->output;
+    if (o->target == BM_TARGET_VERILOG)
+        return bm_format(o->ctx, "%s_rtl", o->name);
+    return o->target == BM_TARGET_ONNX ? bm_format(o->ctx, "%s.onnx", o->name) : ".";
+}
+
+bool bm_command_compile(const struct bm_options *o)
+{
+    const char *path = output_path(o);
+    bool is_folder = o->target <= BM_TARGET_VERILOG;
+    if (is_folder && g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return bm_error(o->ctx, BM_IN_FILE(path), "this is a file, and -t %s writes a folder",
+                        bm_target_names[o->target]);
+    struct bm_model model;
+    if ((!is_folder && path && !bm_check_output(o, path)) || !bm_load_model(o, &model))
+        return false;
+    if (is_folder)
+        return write_folder(o, model.graph, path);
+    return o->target == BM_TARGET_ONNX ? bm_save_onnx(o, model.graph, path)
+                                       : write_text(o, model.graph);
+}

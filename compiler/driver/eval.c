@@ -1,0 +1,69 @@
+/* bmcc eval: a classifier's confusion matrix, and its accuracy by class and in all. */
+#include <stdio.h>
+
+#include "base/text.h"
+#include "driver/commands.h"
+#include "driver/model.h"
+#include "train/predict.h"
+
+/* Past this many classes the matrix would not fit a screen, and only its diagonal is shown. */
+enum { WIDEST_MATRIX = 40 };
+
+struct tally {
+    int samples, right;
+    int taken_for[WIDEST_MATRIX];
+};
+
+static void print_classes(const struct tally *tallies, int classes)
+{
+    int columns = classes <= WIDEST_MATRIX ? classes : 0;
+    int most = classes;
+    for (int c = 0; c < classes; c++)
+        most = MAX(most, tallies[c].samples);
+    int width = snprintf(NULL, 0, " %d", most);
+    printf("class  samples  accuracy%s", columns ? "  taken for:" : "");
+    for (int k = 0; k < columns; k++)
+        printf("%*d", width, k);
+    putchar('\n');
+    for (int c = 0; c < classes; c++) {
+        const struct tally *t = &tallies[c];
+        if (!t->samples)
+            continue;
+        printf("%5d %8d %8.2f%%%*s", c, t->samples, 100.0 * t->right / t->samples, columns ? 12 : 0,
+               "");
+        for (int k = 0; k < columns; k++)
+            printf("%*d", width, t->taken_for[k]);
+        putchar('\n');
+    }
+}
+
+bool bm_command_eval(const struct bm_options *o)
+{
+    struct bm_model model;
+    if (!bm_load_model(o, &model))
+        return false;
+    const struct bm_samples *samples = bm_scored_samples(&model);
+    struct bm_predictions predictions;
+    if (!bm_check_labels(o->ctx, model.graph, samples) ||
+        !bm_predict(o->ctx, model.graph, samples, false, &predictions))
+        return false;
+
+    int classes = predictions.width;
+    for (int i = 0; i < samples->count; i++)
+        classes = MAX(classes, bm_sample_label(samples, i) + 1);
+    struct tally *tallies = BM_NEW(o->ctx, struct tally, (size_t)classes);
+    int right = 0;
+    for (int i = 0; i < samples->count; i++) {
+        int label = bm_sample_label(samples, i);
+        int predicted = bm_predicted_class(&predictions, i);
+        tallies[label].samples++;
+        tallies[label].right += predicted == label;
+        right += predicted == label;
+        if (predicted >= 0 && predicted < WIDEST_MATRIX)
+            tallies[label].taken_for[predicted]++;
+    }
+    print_classes(tallies, classes);
+    printf("samples: %s\naccuracy: %.2f%%\n", bm_thousands(o->ctx, samples->count),
+           100.0 * right / samples->count);
+    return true;
+}

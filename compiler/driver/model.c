@@ -1,0 +1,145 @@
+/* The stages that every command shares. */
+#include "driver/model.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <unistd.h>
+
+#include "backends/onnx/export.h"
+#include "base/files.h"
+#include "driver/tensor_file.h"
+#include "passes/pipeline.h"
+
+static struct bm_graph *import(const struct bm_options *o)
+{
+    struct bm_import_options options = o->import;
+    if (o->bindings && !(options.bound = bm_read_bindings(o->ctx, o->bindings)))
+        return NULL;
+    g_autofree char *lower = g_ascii_strdown(o->model, -1);
+    bool is_text = g_str_has_suffix(lower, ".bmn") || g_str_has_suffix(lower, ".ir");
+    struct bm_graph *g = (is_text ? bm_import_dsl : bm_import_onnx)(o->ctx, o->model, &options);
+    return g && bm_finish_stage(g, "import") ? g : NULL;
+}
+
+static bool read_samples(const struct bm_options *o, struct bm_model *model)
+{
+    const struct bm_graph *g = model->given;
+    if (g->n_inputs != 1)
+        return bm_error(o->ctx, BM_IN_FILE(o->model),
+                        "--data feeds one input, and the model has %d", g->n_inputs);
+    bool learns = o->command == BM_TRAIN || o->rewrite_bm || o->integer;
+    const struct bm_type *input = &g->inputs[0]->type;
+    if (!bm_read_dataset(o->ctx, o->data, learns ? BM_BOTH_SPLITS : BM_TEST_SPLIT, input,
+                         &model->preprocess, &model->data))
+        return false;
+    if (!o->val)
+        return true;
+    struct bm_dataset *val = BM_NEW(o->ctx, struct bm_dataset, 1);
+    if (!bm_read_dataset(o->ctx, o->val, BM_TEST_SPLIT, input, &model->preprocess, val))
+        return false;
+    model->val = val->test.count ? &val->test : &val->train;
+    return true;
+}
+
+bool bm_open_model(const struct bm_options *o, struct bm_model *model)
+{
+    *model = (struct bm_model){.given = import(o)};
+    if (!model->given || !bm_preprocess_load(model->given, &model->preprocess) ||
+        !bm_override_preprocess(o, &model->preprocess) || (o->data && !read_samples(o, model)))
+        return false;
+    model->graph = bm_graph_clone(o->ctx, model->given);
+    if (o->data || o->scale || o->mean || o->std)
+        bm_preprocess_store(model->graph, &model->preprocess);
+    return true;
+}
+
+const struct bm_samples *bm_scored_samples(const struct bm_model *model)
+{
+    return model->data.test.count ? &model->data.test : &model->data.train;
+}
+
+static struct bm_calibration calibration(const struct bm_options *o, const struct bm_model *model)
+{
+    struct bm_calibration from = o->calibration;
+    if (o->data)
+        from.samples = model->data.train.count ? &model->data.train : &model->data.test;
+    return from;
+}
+
+/* Keeps the work of a rewrite that missed its mark, under a name that nothing has yet. */
+static bool save_miss(const struct bm_options *o, const struct bm_graph *g)
+{
+    const char *path = bm_format(o->ctx, "%s_tuned.onnx", o->name);
+    for (int i = 2; g_file_test(path, G_FILE_TEST_EXISTS); i++)
+        path = bm_format(o->ctx, "%s_tuned_%d.onnx", o->name, i);
+    bool saved = bm_save_onnx(o, g, path);
+    bm_error(o->ctx, BM_IN_FILE(o->model), "the rewrite costs more than --max-drop %g",
+             o->rewrite.max_drop);
+    if (saved)
+        bm_note(o->ctx, "the tuned model is saved as %s", path);
+    return bm_note(o->ctx, "allow more with --max-drop, --branches, --keep or --epochs");
+}
+
+static bool rewrite(const struct bm_options *o, struct bm_model *model)
+{
+    struct bm_rewrite_options options = o->rewrite;
+    options.no_tune |= !o->data && g_tree_lookup(model->graph->metadata, BM_META_UNTRAINED);
+    if (!o->data && !options.no_tune) {
+        bm_error(o->ctx, BM_IN_FILE(o->model),
+                 "a BM rewrite scores no better than chance until it is tuned on samples");
+        return bm_note(o->ctx, "add --data DIR, or --no-tune to see only its structure and cost");
+    }
+    options.data = o->data ? &model->data : NULL;
+    options.val = model->val;
+    options.calibration = calibration(o, model);
+    struct bm_rewritten result = {0};
+    if (!bm_rewrite(model->graph, &options, &result))
+        return false;
+    bool stdout_is_taken = o->json || (o->command == BM_COMPILE && !o->output &&
+                                       (o->target == BM_TARGET_IR || o->target == BM_TARGET_DOT));
+    fputs(result.summary ? result.summary : "", stdout_is_taken ? stderr : stdout);
+    model->graph = result.graph;
+    model->rewritten = true;
+    return result.within_drop || options.no_tune || save_miss(o, result.graph);
+}
+
+bool bm_transform_model(const struct bm_options *o, struct bm_model *model)
+{
+    if (!bm_simplify(model->graph))
+        return false;
+    if (o->rewrite_bm)
+        return rewrite(o, model);
+    if (o->integer) {
+        struct bm_calibration from = calibration(o, model);
+        model->graph = bm_quantise(model->graph, &from);
+    }
+    return model->graph != NULL;
+}
+
+bool bm_load_model(const struct bm_options *o, struct bm_model *model)
+{
+    return bm_open_model(o, model) && bm_transform_model(o, model);
+}
+
+bool bm_check_output(const struct bm_options *o, const char *path)
+{
+    GStatBuf input;
+    GStatBuf output;
+    bool exists = g_stat(path, &output) == 0;
+    if (exists && g_stat(o->model, &input) == 0 && input.st_dev == output.st_dev &&
+        input.st_ino == output.st_ino) {
+        bm_error(o->ctx, BM_IN_FILE(path), "this is the input, and bmcc never writes over that");
+        return bm_note(o->ctx, "choose another name with -o");
+    }
+    if (exists && S_ISDIR(output.st_mode))
+        return bm_error(o->ctx, BM_IN_FILE(path), "this is a folder, and -o needs a file's name");
+    g_autofree char *folder = g_path_get_dirname(path);
+    return g_access(exists ? path : folder, W_OK) == 0 ||
+           bm_error(o->ctx, BM_IN_FILE(path), "cannot write it: %s", g_strerror(errno));
+}
+
+bool bm_save_onnx(const struct bm_options *o, const struct bm_graph *g, const char *path)
+{
+    GString *bytes = bm_string(o->ctx);
+    return bm_export_onnx(bytes, g, o->name) && bm_write_file(o->ctx, path, bytes->str, bytes->len);
+}

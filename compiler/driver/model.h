@@ -1,0 +1,34 @@
+/* From a file and options to the graph that a command works on. */
+#ifndef BM_DRIVER_MODEL_H
+#define BM_DRIVER_MODEL_H
+
+#include "driver/options.h"
+
+struct bm_model {
+    struct bm_graph *given; /* as imported, before any pass */
+    struct bm_graph *graph;
+    bool rewritten;
+    struct bm_preprocess preprocess;
+    struct bm_dataset data;       /* empty without --data */
+    const struct bm_samples *val; /* or NULL */
+};
+
+/* Imports the model, and reads the samples that the options name. False after an error. */
+bool bm_open_model(const struct bm_options *o, struct bm_model *model);
+
+/* Simplifies it, then rewrites and quantises it as the options ask. */
+bool bm_transform_model(const struct bm_options *o, struct bm_model *model);
+
+/* Both of those. */
+bool bm_load_model(const struct bm_options *o, struct bm_model *model);
+
+/* The test split or, where there is none, all samples. */
+const struct bm_samples *bm_scored_samples(const struct bm_model *model);
+
+/* False, after an error, if `path` is the model's own file or cannot be written. For use before
+ * long work. */
+bool bm_check_output(const struct bm_options *o, const char *path);
+
+bool bm_save_onnx(const struct bm_options *o, const struct bm_graph *g, const char *path);
+
+#endif

@@ -1,0 +1,240 @@
+/* Every command and option, and how each value is read. */
+#include "driver/option_table.h"
+
+const struct bm_command_info bm_commands[BM_COMMANDS] = {
+    [BM_COMPILE] = {NULL, "MODEL [-t TARGET] [-o PATH]", "compile; the default target is c",
+                    "bmcc net.onnx --bm --data mnist -t verilog -o rtl"},
+    [BM_TRAIN] = {"train", "MODEL --data DIR -o OUT.onnx", "train a network",
+                  "bmcc train cnn2.bmn --data mnist -o cnn2.onnx"},
+    [BM_EVAL] = {"eval", "MODEL --data DIR", "score a model on the test split",
+                 "bmcc eval net.onnx --data mnist --scale 1"},
+    [BM_RUN] = {"run", "MODEL INPUT... [-o DIR]", "run on .npy, .pb or image files",
+                "bmcc run net.onnx digit.png"},
+    [BM_VERIFY] = {"verify", "MODEL -t TARGET [--data DIR]", "build the output, run it, compare",
+                   "bmcc verify net.onnx -t verilog --data mnist"},
+    [BM_REPORT] = {"report", "MODEL [--json]", "show what each layer costs",
+                   "bmcc report net.onnx -t verilog --cycles 10000"},
+};
+
+const char *const bm_target_names[] = {"c", "simd", "verilog", "onnx", "ir", "dot", NULL};
+
+static void *field(struct bm_options *o, const struct bm_option *option)
+{
+    return (char *)o + option->offset;
+}
+
+static bool refuse(struct bm_options *o, const struct bm_option *option, const char *text,
+                   const char *expected)
+{
+    return bm_error(o->ctx, NULL, "--%s is '%s', but must be %s", option->name, text, expected);
+}
+
+static bool read_flag(struct bm_options *o, const struct bm_option *option,
+                      G_GNUC_UNUSED const char *text)
+{
+    return *(bool *)field(o, option) = true;
+}
+
+static bool read_text(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    *(const char **)field(o, option) = text;
+    return *text || bm_error(o->ctx, NULL, "--%s is empty", option->name);
+}
+
+static bool read_count(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    gint64 count;
+    if (!g_ascii_string_to_signed(text, 10, 1, INT32_MAX, &count, NULL))
+        return refuse(o, option, text, "a whole number from 1 to 2147483647");
+    *(int *)field(o, option) = (int)count;
+    return true;
+}
+
+static bool read_seed(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    guint64 seed;
+    if (!g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, &seed, NULL))
+        return refuse(o, option, text, "a whole number");
+    *(uint64_t *)field(o, option) = seed;
+    return true;
+}
+
+/* Reads a finite number that ends at the character `last`; returns what follows, or NULL. */
+static const char *scan_real(const char *text, char last, float *value)
+{
+    char *end;
+    *value = strtof(text, &end);
+    return end > text && *end == last && isfinite(*value) ? end + 1 : NULL;
+}
+
+static bool read_fraction(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    float *value = field(o, option);
+    return (scan_real(text, '\0', value) && *value > 0 && *value <= 1) ||
+           refuse(o, option, text, "above 0 and at most 1");
+}
+
+static bool read_points(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    float *value = field(o, option);
+    return (scan_real(text, '\0', value) && *value >= 0 && *value <= 100) ||
+           refuse(o, option, text, "from 0 to 100");
+}
+
+static bool read_range(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    struct bm_calibration *c = field(o, option);
+    const char *rest = scan_real(text, ':', &c->input_min);
+    c->has_input_range =
+        rest && scan_real(rest, '\0', &c->input_max) && c->input_min < c->input_max;
+    return c->has_input_range || refuse(o, option, text, "LO:HI, with LO below HI");
+}
+
+static int choose(struct bm_options *o, const struct bm_option *option, const char *text,
+                  const char *const *choices)
+{
+    for (int i = 0; choices[i]; i++)
+        if (strcmp(choices[i], text) == 0)
+            return i;
+    g_autofree char *list = g_strjoinv(", ", (char **)choices);
+    refuse(o, option, text, bm_format(o->ctx, "one of: %s", list));
+    return -1;
+}
+
+static bool read_target(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    int target = choose(o, option, text, bm_target_names);
+    o->target = (enum bm_target)MAX(target, 0);
+    return target >= 0;
+}
+
+static bool read_isa(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    const char *names[BM_ISA_COUNT] = {0};
+    for (int i = 1; i < BM_ISA_COUNT; i++)
+        names[i - 1] = bm_isas[i].name;
+    int choice = choose(o, option, text, names);
+    o->isa = &bm_isas[choice + 1];
+    return choice >= 0;
+}
+
+static bool read_bm(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    o->rewrite_bm = true;
+    return !text || read_text(o, option, text);
+}
+
+/* Splits NAME=VALUE at its last '=', and enters what `parse` makes of the value under the name. */
+static bool read_pair(struct bm_options *o, const struct bm_option *option, const char *text,
+                      void *(*parse)(struct bm_ctx *ctx, const char *value))
+{
+    const char *equals = strrchr(text, '=');
+    void *value = equals && equals > text && equals[1] ? parse(o->ctx, equals + 1) : NULL;
+    if (!value)
+        return refuse(o, option, text, option->value);
+    GHashTable **table = field(o, option);
+    if (!*table)
+        *table = bm_table(o->ctx, g_str_hash, g_str_equal);
+    g_hash_table_insert(*table, bm_format(o->ctx, "%.*s", (int)(equals - text), text), value);
+    return true;
+}
+
+static void *parse_size(struct bm_ctx *ctx, const char *text)
+{
+    gint64 size;
+    return g_ascii_string_to_signed(text, 10, 0, INT64_MAX, &size, NULL)
+               ? bm_copy(ctx, &size, sizeof size)
+               : NULL;
+}
+
+static void *parse_shape(struct bm_ctx *ctx, const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit_set(text, "x,", 0);
+    int64_t *dims = BM_NEW(ctx, int64_t, g_strv_length(parts));
+    struct bm_ints shape = {0, dims};
+    for (; parts[shape.n]; shape.n++) {
+        const int64_t *size = parse_size(ctx, parts[shape.n]);
+        if (!size)
+            return NULL;
+        dims[shape.n] = *size;
+    }
+    return bm_copy(ctx, &shape, sizeof shape);
+}
+
+static void *keep_text(G_GNUC_UNUSED struct bm_ctx *ctx, const char *text)
+{
+    return (void *)text;
+}
+
+static bool read_dim(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    return read_pair(o, option, text, parse_size);
+}
+
+static bool read_shape(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    return read_pair(o, option, text, parse_shape);
+}
+
+static bool read_binding(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    return read_pair(o, option, text, keep_text);
+}
+
+#define IN(command) (1U << BM_##command)
+#define ALL ((1U << BM_COMMANDS) - 1)
+#define TARGETED (IN(COMPILE) | IN(VERIFY) | IN(REPORT))
+#define AT(field) .offset = offsetof(struct bm_options, field)
+
+const struct bm_option bm_option_table[] = {
+    {"target", "TARGET", "c, simd, verilog, onnx, ir or dot", TARGETED, read_target, AT(target),
+     't'},
+    {"output", "PATH", "where to write", IN(COMPILE) | IN(TRAIN) | IN(RUN), read_text, AT(output),
+     'o'},
+    {"name", "NAME", "prefix of files, symbols and modules; default the model's",
+     TARGETED | IN(TRAIN), read_text, AT(name)},
+    {"isa", "ISA", "for simd: avx2, avx512 or neon; default this machine's", TARGETED, read_isa,
+     AT(isa)},
+    {"int", NULL, "integer arithmetic; Verilog always has it", ALL, read_flag, AT(integer)},
+    {"cycles", "N", "for verilog: take a sample every N cycles; default 65536", TARGETED,
+     read_count, AT(cycles)},
+    {"input-range", "LO:HI", "size integer words for inputs in this range", ALL, read_range,
+     AT(calibration)},
+
+    {"dim", "SYMBOL=N", "fix an open dimension", ALL, read_dim, AT(import.dims)},
+    {"input-shape", "NAME=AxBxC", "fix an input's shape", ALL, read_shape, AT(import.shapes)},
+    {"bind", "NAME=VALUES", "make an input constant: 1,2,3 or an .npy or .pb file", ALL,
+     read_binding, AT(bindings)},
+
+    {"data", "DIR", "samples for calibration, tuning and scoring", ALL, read_text, AT(data)},
+    {"val", "DIR", "samples that the model was not trained on, to make choices on", ALL, read_text,
+     AT(val)},
+    {"scale", "S", "8-bit samples become (byte * S - mean) / std; default 1/255", ALL, read_text,
+     AT(scale)},
+    {"mean", "A,B,C", "one for each channel, or one for all; default 0", ALL, read_text, AT(mean)},
+    {"std", "A,B,C", "likewise; default 1", ALL, read_text, AT(std)},
+
+    {"bm", "[=LAYERS]", "rewrite to BM form: conv, all or names; bare, bmcc chooses", ALL, read_bm,
+     AT(rewrite.layers)},
+    {"branches", "K", "at most K branches for each sign; 1 is the paper's neuron", ALL, read_count,
+     AT(rewrite.branches)},
+    {"keep", "F", "keep this share of a BM layer's weights", ALL, read_fraction, AT(rewrite.keep)},
+    {"max-drop", "P", "accuracy points that a rewrite may cost; default 1", ALL, read_points,
+     AT(rewrite.max_drop)},
+    {"no-tune", NULL, "rewrite without tuning, to see structure and cost", ALL, read_flag,
+     AT(rewrite.no_tune)},
+
+    {"epochs", "N", "passes over the training samples", ALL, read_count, AT(train.epochs)},
+    {"batch", "N", "samples in a step", IN(TRAIN), read_count, AT(train.batch)},
+    {"learning-rate", "R", "the highest rate of the schedule", IN(TRAIN), read_fraction,
+     AT(train.learning_rate)},
+
+    {"samples", "N", "how many samples to compare on", IN(VERIFY), read_count, AT(samples)},
+    {"json", NULL, "print JSON", IN(REPORT), read_flag, AT(json)},
+    {"print-after", "PASS", "print the IR after this pass, or after all", ALL, read_text,
+     AT(print_after)},
+    {"seed", "N", "for every random choice; default 0", ALL, read_seed, AT(seed)},
+    {"help", NULL, "show this", ALL, read_flag, AT(help), 'h'},
+    {"version", NULL, "show the version", ALL, read_flag, AT(version)},
+    {0},
+};

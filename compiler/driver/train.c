@@ -1,0 +1,37 @@
+/* bmcc train: trains the float network, then applies any rewrite, and saves the result. */
+#include <stdio.h>
+
+#include "driver/commands.h"
+#include "driver/model.h"
+#include "passes/pipeline.h"
+#include "train/predict.h"
+
+static bool print_test_accuracy(const struct bm_options *o, const struct bm_model *model)
+{
+    const struct bm_samples *test = &model->data.test;
+    if (!test->count || !test->labels)
+        return true;
+    struct bm_graph *g = bm_graph_clone(o->ctx, model->graph);
+    double percent;
+    if (!bm_simplify(g) || !bm_accuracy(o->ctx, g, test, &percent))
+        return false;
+    printf("test accuracy: %.2f%%\n", percent);
+    return true;
+}
+
+bool bm_command_train(const struct bm_options *o)
+{
+    struct bm_model model;
+    if (!bm_check_output(o, o->output) || !bm_open_model(o, &model) || !bm_tidy(model.graph))
+        return false;
+    struct bm_train_options options = o->train;
+    options.data = &model.data;
+    options.val = model.val;
+    if (!(model.graph = bm_train(model.graph, &options)))
+        return false;
+    /* A float model keeps its batch norm and dropout, so that it can be trained further. */
+    if ((o->rewrite_bm || o->integer) && !bm_transform_model(o, &model))
+        return false;
+    return bm_save_onnx(o, model.graph, o->output) &&
+           (model.rewritten || print_test_accuracy(o, &model));
+}
