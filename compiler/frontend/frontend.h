@@ -10,6 +10,11 @@ struct bm_import_options {
     GHashTable *shapes; /* --input-shape: input name to struct bm_ints * */
     GHashTable *bound;  /* --bind: input name to struct bm_tensor *, which becomes a constant */
     uint64_t seed;      /* for weights that the DSL initialises */
+
+    /* The types of the tensors that will be fed to the inputs that are not bound, in order. Open
+     * dimensions that no option fixes take their sizes, if the ranks match. Entries may be NULL. */
+    const struct bm_type *const *given;
+    int n_given;
 };
 
 struct bm_graph *bm_import_onnx(struct bm_ctx *ctx, const char *path,

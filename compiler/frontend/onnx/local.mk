@@ -23,4 +23,9 @@ compiler/%.pb-c.c compiler/%.pb-c.h: compiler/%.proto
 	$(PROTOC_C) --proto_path=$(srcdir)/compiler --c_out=compiler $(srcdir)/compiler/$*.proto
 
 # BUILT_SOURCES does not hold for a target that is made by name.
-$(libbmcc_a_OBJECTS): | compiler/frontend/onnx/onnx.pb-c.h
+$(libbmcc_a_OBJECTS) $(tests_onnx_conform_OBJECTS): | compiler/frontend/onnx/onnx.pb-c.h
+
+test_programs += tests/onnx/conform
+tests_onnx_conform_SOURCES = \
+	tests/onnx/batch.c tests/onnx/cases.c tests/onnx/conform.c tests/onnx/conform.h
+tests_onnx_conform_LDADD = $(LDADD) -ldl

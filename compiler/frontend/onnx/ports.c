@@ -10,6 +10,7 @@ struct inputs {
     struct bm_graph *g;
     const struct bm_import_options *options;
     GHashTable *sizes; /* int64_t by symbol */
+    GHashTable *fed;   /* by input name, the struct bm_type that options->given has for it */
 };
 
 static const void *option(GHashTable *table, const char *name)
@@ -100,25 +101,50 @@ static void check_options(const struct inputs *inputs, const Onnx__Graph *graph)
     check_keys(inputs->g, inputs->options->bound, "--bind", "input", all);
 }
 
-/* A symbol's size comes from --dim, else from the first --input-shape that has it. Else it is 1, if
- * it leads some input's shape. */
-static void size_symbols(struct inputs *inputs, const Onnx__Graph *graph)
+static void match_given_types(struct inputs *inputs, const Onnx__Graph *graph)
+{
+    const struct bm_import_options *options = inputs->options;
+    int position = 0;
+    for (size_t i = 0; i < graph->n_input && position < options->n_given; i++) {
+        char *name = graph->input[i]->name;
+        if (bm_onnx_find(inputs->scope, name) || option(options->bound, name))
+            continue;
+        const Onnx__Shape *shape = declared_shape(graph->input[i]);
+        const struct bm_type *type = options->given[position++];
+        if (type && (!shape || shape->n_dim == (size_t)type->rank))
+            g_hash_table_insert(inputs->fed, name, (void *)type);
+    }
+}
+
+/* Where a symbol's size may come from, best first. */
+enum source { FROM_DIM, FROM_INPUT_SHAPE, FROM_FED_TENSOR, FROM_BEING_FIRST, SOURCES };
+
+static const int64_t *size_from(const struct inputs *inputs, enum source source,
+                                const Onnx__Port *port, size_t axis)
 {
     static const int64_t one = 1;
-    for (size_t i = 0; i < graph->n_input; i++) {
-        const Onnx__Shape *shape = declared_shape(graph->input[i]);
-        const struct bm_ints *given = option(inputs->options->shapes, graph->input[i]->name);
-        for (size_t k = 0; shape && k < shape->n_dim; k++) {
-            char *symbol = symbol_of(shape->dim[k]);
-            const int64_t *size = symbol ? option(inputs->options->dims, symbol) : NULL;
-            const int64_t *known = symbol ? option(inputs->sizes, symbol) : NULL;
-            if (!symbol || (known && known != &one))
-                continue;
-            if (!size && given && (size_t)given->n == shape->n_dim)
-                size = &given->v[k];
-            if (size || k == 0)
-                g_hash_table_insert(inputs->sizes, symbol, (void *)(size ? size : &one));
-        }
+    const Onnx__Shape *shape = declared_shape(port);
+    const struct bm_ints *given = option(inputs->options->shapes, port->name);
+    const struct bm_type *fed = option(inputs->fed, port->name);
+    switch (source) {
+    case FROM_DIM:
+        return option(inputs->options->dims, symbol_of(shape->dim[axis]));
+    case FROM_INPUT_SHAPE:
+        return given && (size_t)given->n == shape->n_dim ? &given->v[axis] : NULL;
+    case FROM_FED_TENSOR:
+        return fed ? &fed->dim[axis] : NULL;
+    default:
+        return axis == 0 ? &one : NULL;
+    }
+}
+
+static void size_symbols(struct inputs *inputs, enum source source, const Onnx__Port *port)
+{
+    const Onnx__Shape *shape = declared_shape(port);
+    for (size_t axis = 0; shape && axis < shape->n_dim; axis++) {
+        char *symbol = symbol_of(shape->dim[axis]);
+        if (symbol && !option(inputs->sizes, symbol))
+            g_hash_table_insert(inputs->sizes, symbol, (void *)size_from(inputs, source, port, axis));
     }
 }
 
@@ -185,6 +211,9 @@ static bool input_shape(const struct inputs *inputs, const Onnx__Port *port, str
     const struct bm_ints *given = option(inputs->options->shapes, port->name);
     if (given)
         return take_given_shape(inputs, port, *given, type);
+    const struct bm_type *fed = option(inputs->fed, port->name);
+    if (!shape && fed)
+        return take_given_shape(inputs, port, (struct bm_ints){fed->rank, fed->dim}, type);
     if (!shape) {
         BM_FAIL(g, "input '%s' has no shape", port->name);
         return bm_note(g->ctx, "add --input-shape %s, with its sizes",
@@ -196,7 +225,7 @@ static bool input_shape(const struct inputs *inputs, const Onnx__Port *port, str
     bool open = false;
     for (int i = 0; i < type->rank; i++) {
         int64_t size = size_of(inputs, shape->dim[i]);
-        type->dim[i] = size < 0 && i == 0 ? 1 : size;
+        type->dim[i] = size >= 0 ? size : fed ? fed->dim[i] : i == 0 ? 1 : -1;
         open |= type->dim[i] < 0;
     }
     return !open || refuse_open(inputs, port, type);
@@ -220,7 +249,8 @@ static bool bound_shape(const struct inputs *inputs, const Onnx__Port *port,
         fixed = is_fixed(shape->dim[i]);
     bool reshaped = given->rank <= 1 && shape && (fixed || shape->n_dim != (size_t)given->rank);
     if (!reshaped) {
-        struct inputs alone = {inputs->scope, g, inputs->options, inputs->options->dims};
+        struct inputs alone = *inputs;
+ alone.sizes = inputs->options->dims;
         return take_given_shape(&alone, port, (struct bm_ints){given->rank, given->dim}, type);
     }
     if (!input_shape(inputs, port, type) || !bm_type_check(g->ctx, &g->loc, type))
@@ -280,9 +310,12 @@ void bm_onnx_import_inputs(const struct bm_onnx_scope *scope, const Onnx__Graph 
                            const struct bm_import_options *options)
 {
     struct bm_graph *g = scope->importer->g;
-    struct inputs inputs = {scope, g, options, bm_table(g->ctx, g_str_hash, g_str_equal)};
+    struct inputs inputs = {scope, g, options, bm_table(g->ctx, g_str_hash, g_str_equal), bm_table(g->ctx, g_str_hash, g_str_equal)};
     check_options(&inputs, graph);
-    size_symbols(&inputs, graph);
+    match_given_types(&inputs, graph);
+    for (enum source source = FROM_DIM; source < SOURCES; source++)
+        for (size_t i = 0; i < graph->n_input; i++)
+            size_symbols(&inputs, source, graph->input[i]);
     for (size_t i = 0; i < graph->n_input; i++) {
         const Onnx__Port *port = graph->input[i];
         /* An initializer that is listed as an input is a constant, which --bind may replace. */
