@@ -1,4 +1,4 @@
-/* Generated C, built for many cases at once. One file includes them all, so that the compiler
+/* Generated C, built for many cases at once. One file holds them all, so that the compiler
  * starts, and reads the system's headers, only once. */
 #include <dlfcn.h>
 
@@ -31,21 +31,38 @@ struct batch *batch_new(struct bm_ctx *ctx)
     return batch;
 }
 
+/* Appends a generated file, with its private names made its own. The runtime that precedes them has
+ * include guards. */
+static bool append_source(struct batch *batch, struct bm_ctx *ctx, int number)
+{
+    size_t size;
+    const char *text = bm_read_file(ctx, bm_format(ctx, "%s/m%d.c", batch->folder, number), &size);
+    const char *network = text ? strstr(text, "/* The network. */") : NULL;
+    if (!network)
+        return bm_error(ctx, NULL, "the generated C is not laid out as this test expects");
+    g_autoptr(GRegex) names = g_regex_new("\\b(constant|step)[0-9]", G_REGEX_RAW, 0, NULL);
+    g_autofree char *renamed =
+        g_regex_replace(names, network, -1, 0, bm_format(ctx, "m%d_\\0", number), 0, NULL);
+    g_string_append_len(batch->text, text, network - text);
+    g_string_append(batch->text, renamed);
+    return true;
+}
+
 bool batch_add(struct batch *batch, const struct test_case *c, int number)
 {
     struct bm_files *files = bm_files_new(c->ctx);
     if (!batch->folder ||
         !bm_emit_c(files, c->g, bm_format(c->ctx, "m%d", number), c->settings->isa, NULL) ||
-        !bm_files_write(files, batch->folder))
+        !bm_files_write(files, batch->folder) || !append_source(batch, c->ctx, number))
         return false;
     GString *out = batch->text;
     g_string_append_printf(out,
-                           "#include \"m%d.c\" /* %s */\n"
+                           
                            "static void call%d(const void *const *in, void *const *out, void *w)\n"
                            "{\n"
                            "    (void)in;\n"
                            "    m%d_run(",
-                           number, c->name, number, number);
+                           number, number);
     for (int i = 0; i < c->g->n_inputs; i++)
         g_string_append_printf(out, "in[%d], ", i);
     for (int i = 0; i < c->g->n_outputs; i++)

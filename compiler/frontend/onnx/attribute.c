@@ -2,14 +2,6 @@
  * lacks is refused, since it might change the node's meaning. */
 #include "frontend/onnx/importer.h"
 
-const struct bm_attr bm_onnx_word_attrs[] = {
-    {BM_ATTR(struct bm_word, bits), .required = true},
-    {BM_ATTR_AS("signed", struct bm_word, is_signed)},
-    {BM_ATTR(struct bm_word, scale), .required = true},
-    {BM_ATTR(struct bm_word, zero)},
-    {0},
-};
-
 const Onnx__Attribute *bm_onnx_resolve(const struct bm_onnx_scope *scope,
                                        const Onnx__Attribute *attribute)
 {

@@ -25,8 +25,7 @@ enum bm_onnx_attribute_type {
 enum { BM_ONNX_DOMAIN_VERSION = 1 };
 
 /* The one operator there that is no primitive: it gives an input or a constant its number format.
- * Its attributes are a struct bm_word. */
-#define BM_ONNX_WORDS "words"
-extern const struct bm_attr bm_onnx_word_attrs[];
+ * Its attributes are those of `words`. */
+#define BM_ONNX_FORMAT "format"
 
 #endif

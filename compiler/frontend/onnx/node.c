@@ -1,6 +1,7 @@
 /* Importing nodes. Most are applied through their descriptors. Those here are the ones that only
  * name a value, or that bring in a body of their own, which is built in place. */
 #include "frontend/onnx/importer.h"
+#include "ops/integer/result.h"
 #include "ops/math/math.h"
 
 /* A node that is being imported. */
@@ -81,20 +82,19 @@ static void import_zip_map(const struct site *site)
         site->out[0].node = site->in[0];
 }
 
-static void import_words(const struct site *site)
+static void import_format(const struct site *site)
 {
     struct bm_word word = {0};
-    if (!bm_onnx_set_attributes(site->scope, site->node, bm_onnx_word_attrs, &word) ||
+    if (!bm_onnx_set_attributes(site->scope, site->node, bm_op_words.attrs, &word) ||
         !check_counts(site, 1, 1))
         return;
     struct bm_node *x = site->in[0];
     struct bm_type type = x->type;
     type.word = word;
-    if (word.bits < 1 || word.bits > 32 || bm_word_dtype(&word) != type.dtype ||
-        !(word.scale > 0 && isfinite(word.scale)) || word.zero < bm_word_min(&word) ||
-        word.zero > bm_word_max(&word)) {
-        BM_FAIL(site->g, "its number format is not one that %s can hold",
-                bm_dtype_name(type.dtype));
+    if (!bm_check_word(site->g, &word))
+        return;
+    if (bm_word_dtype(&word) != type.dtype) {
+        BM_FAIL(site->g, "words of its format are not held in %s", bm_dtype_name(type.dtype));
     } else if (x->data) {
         site->out[0].node = bm_const(site->g, type, x->data);
     } else if (x->op == &bm_op_input && x->uses == 0 && !x->type.word.bits) {
@@ -289,7 +289,7 @@ static const struct {
     {"", "Identity", import_identity},
     {"", "If", import_if},
     {"ai.onnx.ml", "ZipMap", import_zip_map},
-    {BM_ONNX_DOMAIN, BM_ONNX_WORDS, import_words},
+    {BM_ONNX_DOMAIN, BM_ONNX_FORMAT, import_format},
 };
 
 static void dispatch(const struct site *site)
