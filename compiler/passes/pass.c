@@ -6,19 +6,35 @@
 #include "ir/print.h"
 #include "ir/verify.h"
 
-/* Stops at the first error. */
+struct bm_node *bm_enter(struct bm_graph *g, struct bm_node *n)
+{
+    while (n && (n->uses == 0 || n->released))
+        n = n->next;
+    g->cursor = n;
+    if (n) {
+        bm_refresh(n);
+        g->loc = n->loc;
+    }
+    return n;
+}
+
+bool bm_rewrite(struct bm_graph *g, struct bm_node *n, struct bm_node *with)
+{
+    if (with)
+        bm_replace(g, n, with);
+    return with != NULL;
+}
+
+/* Whether another round is called for. */
 static bool visit_all(struct bm_graph *g, const struct bm_pass *pass, int errors)
 {
     bool changed = false;
-    for (struct bm_node *n = g->first; n && g->ctx->errors == errors; n = n->next) {
-        if (n->uses == 0 || n->released)
-            continue;
-        bm_refresh(n);
-        g->cursor = n;
-        g->loc = n->loc;
+    BM_VISIT_NODES (n, g) {
         changed |= pass->visit(g, n);
+        if (g->ctx->errors > errors)
+            return false;
     }
-    return changed;
+    return changed && !pass->once;
 }
 
 bool bm_run_pass(struct bm_graph *g, const struct bm_pass *pass)

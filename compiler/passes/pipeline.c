@@ -3,12 +3,40 @@
 
 #include "passes/passes.h"
 
-static const struct bm_pass *const for_inference[] = {&bm_pass_integer_layers, NULL};
+/* Transposes of size-1 axes must still be transposes while they sink, to show the layout that the
+ * others should take; merge_moves then makes reshapes of them, which sink in their turn. */
+static const struct bm_pass *const tidying[] = {
+    &bm_pass_drop_identities,
+    &bm_pass_sink_reshapes,
+    &bm_pass_sink_transposes,
+    &bm_pass_merge_moves,
+    &bm_pass_sink_reshapes,
+    &bm_pass_merge_duplicates,
+    &bm_pass_absorb_transpose,
+    &bm_pass_fold_pad,
+    &bm_pass_fold_bias,
+    &bm_pass_own_parameters,
+    NULL,
+};
+
+/* Quantised layers are found before any scale is folded into their weights. */
+static const struct bm_pass *const to_inference[] = {&bm_pass_drop_dropout, &bm_pass_integer_layers,
+                                                     NULL};
+static const struct bm_pass *const folding[] = {&bm_pass_expand_batch_norm, &bm_pass_fold_affine,
+                                                NULL};
 
 static const struct bm_pass *const for_cpu[] = {&bm_pass_fuse_float, &bm_pass_fuse_integer, NULL};
 
-const struct bm_pass *const bm_passes[] = {&bm_pass_integer_layers, &bm_pass_fuse_float,
-                                           &bm_pass_fuse_integer, NULL};
+const struct bm_pass *const bm_passes[] = {
+    &bm_pass_drop_identities,   &bm_pass_sink_reshapes,
+    &bm_pass_sink_transposes,   &bm_pass_merge_moves,
+    &bm_pass_merge_duplicates,  &bm_pass_absorb_transpose,
+    &bm_pass_fold_pad,          &bm_pass_fold_bias,
+    &bm_pass_own_parameters,    &bm_pass_drop_dropout,
+    &bm_pass_expand_batch_norm, &bm_pass_fold_affine,
+    &bm_pass_integer_layers,    &bm_pass_fuse_float,
+    &bm_pass_fuse_integer,      NULL,
+};
 
 G_GNUC_NO_INLINE static bool run_all(struct bm_graph *g, const struct bm_pass *const *passes)
 {
@@ -20,12 +48,12 @@ G_GNUC_NO_INLINE static bool run_all(struct bm_graph *g, const struct bm_pass *c
 
 bool bm_tidy(struct bm_graph *g)
 {
-    return bm_finish_stage(g, "tidy");
+    return run_all(g, tidying);
 }
 
 bool bm_simplify(struct bm_graph *g)
 {
-    return bm_tidy(g) && run_all(g, for_inference);
+    return bm_tidy(g) && run_all(g, to_inference) && run_all(g, folding) && bm_tidy(g);
 }
 
 struct bm_graph *bm_for_cpu(struct bm_ctx *ctx, const struct bm_graph *g, const struct bm_isa *isa)
