@@ -47,11 +47,17 @@ sources = \
 	compiler/base/process.c compiler/base/process.h \
 	compiler/base/random.h \
 	compiler/base/text.c compiler/base/text.h \
+	compiler/data/cifar.c \
 	compiler/data/dataset.c compiler/data/dataset.h \
-	compiler/data/idx.c compiler/data/idx.h \
+	compiler/data/fit.c \
+	compiler/data/folder.c \
+	compiler/data/idx.c \
 	compiler/data/image.c compiler/data/image.h \
+	compiler/data/image_folders.c \
 	compiler/data/npy.c compiler/data/npy.h \
+	compiler/data/numpy_arrays.c \
 	compiler/data/preprocess.c compiler/data/preprocess.h \
+	compiler/data/source.h \
 	compiler/exec/adapter.h \
 	compiler/exec/compare.c compiler/exec/compare.h \
 	compiler/exec/interpret.c compiler/exec/interpret.h \

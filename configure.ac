@@ -18,7 +18,7 @@ BM_NEED_PROG([FLEX], [flex], [flex])
 BM_NEED_PROG([BISON], [bison], [bison])
 BM_NEED_PROG([PROTOC_C], [protoc-c], [protobuf-c-compiler])
 
-PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.72 libprotobuf-c zlib jansson stb])
+PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.72 libprotobuf-c zlib jansson stb libzip])
 PKG_CHECK_MODULES([CUNIT], [cunit], [have_cunit=yes], [have_cunit=no])
 AM_CONDITIONAL([HAVE_CUNIT], [test $have_cunit = yes])
 

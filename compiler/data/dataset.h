@@ -1,4 +1,4 @@
-/* Labelled samples, fitted to a model's input. */
+/* Samples, with any labels or targets, fitted to a model's input. docs/data.md lists the forms. */
 #ifndef BM_DATA_DATASET_H
 #define BM_DATA_DATASET_H
 
@@ -7,9 +7,12 @@
 /* A selection of a data set's samples. Copying it is cheap, and threads may share it. */
 struct bm_samples {
     int count;
-    const int32_t *pick;   /* which of the stored ones, in order */
-    const uint8_t *pixels; /* each [height, width, channels] */
+    const int32_t *pick; /* which of the stored ones, in order */
+    const uint8_t *pixels; /* each [height, width, channels]; NULL unless the samples are 8-bit */
+    const float *values; /* likewise, for all other samples, which are taken as they are */
     const int32_t *labels; /* NULL if there are none */
+    struct bm_tensor targets; /* as stored, if there are any: see bm_sample_targets() */
+    const char *path;
     struct bm_feed feed;
 };
 
@@ -33,6 +36,11 @@ static inline int bm_sample_label(const struct bm_samples *samples, int i)
 {
     return samples->labels[samples->pick[i]];
 }
+
+/* The same selection's targets, as samples of a model's output: 8-bit ones become byte / 255. False
+ * after an error, if they do not fit. */
+bool bm_sample_targets(struct bm_ctx *ctx, const struct bm_samples *samples,
+                       const struct bm_type *output, struct bm_samples *targets);
 
 /* At most `count` samples, from `first`. */
 struct bm_samples bm_samples_slice(const struct bm_samples *samples, int first, int count);

@@ -1,10 +1,11 @@
-/* An IDX file is two zeros, an element code, a rank, big-endian sizes, and then the elements. */
-#include "data/idx.h"
-
+/* MNIST's format, plain or gzipped: two zeros, an element code, a rank, big-endian sizes, and then
+ * the elements. */
 #include <errno.h>
 #include <zlib.h>
 
+#include "base/files.h"
 #include "data/npy.h"
+#include "data/source.h"
 
 enum { UNSIGNED_BYTE = 8, CHUNK = 1 << 20 };
 
@@ -24,7 +25,7 @@ static bool read_header(gzFile file, struct bm_type *type)
     return true;
 }
 
-bool bm_read_idx(struct bm_ctx *ctx, const char *path, struct bm_tensor *tensor)
+static bool read_idx(struct bm_ctx *ctx, const char *path, struct bm_tensor *tensor)
 {
     gzFile file = gzopen(path, "rb");
     if (!file)
@@ -48,3 +49,30 @@ bool bm_read_idx(struct bm_ctx *ctx, const char *path, struct bm_tensor *tensor)
     tensor->data = bytes->str;
     return bm_stored_type_check(ctx, path, &tensor->type, bytes->len);
 }
+
+#define ENDING "[-._]idx[0-9][-._]ubyte(\\.gz)?$"
+
+static bool read_part(struct bm_ctx *ctx, const struct bm_folder *folder, enum bm_splits split,
+                      const char *part, const char **path, struct bm_tensor *tensor)
+{
+    const char *word = split == BM_TRAIN_SPLIT ? "train" : "(t10k|test)";
+    GPtrArray *names = bm_matching(ctx, folder->files, bm_format(ctx, "%s[-._]%s" ENDING, word, part));
+    if (names->len == 0)
+        return true;
+    /* The same file often lies there both packed and unpacked. */
+    const char *first = names->pdata[0];
+    const char *last = names->pdata[names->len - 1];
+    if (strncmp(first, last, strlen(first) - strlen("-idx3-ubyte.gz")) != 0)
+        return bm_error(ctx, BM_IN_FILE(folder->path), "it holds several data sets: %s and %s", first, last);
+    *path = bm_join_path(ctx, folder->path, first);
+    return read_idx(ctx, *path, tensor);
+}
+
+static bool read_split(struct bm_ctx *ctx, const struct bm_folder *folder, enum bm_splits split,
+                       G_GNUC_UNUSED const struct bm_type *input, struct bm_stored *stored)
+{
+    return read_part(ctx, folder, split, "labels", &stored->path, &stored->y) &&
+           read_part(ctx, folder, split, "images", &stored->path, &stored->x);
+}
+
+const struct bm_source bm_idx_source = {"images" ENDING, read_split};

@@ -113,6 +113,10 @@ bool bm_feed_fit(struct bm_ctx *ctx, const char *file, struct bm_feed *feed,
     if (preprocess->channels > 1 && preprocess->channels != feed->channels)
         return bm_error(ctx, BM_IN_FILE(file), "--mean and --std are for %d channels, not %d",
                         preprocess->channels, feed->channels);
+    /* An input of integers cannot hold byte / 255. */
+    if (!bm_dtype_is_float(input->dtype) && preprocess->scale == BM_DEFAULT_PREPROCESS.scale &&
+        preprocess->std[0] == 1)
+        feed->preprocess.scale = 1;
     return true;
 }
 
@@ -133,6 +137,14 @@ void bm_feed_image(const struct bm_feed *feed, const uint8_t *pixels, void *inpu
                 bm_store_real(input, feed->dtype, start + i * step, value);
         }
     }
+}
+
+void bm_feed_values(const struct bm_feed *feed, const float *values, void *input)
+{
+    ptrdiff_t area = (ptrdiff_t)feed->height * feed->width;
+    for (ptrdiff_t i = 0; i < area; i++)
+        for (int c = 0; c < feed->channels; c++)
+            bm_store_real(input, feed->dtype, feed->channels_first ? c * area + i : i * feed->channels + c, *values++);
 }
 
 bool bm_preprocess_bytes(struct bm_ctx *ctx, const char *file, const struct bm_preprocess *p,

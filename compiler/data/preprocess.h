@@ -42,6 +42,9 @@ bool bm_feed_fit(struct bm_ctx *ctx, const char *file, struct bm_feed *feed,
 /* Converts one [height, width, channels] image. */
 void bm_feed_image(const struct bm_feed *feed, const uint8_t *pixels, void *input);
 
+/* The same for values that need no preprocessing. */
+void bm_feed_values(const struct bm_feed *feed, const float *values, void *input);
+
 /* Converts bytes that already have the input's shape. False after an error. */
 bool bm_preprocess_bytes(struct bm_ctx *ctx, const char *file, const struct bm_preprocess *p,
                          const uint8_t *bytes, const struct bm_type *type, void *input);

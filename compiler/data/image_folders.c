@@ -1,0 +1,166 @@
+/* Folders of images, with or without train/ and test/ above them: a folder for each class, numbered
+ * in the order of their names; pairs of image and target; or images alone. */
+#include "base/files.h"
+#include "data/image.h"
+#include "data/source.h"
+
+#define TRAIN_FOLDER "^train(ing)?$"
+#define TEST_FOLDER "^test(ing)?$"
+#define VALIDATION_FOLDER "^val(id(ation)?)?$"
+#define IMAGES_FOLDER "^(images?|imgs?|inputs?|sources?)$"
+#define TARGETS_FOLDER "^(targets?|masks?|labels?|gt)$"
+#define IMAGE_MARK "_(source|input|image|in)$"
+#define TARGET_MARK "_(target|mask|gt)$"
+
+/* Images of one size, end to end. */
+struct stack {
+    struct bm_ctx *ctx;
+    GString *pixels;
+    struct bm_type type;
+    const char *first;
+    int channels;
+};
+
+static bool push(struct stack *stack, const char *path)
+{
+    struct bm_ctx *scratch = bm_ctx_new();
+    struct bm_tensor image;
+    bool ok = bm_read_image(scratch, path, stack->channels, &image);
+    const int64_t *dim = image.type.dim;
+    if (ok && !stack->first) {
+        stack->first = path;
+        stack->type = BM_TYPE(BM_U8, 0, dim[0], dim[1], dim[2]);
+    }
+    if (ok && (dim[0] != stack->type.dim[1] || dim[1] != stack->type.dim[2]))
+        ok = bm_error(scratch, BM_IN_FILE(path), "it is %dx%d, but %s is %dx%d", (int)dim[0], (int)dim[1],
+                      stack->first, (int)stack->type.dim[1], (int)stack->type.dim[2]);
+    if (ok && stack->pixels->len + bm_type_bytes(&image.type) > INT32_MAX)
+        ok = bm_error(scratch, BM_IN_FILE(path), "the images take more than the limit of 2 GiB");
+    if (ok) {
+        g_string_append_len(stack->pixels, image.data, (gssize)bm_type_bytes(&image.type));
+        stack->type.dim[0]++;
+    }
+    bm_ctx_close(scratch, stack->ctx);
+    return ok;
+}
+
+static bool read_images(struct bm_ctx *ctx, const GPtrArray *paths, int channels, struct bm_tensor *tensor)
+{
+    struct stack stack = {ctx, bm_string(ctx), .channels = channels};
+    for (guint i = 0; i < paths->len; i++)
+        if (!push(&stack, paths->pdata[i]))
+            return false;
+    *tensor = (struct bm_tensor){stack.type, paths->len ? stack.pixels->str : NULL};
+    return true;
+}
+
+static GPtrArray *images_in(struct bm_ctx *ctx, const struct bm_folder *folder)
+{
+    GPtrArray *paths = bm_list(ctx);
+    for (guint i = 0; i < folder->files->len; i++)
+        if (bm_is_image_name(folder->files->pdata[i]))
+            g_ptr_array_add(paths, (void *)bm_join_path(ctx, folder->path, folder->files->pdata[i]));
+    return paths;
+}
+
+/* The first subfolder whose name matches; its path is NULL if there is none. */
+static struct bm_folder subfolder(struct bm_ctx *ctx, const struct bm_folder *folder, const char *pattern)
+{
+    GPtrArray *names = bm_matching(ctx, folder->folders, pattern);
+    return names->len ? bm_list_folder(ctx, bm_join_path(ctx, folder->path, names->pdata[0]))
+                      : (struct bm_folder){NULL, bm_list(ctx), bm_list(ctx)};
+}
+
+/* A file's name without its folder, its ending, or the mark that matches `pattern`. */
+static char *stem(struct bm_ctx *ctx, const char *path, const GRegex *pattern, bool *marked)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    *strrchr(name, '.') = '\0';
+    *marked = g_regex_match(pattern, name, 0, NULL);
+    return bm_own(ctx, g_regex_replace_literal(pattern, name, -1, 0, "", 0, NULL), g_free);
+}
+
+/* Lists each image's target, if there are any, and takes targets out of `images`. */
+static bool pair_up(struct bm_ctx *ctx, GPtrArray *images, const GPtrArray *apart, GPtrArray *targets)
+{
+    g_autoptr(GRegex) image_mark = g_regex_new(IMAGE_MARK, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) target_mark = g_regex_new(TARGET_MARK, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    GHashTable *by_stem = bm_table(ctx, g_str_hash, g_str_equal);
+    bool marked;
+    for (guint i = 0; i < apart->len; i++)
+        g_hash_table_insert(by_stem, stem(ctx, apart->pdata[i], target_mark, &marked), apart->pdata[i]);
+    guint kept = 0;
+    for (guint i = 0; i < images->len; i++) {
+        char *name = stem(ctx, images->pdata[i], target_mark, &marked);
+        if (marked)
+            g_hash_table_insert(by_stem, name, images->pdata[i]);
+        else
+            images->pdata[kept++] = images->pdata[i];
+    }
+    g_ptr_array_set_size(images, (int)kept);
+    for (guint i = 0; i < kept && g_hash_table_size(by_stem); i++) {
+        void *target = g_hash_table_lookup(by_stem, stem(ctx, images->pdata[i], image_mark, &marked));
+        if (!target)
+            return bm_error(ctx, BM_IN_FILE(images->pdata[i]), "this image has no target, and others do");
+        g_ptr_array_add(targets, target);
+    }
+    return true;
+}
+
+/* Both splits number their classes alike, even if one lacks some. */
+static GPtrArray *class_names(struct bm_ctx *ctx, const struct bm_folder *splits)
+{
+    GPtrArray *names = bm_list(ctx);
+    const GPtrArray *a = splits[0].folders;
+    const GPtrArray *b = splits[1].folders;
+    for (guint i = 0, j = 0; i < a->len || j < b->len;) {
+        int order = i == a->len ? 1 : j == b->len ? -1 : strcmp(a->pdata[i], b->pdata[j]);
+        g_ptr_array_add(names, order <= 0 ? a->pdata[i] : b->pdata[j]);
+        i += order <= 0;
+        j += order >= 0;
+    }
+    return names;
+}
+
+static void list_classes(struct bm_ctx *ctx, const char *path, const GPtrArray *classes, GPtrArray *images, struct bm_tensor *y)
+{
+    GArray *labels = bm_own(ctx, g_array_new(FALSE, FALSE, sizeof(int32_t)), (GDestroyNotify)g_array_unref);
+    for (int32_t label = 0; label < (int32_t)classes->len; label++) {
+        struct bm_folder folder = bm_list_folder(ctx, bm_join_path(ctx, path, classes->pdata[label]));
+        g_ptr_array_extend(images, images_in(ctx, &folder), NULL, NULL);
+        while (labels->len < images->len)
+            g_array_append_val(labels, label);
+    }
+    *y = (struct bm_tensor){BM_TYPE(BM_I32, labels->len), labels->data};
+}
+
+static bool read_split(struct bm_ctx *ctx, const struct bm_folder *top, enum bm_splits split,
+                       const struct bm_type *input, struct bm_stored *stored)
+{
+    struct bm_folder splits[] = {subfolder(ctx, top, TRAIN_FOLDER), subfolder(ctx, top, TEST_FOLDER)};
+    if (!splits[1].path)
+        splits[1] = subfolder(ctx, top, VALIDATION_FOLDER);
+    if (!splits[0].path && !splits[1].path)
+        splits[0] = *top;
+    const struct bm_folder *folder = &splits[split == BM_TEST_SPLIT];
+    if (!(stored->path = folder->path))
+        return true;
+
+    struct bm_folder inputs = subfolder(ctx, folder, IMAGES_FOLDER);
+    struct bm_folder apart = subfolder(ctx, folder, TARGETS_FOLDER);
+    GPtrArray *images = bm_list(ctx);
+    GPtrArray *targets = bm_list(ctx);
+    bool own_folder = inputs.path && (apart.path || folder->folders->len == 1);
+    if (!own_folder)
+        list_classes(ctx, folder->path, class_names(ctx, splits), images, &stored->y);
+    if (images->len == 0) {
+        images = images_in(ctx, own_folder ? &inputs : folder);
+        if (!pair_up(ctx, images, images_in(ctx, &apart), targets) || !read_images(ctx, targets, 3, &stored->y))
+            return false;
+    }
+    /* A model with a flat input takes the images' own colours. */
+    int channels = input->rank == 4 ? bm_input_channels(input) : 3;
+    return read_images(ctx, images, channels, &stored->x);
+}
+
+const struct bm_source bm_image_source = {NULL, read_split};
