@@ -115,8 +115,8 @@ bool bm_command_run(const struct bm_options *o)
         types[i] = &tensors[i].type;
     }
     struct bm_options sized = *o;
-    //     sized.import.given = types;
-    //     sized.import.n_given = o->n_files;
+    sized.import.given = types;
+    sized.import.n_given = o->n_files;
     struct bm_model model;
     if (!bm_open_model(&sized, &model))
         return false;
