@@ -11,7 +11,8 @@
 enum { BM_MAX_SPATIAL = 3 };
 
 /* Each list has one entry for each spatial axis, so all are empty for fc. No pad is negative, and a
- * window that would pass the padding's end is left out. */
+ * window that would pass the padding's end is left out. Adding a node fills any list left empty, with
+ * ones, or zeros for the pads. */
 struct bm_window {
     struct bm_ints kernel, stride, dilation, pad_before, pad_after;
 };
@@ -48,6 +49,9 @@ extern const struct bm_op bm_op_pool_max;
 
 /* With struct bm_window: the window's sum, padding counted as 0, over the number of its taps. */
 extern const struct bm_op bm_op_pool_mean;
+
+/* With struct bm_window: the i64 number, within its image, of the pixel that pool_max picks. */
+extern const struct bm_op bm_op_pool_argmax;
 
 /* [batch..., M, K] by [batch..., K, N]. The ranks are equal, and batch dimensions broadcast. */
 extern const struct bm_op bm_op_matmul;

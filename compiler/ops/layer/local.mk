@@ -1,3 +1,25 @@
 # Float layers, the float vector layer, and the benchmark.
 
 embedded += runtime/isa/avx2/vf.h runtime/isa/avx512/vf.h runtime/isa/portable/vf.h
+kernels += \
+	runtime/kernels/band.h \
+	runtime/kernels/matmul_int.h \
+	runtime/kernels/nest.h \
+	runtime/kernels/panels.h \
+	runtime/kernels/pool.h \
+	runtime/kernels/product.h
+ops += \
+	compiler/ops/layer/conv.c \
+	compiler/ops/layer/matmul.c \
+	compiler/ops/layer/onnx_conv.c \
+	compiler/ops/layer/onnx_pool.c \
+	compiler/ops/layer/pool.c
+sources += \
+	compiler/ops/layer/conv.h \
+	compiler/ops/layer/conv_grad.c \
+	compiler/ops/layer/conv_lower.c \
+	compiler/ops/layer/layer.h \
+	compiler/ops/layer/onnx_window.h \
+	compiler/ops/layer/product.c compiler/ops/layer/product.h \
+	compiler/ops/layer/window.c compiler/ops/layer/window.h \
+	compiler/passes/fuse_float.c

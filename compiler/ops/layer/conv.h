@@ -1,0 +1,37 @@
+/* The primitives that fconv becomes: when it is fused, and when it is differentiated. */
+#ifndef BM_OPS_LAYER_CONV_H
+#define BM_OPS_LAYER_CONV_H
+
+#include "ops/layer/window.h"
+
+/* fconv_fused(x, weight, bias[, residual]) = clamp(fconv + residual, min, max). With `shifts`, it is
+ * the largest such result as the window moves on by `shift_step`, that many times along each axis:
+ * a max pool, whose own stride has gone into the window's. Only graphs fitted to a CPU hold it. */
+struct bm_fused_conv {
+    struct bm_conv conv;
+    float min, max;
+    struct bm_ints shifts, shift_step;
+};
+extern const struct bm_op bm_op_fconv_fused;
+
+/* fconv_transposed(y, weight): each element of y adds its filter to a window of the result, which
+ * is just large enough. The weight is fconv's, and the window has no padding. */
+extern const struct bm_op bm_op_fconv_transposed;
+
+/* fconv_weight_grad(x, dy): the gradient at fconv's weight. */
+extern const struct bm_op bm_op_fconv_weight_grad;
+
+/* The transpose of fconv: y spread through the weight, onto an image of spatial size `size`. Here
+ * pad_before may be negative, and pad_after is ignored. */
+struct bm_node *bm_conv_transposed(struct bm_graph *g, const struct bm_conv *conv,
+                                   struct bm_node *y, struct bm_node *weight, const int64_t *size);
+
+struct bm_node *bm_fconv_grad(struct bm_graph *g, struct bm_node *n, struct bm_node *dy, int input);
+struct bm_node *bm_fconv_transposed_grad(struct bm_graph *g, struct bm_node *n, struct bm_node *dy,
+                                         int input);
+
+void bm_lower_fconv(struct bm_plan *plan, const struct bm_node *n); /* fused or not */
+void bm_lower_fconv_transposed(struct bm_plan *plan, const struct bm_node *n);
+void bm_lower_fconv_weight_grad(struct bm_plan *plan, const struct bm_node *n);
+
+#endif

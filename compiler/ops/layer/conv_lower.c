@@ -1,0 +1,294 @@
+/* A convolution is a product in which x is read at pixel + tap: two small lists of offsets.
+ *
+ *     result            rows are pixels, and the sum runs over taps
+ *     weight gradient   rows are taps, and the sum runs over pixels
+ *     transpose         rows are pixels, and each adds its products to x's place at pixel + tap
+ *
+ * The image is taken in equal bands, which keeps the lists short, the operands in the cache, and
+ * the copy that padding needs small. */
+#include "ops/layer/conv.h"
+#include "ops/layer/product.h"
+
+enum {
+    BAND_PIXELS = 64,      /* enough to hide the cost of starting a band */
+    LONG_BAND_PIXELS = 256 /* for a sum over pixels, which ends by adding to memory */
+};
+
+/* A convolution cut into bands. */
+struct banded {
+    struct bm_geometry geometry;
+    int64_t groups, channels, filters; /* the last two in each group */
+    bool depthwise;                    /* then it counts as one group, with one channel */
+    int64_t images, lines;             /* of the result, in each band */
+    int64_t size[BM_MAX_SPATIAL];      /* of what the offsets point into: a band, or an image */
+    bool padded;
+};
+
+/* Without a window, all the pixels of all the images make one line. */
+static void flatten_pointwise(struct bm_geometry *geometry)
+{
+    int64_t pixels = geometry->images;
+    for (const struct bm_axis *a = geometry->axis; a < geometry->axis + BM_MAX_SPATIAL; a++) {
+        if (a->kernel > 1 || a->stride > 1 || a->shifts > 1 || a->before > 0 || a->in != a->out)
+            return;
+        pixels *= a->in;
+    }
+    geometry->images = 1;
+    for (int i = 0; i < BM_MAX_SPATIAL; i++)
+        geometry->axis[i].in = geometry->axis[i].out = i == 0 ? pixels : 1;
+}
+
+/* The smallest divisor of `count` that gives enough pixels, and wastes few rows of a tile. */
+static int64_t band_count(int64_t count, int64_t pixels_each, int64_t enough)
+{
+    for (int64_t part = 1; part < count; part++) {
+        int64_t pixels = part * pixels_each;
+        if (count % part == 0 && pixels >= enough && (pixels % 8 == 0 || pixels >= 3 * enough))
+            return part;
+    }
+    return count;
+}
+
+static struct banded cut(struct bm_geometry geometry, int64_t groups, int64_t filters,
+                         int64_t enough)
+{
+    flatten_pointwise(&geometry);
+    const struct bm_axis *axis = geometry.axis;
+    struct banded b = {geometry, groups, geometry.channels / groups, filters / groups, .images = 1};
+    if (groups > 1 && b.channels == 1 && b.filters == 1) {
+        b.depthwise = true;
+        b.groups = 1;
+        b.filters = filters;
+    }
+    b.padded = bm_reads_padding(&geometry);
+    b.lines = band_count(axis[0].out, axis[1].out * axis[2].out, enough);
+    if (b.lines == axis[0].out && !b.padded)
+        b.images = band_count(geometry.images, b.lines * axis[1].out * axis[2].out, enough);
+    for (int i = 0; i < BM_MAX_SPATIAL; i++)
+        b.size[i] = b.padded ? bm_axis_reach(&axis[i], i ? axis[i].out : b.lines) : axis[i].in;
+    return b;
+}
+
+/* Floats between neighbours along an axis; axis -1 is the images'. */
+static int64_t step_along(const struct banded *b, int axis)
+{
+    int64_t step = b->geometry.channels;
+    for (int i = BM_MAX_SPATIAL - 1; i > axis; i--)
+        step *= b->size[i];
+    return step;
+}
+
+static struct bm_grid pixel_grid(const struct banded *b)
+{
+    struct bm_grid grid = {{b->images}, {step_along(b, -1)}};
+    for (int i = 0; i < BM_MAX_SPATIAL; i++) {
+        grid.count[i + 1] = i ? b->geometry.axis[i].out : b->lines;
+        grid.step[i + 1] = b->geometry.axis[i].stride * step_along(b, i);
+    }
+    return grid;
+}
+
+static struct bm_grid tap_grid(const struct banded *b)
+{
+    struct bm_grid grid = {.count[3] = b->channels, .step[3] = 1};
+    for (int i = 0; i < BM_MAX_SPATIAL; i++) {
+        grid.count[i] = b->geometry.axis[i].kernel;
+        grid.step[i] = b->geometry.axis[i].dilation * step_along(b, i);
+    }
+    return grid;
+}
+
+static struct bm_grid shift_grid(const struct banded *b)
+{
+    struct bm_grid grid = {.count[3] = 1};
+    for (int i = 0; i < BM_MAX_SPATIAL; i++) {
+        grid.count[i] = b->geometry.axis[i].shifts;
+        grid.step[i] = b->geometry.axis[i].shift_step * step_along(b, i);
+    }
+    return grid;
+}
+
+static struct bm_place scaled(struct bm_place unit, int64_t x_step, struct bm_place other,
+                              int64_t y_step)
+{
+    return (struct bm_place){.y = unit.y * x_step + other.y * y_step,
+                             .a = unit.a * x_step + other.a * y_step,
+                             .b = other.b * y_step};
+}
+
+/* Adds the loops over images and bands. `x` and `y` hold a 1 for the operand that is the
+ * convolution's input, and the one that is its result. */
+static void loop_over_bands(struct bm_product *product, const struct banded *b, struct bm_place x,
+                            struct bm_place y)
+{
+    struct bm_grid pixels = pixel_grid(b);
+    int64_t bands = b->geometry.axis[0].out / b->lines;
+    int64_t y_step = bm_grid_size(&pixels) * b->groups * b->filters;
+    if (b->padded)
+        x = (struct bm_place){0}; /* every band is copied to the same place */
+    bm_nest_add(&product->params.nest, b->geometry.images / b->images,
+                scaled(x, b->images * pixels.step[0], y, bands * y_step));
+    bm_nest_add(&product->params.nest, bands, scaled(x, b->lines * pixels.step[1], y, y_step));
+}
+
+/* Makes x the product's left operand, through a band if it is padded. */
+static void read_image(struct bm_plan *plan, struct bm_product *product, const struct banded *b,
+                       const struct bm_node *x)
+{
+    product->a = bm_ref_of(plan, x);
+    product->depthwise = b->depthwise;
+    if (!b->padded)
+        return;
+    const struct bm_axis *axis = b->geometry.axis;
+    struct bm_band_params *band = &product->params.band;
+    band->turns = (int32_t)b->groups;
+    band->bands = (int32_t)(axis[0].out / b->lines);
+    band->advance = (int32_t)(b->lines * axis[0].stride);
+    for (int i = 0; i < BM_MAX_SPATIAL; i++) {
+        int64_t unit = i == BM_MAX_SPATIAL - 1 ? b->geometry.channels : 1;
+        band->image[i] = (int32_t)(axis[i].in * unit);
+        band->before[i] = (int32_t)(axis[i].before * unit);
+        band->size[i] = (int32_t)(b->size[i] * unit);
+    }
+    product->band = bm_ref_scratch(plan, (size_t)step_along(b, -1) * sizeof(float));
+}
+
+static int64_t filters_of(const struct bm_node *y)
+{
+    return y->type.dim[y->type.rank - 1];
+}
+
+static void fuse_ending(struct bm_plan *plan, struct bm_product *product, const struct bm_node *n)
+{
+    const struct bm_fused_conv *fused = n->attrs;
+    struct bm_product_params *p = &product->params;
+    p->has_min = fused->min > -INFINITY;
+    p->has_max = fused->max < INFINITY;
+    p->min = p->has_min ? fused->min : 0;
+    p->max = p->has_max ? fused->max : 0;
+    if (n->n_in > 3) {
+        product->residual = bm_ref_of(plan, n->in[3]);
+        if (n->in[3] != n->in[0] && n->in[3] != n->in[1] && n->in[3] != n->in[2])
+            bm_allow_in_place(plan, n, n->in[3]);
+    }
+}
+
+void bm_lower_fconv(struct bm_plan *plan, const struct bm_node *n)
+{
+    const struct bm_conv *conv = n->attrs;
+    const struct bm_fused_conv *fused = n->op == &bm_op_fconv_fused ? n->attrs : NULL;
+    struct bm_geometry geometry = bm_geometry_of(&conv->window, &n->in[0]->type, &n->type);
+    for (int i = 0; fused && i < fused->shifts.n; i++) {
+        struct bm_axis *axis = bm_geometry_axis(&geometry, i, fused->shifts.n);
+        axis->shifts = fused->shifts.v[i];
+        axis->shift_step = fused->shift_step.v[i];
+    }
+    struct banded b = cut(geometry, conv->groups, filters_of(n), BAND_PIXELS);
+    struct bm_grid pixels = pixel_grid(&b);
+    struct bm_grid taps = tap_grid(&b);
+    struct bm_grid shifts = shift_grid(&b);
+
+    struct bm_product product =
+        bm_product_new(plan, bm_grid_size(&pixels), bm_grid_size(&taps), b.filters);
+    struct bm_product_params *p = &product.params;
+    p->a_row = bm_product_walk(&product, &pixels);
+    p->a_depth = bm_product_walk(&product, &taps);
+    p->a_shift = bm_product_walk(&product, &shifts);
+    p->shifts = bm_grid_size(&shifts);
+    p->y_row.step = p->b_row_step = (int32_t)filters_of(n);
+    product.even_run = pixels.count[3];
+    loop_over_bands(&product, &b, (struct bm_place){.a = 1}, (struct bm_place){.y = 1});
+    bm_nest_add(&p->nest, b.groups,
+                (struct bm_place){.y = b.filters, .a = b.channels, .b = b.filters, .bias = b.filters});
+    read_image(plan, &product, &b, n->in[0]);
+    product.b = n->in[1];
+    product.bias = bm_ref_of(plan, n->in[2]);
+    product.y = bm_ref_of(plan, n);
+    if (fused)
+        fuse_ending(plan, &product, n);
+    bm_lower_product(plan, &product);
+}
+
+void bm_lower_fconv_weight_grad(struct bm_plan *plan, const struct bm_node *n)
+{
+    const struct bm_conv *conv = n->attrs;
+    const struct bm_node *dy = n->in[1];
+    if (bm_type_count(&dy->type) == 0) {
+        bm_lower_clear(plan, bm_ref_of(plan, n), bm_type_count(&n->type));
+        return;
+    }
+    struct banded b = cut(bm_geometry_of(&conv->window, &n->in[0]->type, &dy->type), conv->groups,
+                          filters_of(dy), LONG_BAND_PIXELS);
+    struct bm_grid pixels = pixel_grid(&b);
+    struct bm_grid taps = tap_grid(&b);
+
+    struct bm_product product =
+        bm_product_new(plan, bm_grid_size(&taps), bm_grid_size(&pixels), b.filters);
+    struct bm_product_params *p = &product.params;
+    p->a_row = bm_product_walk(&product, &taps);
+    p->a_depth = bm_product_walk(&product, &pixels);
+    p->y_row.step = p->b_row_step = (int32_t)filters_of(dy);
+    product.b = dy;
+    product.y = bm_ref_of(plan, n);
+    loop_over_bands(&product, &b, (struct bm_place){.a = 1}, (struct bm_place){.b = 1});
+    if (p->nest.turns > 1)
+        bm_product_accumulate(plan, &product, bm_type_count(&n->type));
+    bm_nest_add(&p->nest, b.groups, (struct bm_place){.y = b.filters, .a = b.channels, .b = b.filters});
+    read_image(plan, &product, &b, n->in[0]);
+    bm_lower_product(plan, &product);
+}
+
+/* Visits a band's pixels down its columns, so that the rows of a tile seldom overlap in memory. */
+static struct bm_grid by_columns(struct bm_grid grid)
+{
+    return (struct bm_grid){{grid.count[3], grid.count[2], grid.count[1], grid.count[0]},
+                            {grid.step[3], grid.step[2], grid.step[1], grid.step[0]}};
+}
+
+static struct bm_grid dense_like(struct bm_grid grid, int64_t step)
+{
+    for (int i = 3; i >= 0; i--) {
+        grid.step[i] = step;
+        step *= grid.count[i];
+    }
+    return grid;
+}
+
+void bm_lower_fconv_transposed(struct bm_plan *plan, const struct bm_node *n)
+{
+    const struct bm_conv *conv = n->attrs;
+    const struct bm_node *y = n->in[0];
+    int64_t filters = filters_of(y);
+    struct banded b = cut(bm_geometry_of(&conv->window, &n->type, &y->type), conv->groups, filters,
+                          LONG_BAND_PIXELS);
+    if (b.depthwise) {
+        b.groups = conv->groups;
+        b.filters = 1;
+    }
+    /* Taps that are neighbours in memory make one row of columns; the others are loops. */
+    struct bm_grid taps = tap_grid(&b);
+    struct bm_grid weights = dense_like(taps, filters);
+    int64_t columns = b.channels;
+    int loops = BM_MAX_SPATIAL;
+    while (loops > 0 && (taps.count[loops - 1] == 1 || taps.step[loops - 1] == columns))
+        columns *= taps.count[--loops];
+
+    struct bm_grid pixels = pixel_grid(&b);
+    struct bm_grid from = by_columns(dense_like(pixels, filters));
+    struct bm_grid to = by_columns(pixels);
+    struct bm_product product = bm_product_new(plan, bm_grid_size(&pixels), b.filters, columns);
+    struct bm_product_params *p = &product.params;
+    p->a_row = bm_product_walk(&product, &from);
+    p->y_row = bm_product_walk(&product, &to);
+    p->b_row_step = 1;
+    product.b_column_step = filters;
+    loop_over_bands(&product, &b, (struct bm_place){.y = 1}, (struct bm_place){.a = 1});
+    bm_nest_add(&p->nest, b.groups, (struct bm_place){.y = b.channels, .a = b.filters, .b = b.filters});
+    for (int i = 0; i < loops; i++)
+        bm_nest_add(&p->nest, taps.count[i], (struct bm_place){.y = taps.step[i], .b = weights.step[i]});
+    product.a = bm_ref_of(plan, y);
+    product.b = n->in[1];
+    product.y = bm_ref_of(plan, n);
+    bm_product_accumulate(plan, &product, bm_type_count(&n->type));
+    bm_lower_product(plan, &product);
+}

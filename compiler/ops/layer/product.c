@@ -1,0 +1,186 @@
+/* Choosing a product's tile, and packing its right operand: now if that is constant, else at run
+ * time, and then only if the tile cannot read it where it lies. */
+#include "ops/layer/product.h"
+
+#include "runtime/kernels/panels.h"
+
+extern const struct bm_kernel bm_kernel_product_1x4, bm_kernel_product_1x8, bm_kernel_product_4x3,
+    bm_kernel_product_6x2, bm_kernel_product_6x4, bm_kernel_product_8x1, bm_kernel_product_8x2,
+    bm_kernel_product_8x3, bm_kernel_depthwise;
+
+struct tile {
+    const struct bm_kernel *kernel;
+    int rows, vectors;
+    int registers; /* the fewest that hold it */
+};
+
+/* Where estimates tie, the first wins. */
+static const struct tile tiles[] = {
+    {&bm_kernel_product_8x1, 8, 1, 16}, {&bm_kernel_product_6x2, 6, 2, 16},
+    {&bm_kernel_product_4x3, 4, 3, 16}, {&bm_kernel_product_8x2, 8, 2, 32},
+    {&bm_kernel_product_8x3, 8, 3, 32}, {&bm_kernel_product_6x4, 6, 4, 32},
+    {&bm_kernel_product_1x4, 1, 4, 16}, {&bm_kernel_product_1x8, 1, 8, 16},
+};
+static const struct tile depthwise_tile = {&bm_kernel_depthwise, 8, 1, 16};
+
+static int64_t ceil_div(int64_t a, int64_t b)
+{
+    return (a + b - 1) / b;
+}
+
+static int64_t tile_width(const struct bm_isa *isa, const struct tile *tile)
+{
+    return (int64_t)tile->vectors * isa->vector_bytes / (int64_t)sizeof(float);
+}
+
+/* For a core that starts two loads and two multiply-adds a cycle, each of which takes four. Loads
+ * cost a little even when they are hidden, since they may miss the cache. */
+static double tile_cycles(const struct bm_isa *isa, const struct tile *tile, int64_t rows,
+                          int64_t depth, int64_t columns)
+{
+    double sums = tile->rows * tile->vectors;
+    double loads = tile->rows + tile->vectors;
+    double step = MAX(MAX(sums, loads) / 2, 4) + loads / 16;
+    double count = (double)(ceil_div(rows, tile->rows) * ceil_div(columns, tile_width(isa, tile)));
+    return count * (step * (double)depth + sums + tile->rows);
+}
+
+static const struct tile *best_tile(const struct bm_isa *isa, int64_t rows, int64_t depth,
+                                    int64_t columns)
+{
+    const struct tile *best = tiles;
+    for (const struct tile *tile = tiles; tile < tiles + G_N_ELEMENTS(tiles); tile++)
+        if (tile->registers <= isa->registers && tile_cycles(isa, tile, rows, depth, columns) <
+                                                     tile_cycles(isa, best, rows, depth, columns))
+            best = tile;
+    return best;
+}
+
+double bm_product_cycles(const struct bm_isa *isa, int64_t rows, int64_t depth, int64_t columns)
+{
+    return tile_cycles(isa, best_tile(isa, rows, depth, columns), rows, depth, columns);
+}
+
+struct bm_product bm_product_new(struct bm_plan *plan, int64_t rows, int64_t depth, int64_t columns)
+{
+    GArray *offsets = g_array_new(FALSE, FALSE, sizeof(int32_t));
+    return (struct bm_product){
+        .params = {.nest.turns = 1,
+                   .rows = (int32_t)rows,
+                   .depth = (int32_t)depth,
+                   .columns = (int32_t)columns,
+                   .a_row.step = (int32_t)depth,
+                   .y_row.step = (int32_t)columns,
+                   .a_depth.step = 1,
+                   .b_row_step = (int32_t)columns,
+                   .shifts = 1},
+        .b_column_step = 1,
+        .offsets = bm_own(plan->ctx, offsets, (GDestroyNotify)g_array_unref),
+    };
+}
+
+void bm_nest_add(struct bm_nest_params *nest, int64_t count, struct bm_place steps)
+{
+    if (count == 1)
+        return;
+    assert(nest->loops < BM_NEST_LOOPS);
+    int loop = nest->loops++;
+    nest->turns *= (int32_t)count;
+    nest->count[loop] = (int32_t)count;
+    nest->y[loop] = (int32_t)steps.y;
+    nest->a[loop] = (int32_t)steps.a;
+    nest->b[loop] = (int32_t)steps.b;
+    nest->bias[loop] = (int32_t)steps.bias;
+}
+
+int32_t bm_grid_size(const struct bm_grid *grid)
+{
+    return (int32_t)(grid->count[0] * grid->count[1] * grid->count[2] * grid->count[3]);
+}
+
+static int32_t grid_offset(const struct bm_grid *grid, int64_t i)
+{
+    int64_t offset = 0;
+    for (int axis = 3; axis >= 0; axis--) {
+        offset += i % grid->count[axis] * grid->step[axis];
+        i /= grid->count[axis];
+    }
+    return (int32_t)offset;
+}
+
+struct bm_walk_params bm_product_walk(struct bm_product *product, const struct bm_grid *grid)
+{
+    int32_t size = bm_grid_size(grid);
+    struct bm_walk_params walk = {.step = size > 1 ? grid_offset(grid, 1) : 0};
+    for (int64_t i = 2; i < size && !walk.listed; i++)
+        walk.listed = grid_offset(grid, i) != i * walk.step;
+    if (walk.listed) {
+        walk.list = (int32_t)product->offsets->len;
+        for (int64_t i = 0; i < size; i++) {
+            int32_t offset = grid_offset(grid, i);
+            g_array_append_val(product->offsets, offset);
+        }
+    }
+    return walk;
+}
+
+void bm_lower_clear(struct bm_plan *plan, struct bm_ref y, int64_t count)
+{
+    BM_CALL(plan, clear, &(struct bm_clear_params){(int32_t)count}, y);
+}
+
+void bm_product_accumulate(struct bm_plan *plan, struct bm_product *product, int64_t count)
+{
+    bm_lower_clear(plan, product->y, count);
+    product->residual = product->y;
+}
+
+/* Packs each distinct matrix of b once, and points the product's steps at the result. */
+static struct bm_ref pack(struct bm_plan *plan, struct bm_product *product, int64_t width)
+{
+    struct bm_product_params *p = &product->params;
+    struct bm_panels_params panels = {
+        {.turns = 1}, p->depth, p->columns, p->b_row_step, (int32_t)product->b_column_step, (int32_t)width};
+    for (int loop = 0; loop < p->nest.loops; loop++)
+        if (p->nest.b[loop])
+            bm_nest_add(&panels.nest, p->nest.count[loop], (struct bm_place){.b = p->nest.b[loop]});
+
+    p->b_row_step = (int32_t)width;
+    p->b_panel_step = (int32_t)(width * p->depth);
+    int64_t count = ceil_div(p->columns, width) * width * p->depth;
+    for (int loop = p->nest.loops - 1; loop >= 0; loop--) {
+        if (p->nest.b[loop]) {
+            p->nest.b[loop] = (int32_t)count;
+            count *= p->nest.count[loop];
+        }
+    }
+    if (product->b->data) {
+        float *packed = BM_NEW(plan->ctx, float, (size_t)count);
+        bm_k_panels(&panels, packed, product->b->data);
+        return bm_ref_const(plan, BM_F32, (size_t)count, packed);
+    }
+    struct bm_ref packed = bm_ref_scratch(plan, (size_t)count * sizeof(float));
+    BM_CALL(plan, panels, &panels, packed, bm_ref_of(plan, product->b));
+    return packed;
+}
+
+void bm_lower_product(struct bm_plan *plan, struct bm_product *product)
+{
+    struct bm_product_params *p = &product->params;
+    const struct tile *tile =
+        product->depthwise ? &depthwise_tile : best_tile(plan->isa, p->rows, p->depth, p->columns);
+    int64_t width = tile_width(plan->isa, tile);
+    int64_t even_run = p->a_row.listed ? product->even_run : p->rows;
+    p->even_rows = even_run > 0 && even_run % tile->rows == 0;
+    p->has_bias = product->bias.block != NULL;
+    p->has_residual = product->residual.block != NULL;
+    p->b_panel_step = (int32_t)width;
+
+    bool in_place = !product->b->data && product->b_column_step == 1 && p->columns % width == 0;
+    struct bm_ref b = in_place ? bm_ref_of(plan, product->b) : pack(plan, product, width);
+    const GArray *list = product->offsets;
+    struct bm_ref offsets = list->len ? bm_ref_const(plan, BM_I32, list->len, list->data) : BM_NO_REF;
+    struct bm_ref args[] = {product->y,        product->a,    b,      product->bias,
+                            product->residual, product->band, offsets};
+    bm_record_call(plan, tile->kernel, p, sizeof *p, args, G_N_ELEMENTS(args));
+}

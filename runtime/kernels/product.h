@@ -1,0 +1,204 @@
+/* One register-tiled product beneath conv, fc, matmul and their gradients:
+ *
+ *     y[y_row(i) + j] = bias[j] + SUM over k of a[a_row(i) + a_depth(k)] * b[k][j]
+ *
+ * Vectors run along j, and b is read in panels as wide as a tile. Offsets advance by a step or come
+ * from a list, so a window needs no unfolded copy. All offsets and steps count floats. */
+#ifndef BM_RUNTIME_PRODUCT_H
+#define BM_RUNTIME_PRODUCT_H
+
+#include "runtime/kernels/band.h"
+#include "runtime/kernels/nest.h"
+
+#define BM_TILE_ROWS 16
+#define BM_TILE_VECTORS 8
+#define BM_TILE_SUMS 24
+
+/* Offset i is i * step, or offsets[list + i] if `listed`. */
+struct bm_walk_params {
+    int32_t step, listed, list;
+};
+
+struct bm_product_params {
+    struct bm_nest_params nest; /* one product for each turn */
+    struct bm_band_params band; /* if a is padded */
+    int32_t rows, depth, columns;
+    struct bm_walk_params a_row, y_row, a_depth;
+    int32_t even_rows;                  /* within a tile, a's rows are a_row.step apart */
+    int32_t b_row_step, b_panel_step;   /* every panel is whole, whatever `columns` is */
+    int32_t has_bias, has_residual;     /* the residual is laid out as y, and may be y */
+    int32_t has_min, has_max;           /* applied after the residual */
+    float min, max;
+    int32_t shifts; /* y is the largest of this many results, with a moved by a_shift */
+    struct bm_walk_params a_shift;
+};
+
+/* What does not change from tile to tile of a panel. */
+struct bm_panel {
+    float *y;
+    const float *a, *b, *bias, *residual;
+    const int32_t *offsets;
+    ptrdiff_t columns; /* that remain, from this panel on */
+};
+
+/* Constant in each kernel, so that the sums stay in registers. */
+struct bm_tile {
+    int rows, vectors;
+    int depthwise; /* column j reads a[... + j] */
+};
+
+BM_INLINE ptrdiff_t bm_walk(const struct bm_walk_params *walk, const int32_t *offsets, ptrdiff_t i)
+{
+    return walk->listed ? offsets[walk->list + i] : i * walk->step;
+}
+
+/* sum += a * b, for the tile that starts at `row`. Rows past the end repeat the last. */
+BM_INLINE void bm_tile_multiply(const struct bm_product_params *p, const struct bm_panel *at,
+                                struct bm_tile tile, ptrdiff_t row, const float *a, vf *sum)
+{
+    const float *rows[BM_TILE_ROWS];
+    BM_UNROLL
+    for (int r = 0; r < tile.rows; r++)
+        rows[r] = r && p->even_rows
+                      ? rows[0] + (ptrdiff_t)r * p->a_row.step
+                      : a + bm_walk(&p->a_row, at->offsets, BM_MIN(row + r, p->rows - 1));
+    for (ptrdiff_t k = 0; k < p->depth; k++) {
+        ptrdiff_t offset = bm_walk(&p->a_depth, at->offsets, k);
+        const float *b = at->b + k * p->b_row_step;
+        BM_UNROLL
+        for (int r = 0; r < tile.rows; r++) {
+            vf x = tile.depthwise ? vf_load_upto(rows[r] + offset, at->columns)
+                                  : vf_splat(rows[r][offset]);
+            BM_UNROLL
+            for (int v = 0; v < tile.vectors; v++)
+                sum[r * tile.vectors + v] =
+                    vf_fma(x, vf_load(b + (ptrdiff_t)v * VF_LANES), sum[r * tile.vectors + v]);
+        }
+    }
+}
+
+/* Row by row, because rows of y may overlap where y is its own residual. */
+BM_INLINE void bm_tile_store(const struct bm_product_params *p, const struct bm_panel *at,
+                             struct bm_tile tile, ptrdiff_t row, int keep_larger, const vf *sum)
+{
+    BM_UNROLL
+    for (int r = 0; r < tile.rows; r++) {
+        if (!p->even_rows && row + r >= p->rows)
+            break;
+        ptrdiff_t start = bm_walk(&p->y_row, at->offsets, row + r);
+        BM_UNROLL
+        for (int v = 0; v < tile.vectors; v++) {
+            ptrdiff_t place = start + (ptrdiff_t)v * VF_LANES;
+            ptrdiff_t count = at->columns - (ptrdiff_t)v * VF_LANES;
+            if (count <= 0)
+                break;
+            vf value = sum[r * tile.vectors + v];
+            if (p->has_residual)
+                value = vf_add(value, vf_load_upto(at->residual + place, count));
+            if (p->has_min)
+                value = vf_max(vf_splat(p->min), value);
+            if (p->has_max)
+                value = vf_min(vf_splat(p->max), value);
+            if (keep_larger)
+                value = vf_max(value, vf_load_upto(at->y + place, count));
+            vf_store_upto(at->y + place, value, count);
+        }
+    }
+}
+
+BM_INLINE void bm_product_panel(const struct bm_product_params *p, const struct bm_panel *at,
+                                struct bm_tile tile)
+{
+    vf bias[BM_TILE_VECTORS];
+    BM_UNROLL
+    for (int v = 0; v < tile.vectors; v++) {
+        ptrdiff_t column = (ptrdiff_t)v * VF_LANES;
+        bias[v] = p->has_bias && column < at->columns
+                      ? vf_load_upto(at->bias + column, at->columns - column)
+                      : vf_zero();
+    }
+    for (int shift = 0; shift < p->shifts; shift++) {
+        const float *a = at->a + bm_walk(&p->a_shift, at->offsets, shift);
+        for (ptrdiff_t row = 0; row < p->rows; row += tile.rows) {
+            vf sum[BM_TILE_SUMS];
+            BM_UNROLL
+            for (int i = 0; i < tile.rows * tile.vectors; i++)
+                sum[i] = bias[i % tile.vectors];
+            bm_tile_multiply(p, at, tile, row, a, sum);
+            bm_tile_store(p, at, tile, row, shift > 0, sum);
+        }
+    }
+}
+
+BM_INLINE void bm_product(const struct bm_product_params *p, struct bm_tile tile, float *y,
+                          const float *a, const float *b, const float *bias, const float *residual,
+                          float *band, const int32_t *offsets)
+{
+    ptrdiff_t width = (ptrdiff_t)tile.vectors * VF_LANES;
+    for (int32_t turn = 0; turn < p->nest.turns; turn++) {
+        struct bm_place place = bm_nest_place(&p->nest, turn);
+        if (p->band.turns && turn % p->band.turns == 0)
+            bm_band_fill(&p->band, band, a, turn / p->band.turns);
+        for (ptrdiff_t column = 0; column < p->columns; column += width) {
+            struct bm_panel at = {
+                .y = y + place.y + column,
+                .a = (p->band.turns ? band : a) + place.a + (tile.depthwise ? column : 0),
+                .b = b + place.b + column / width * p->b_panel_step,
+                .bias = p->has_bias ? bias + place.bias + column : NULL,
+                .residual = p->has_residual ? residual + place.y + column : NULL,
+                .offsets = offsets,
+                .columns = p->columns % width ? p->columns - column : width,
+            };
+            bm_product_panel(p, &at, tile);
+        }
+    }
+}
+
+/* One kernel for each shape of tile: rows by vectors. */
+
+BM_KERNEL void bm_k_product_1x4(const struct bm_product_params *p, float *y, const float *a, const float *b, const float *bias, const float *residual, float *band, const int32_t *offsets)
+{
+    bm_product(p, (struct bm_tile){1, 4, 0}, y, a, b, bias, residual, band, offsets);
+}
+
+BM_KERNEL void bm_k_product_1x8(const struct bm_product_params *p, float *y, const float *a, const float *b, const float *bias, const float *residual, float *band, const int32_t *offsets)
+{
+    bm_product(p, (struct bm_tile){1, 8, 0}, y, a, b, bias, residual, band, offsets);
+}
+
+BM_KERNEL void bm_k_product_4x3(const struct bm_product_params *p, float *y, const float *a, const float *b, const float *bias, const float *residual, float *band, const int32_t *offsets)
+{
+    bm_product(p, (struct bm_tile){4, 3, 0}, y, a, b, bias, residual, band, offsets);
+}
+
+BM_KERNEL void bm_k_product_6x2(const struct bm_product_params *p, float *y, const float *a, const float *b, const float *bias, const float *residual, float *band, const int32_t *offsets)
+{
+    bm_product(p, (struct bm_tile){6, 2, 0}, y, a, b, bias, residual, band, offsets);
+}
+
+BM_KERNEL void bm_k_product_6x4(const struct bm_product_params *p, float *y, const float *a, const float *b, const float *bias, const float *residual, float *band, const int32_t *offsets)
+{
+    bm_product(p, (struct bm_tile){6, 4, 0}, y, a, b, bias, residual, band, offsets);
+}
+
+BM_KERNEL void bm_k_product_8x1(const struct bm_product_params *p, float *y, const float *a, const float *b, const float *bias, const float *residual, float *band, const int32_t *offsets)
+{
+    bm_product(p, (struct bm_tile){8, 1, 0}, y, a, b, bias, residual, band, offsets);
+}
+
+BM_KERNEL void bm_k_product_8x2(const struct bm_product_params *p, float *y, const float *a, const float *b, const float *bias, const float *residual, float *band, const int32_t *offsets)
+{
+    bm_product(p, (struct bm_tile){8, 2, 0}, y, a, b, bias, residual, band, offsets);
+}
+
+BM_KERNEL void bm_k_product_8x3(const struct bm_product_params *p, float *y, const float *a, const float *b, const float *bias, const float *residual, float *band, const int32_t *offsets)
+{
+    bm_product(p, (struct bm_tile){8, 3, 0}, y, a, b, bias, residual, band, offsets);
+}
+
+BM_KERNEL void bm_k_depthwise(const struct bm_product_params *p, float *y, const float *a, const float *b, const float *bias, const float *residual, float *band, const int32_t *offsets)
+{
+    bm_product(p, (struct bm_tile){8, 1, 1}, y, a, b, bias, residual, band, offsets);
+}
+
+#endif
