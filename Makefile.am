@@ -129,3 +129,8 @@ compiler/ops/all_ops.c: $(ops) build-aux/registry.awk Makefile
 compiler/base/embedded_files.c: $(embedded) $(kernels) build-aux/embed.sh Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
 	(cd $(srcdir) && $(SHELL) build-aux/embed.sh $(embedded) $(kernels)) >$@.new && mv $@.new $@
+
+test_programs += build-aux/operator_table
+operators: build-aux/operator_table
+	build-aux/operator_table >$(srcdir)/docs/operators.md
+.PHONY: operators

@@ -27,6 +27,8 @@ enum bm_trait {
     BM_ALONG_AXIS = 1 << 4,
     /* Stays in the graph even when its inputs are constant. */
     BM_NO_FOLD = 1 << 5,
+    /* Its gradient passes over its own rounding, so it is an estimate and no derivative. */
+    BM_STRAIGHT_THROUGH = 1 << 6,
 };
 
 /* One use of an operator, as a front end found it. */

@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+# The command line: usage errors, run, report, verify, and what a failure leaves behind.
+# shellcheck source=tests/lib.sh
+source "$SRCDIR/tests/lib.sh"
+
+cat >'my né.bmn' <<'EOF'
+input x: f32[1,3]
+w = f32[3,2] {1, 2, 3, 4, 5, -6}
+output relu(MatMul(x, w))
+EOF
+cp 'my né.bmn' net.bmn
+
+expect_error 2 "no model is given" "$BMCC"
+expect_error 2 "did you mean --target?" "$BMCC" net.bmn --traget c
+expect_error 2 "did you mean verify?" "$BMCC" verfy net.bmn
+expect_error 2 "must be one of: c, simd, verilog" "$BMCC" net.bmn -t vhdl
+expect_error 2 "--bm=conv" "$BMCC" net.bmn --bm conv
+expect_error 2 "eval needs samples" "$BMCC" eval net.bmn
+expect_error 2 "--isa needs -t simd" "$BMCC" net.bmn --isa avx2
+expect_error 2 "--std is '0'" "$BMCC" net.bmn --std 0
+expect_error 2 "--json has no meaning for compiling" "$BMCC" net.bmn --json
+expect_error 2 "must be an identifier, such as a_b" "$BMCC" net.bmn --name 'a b'
+expect_error 1 "absent.onnx: error: cannot read it" "$BMCC" absent.onnx -o out
+expect_error 1 "add --data DIR, or --no-tune" "$BMCC" net.bmn --bm=all -o out
+expect_error 1 "never writes over" "$BMCC" net.bmn -t ir -o ./net.bmn
+expect_error 1 "No space left" "$BMCC" net.bmn -t ir -o /dev/full
+expect_error 1 "no such folder of samples" "$BMCC" eval net.bmn --data absent
+[[ ! -e out ]] || fail "a failed command left a folder"
+"$BMCC" verify --help >help.txt
+expect_text "--samples N" help.txt
+
+# (1, 1, 1) gives (9, 0); the file's name becomes an identifier.
+"$BMCC" run net.bmn --bind x=1,1,1 >out.txt
+expect_text "f32[1,2] 9.0 0.0" out.txt
+"$BMCC" 'my né.bmn' -o 'a folder'
+expect_text "void my_n_run(const float *input0, float *output0, void *workspace);" 'a folder/my_n.h'
+
+# A file of the user's own stays as it was, and so does the rest of the output.
+echo mine >net.c
+expect_error 1 "bmcc did not generate this file" "$BMCC" net.bmn
+[[ $(cat net.c) == mine && ! -e net.h ]] || fail "the refusal changed files"
+
+"$BMCC" report net.bmn --json >report.json
+expect_text '"multiplies": 6' report.json
+"$BMCC" report net.bmn --bm=all --no-tune >report.txt
+expect_text "products/branch" report.txt
+
+for target in c simd onnx ir; do
+    "$BMCC" verify net.bmn -t $target >out.txt
+    expect_text PASS out.txt
+done
+"$BMCC" verify net.bmn --int --input-range=-1:1 >out.txt
+expect_text "net_run_raw against bmcc's model: bit for bit" out.txt
+
+# verify runs what the compiler really built: here, one that spoils a weight.
+cat >spoil <<'EOF'
+#!/bin/sh
+sed -i 's/0x1.4p+2f/0x1.5p+2f/' net.c
+exec cc "$@"
+EOF
+chmod +x spoil
+CC=$PWD/spoil expect_error 1 "" "$BMCC" verify net.bmn -t c
+expect_text DIFFERENT stdout.txt
+expect_text FAIL stdout.txt
