@@ -10,7 +10,9 @@ sources += \
 	compiler/ops/integer/integer.h \
 	compiler/ops/integer/raw.c \
 	compiler/ops/integer/result.c compiler/ops/integer/result.h \
-	compiler/passes/fuse_integer.c
+	compiler/passes/fuse_integer.c \
+	compiler/passes/integer_form.c compiler/passes/integer_form.h \
+	compiler/passes/integer_layers.c
 kernels += \
 	runtime/kernels/bmconv.h \
 	runtime/kernels/qconv.h \
