@@ -3,11 +3,16 @@
 ops += \
 	compiler/ops/integer/bmconv.c \
 	compiler/ops/integer/convert.c \
+	compiler/ops/integer/onnx_integer.c \
+	compiler/ops/integer/onnx_linear.c \
+	compiler/ops/integer/onnx_qlinear.c \
 	compiler/ops/integer/qconv.c \
+	compiler/ops/integer/qonnx.c \
 	compiler/ops/integer/qsoftmax.c \
 	compiler/ops/integer/rescale.c
 sources += \
 	compiler/ops/integer/integer.h \
+	compiler/ops/integer/linear.h \
 	compiler/ops/integer/raw.c \
 	compiler/ops/integer/result.c compiler/ops/integer/result.h \
 	compiler/passes/fuse_integer.c \
