@@ -5,3 +5,44 @@ sources += \
 	compiler/rewrite/quantise.c compiler/rewrite/quantise.h \
 	compiler/rewrite/quantise_graph.c compiler/rewrite/quantise_graph.h \
 	compiler/rewrite/quantise_layer.c compiler/rewrite/quantise_layer.h
+
+sources += \
+	backends/verilog/bench.c backends/verilog/bench.h \
+	backends/verilog/design.c backends/verilog/design.h \
+	backends/verilog/folder.c \
+	backends/verilog/levels.c backends/verilog/levels.h \
+	backends/verilog/netlist.c backends/verilog/netlist.h \
+	backends/verilog/print.c backends/verilog/print.h \
+	backends/verilog/simulate.c \
+	backends/verilog/stage.c backends/verilog/stage.h \
+	backends/verilog/stage_bmconv.c \
+	backends/verilog/stage_qconv.c \
+	backends/verilog/stage_round.c \
+	backends/verilog/stage_window.c \
+	backends/verilog/timing.c backends/verilog/timing.h \
+	backends/verilog/verilog.h
+
+embedded += \
+	backends/verilog/rtl/bm_bipolar.v \
+	backends/verilog/rtl/bm_branch.v \
+	backends/verilog/rtl/bm_dot.v \
+	backends/verilog/rtl/bm_inlet.v \
+	backends/verilog/rtl/bm_largest.v \
+	backends/verilog/rtl/bm_lookup.v \
+	backends/verilog/rtl/bm_outlet.v \
+	backends/verilog/rtl/bm_pad.v \
+	backends/verilog/rtl/bm_pool.v \
+	backends/verilog/rtl/bm_rank.v \
+	backends/verilog/rtl/bm_rom.v \
+	backends/verilog/rtl/bm_round.v \
+	backends/verilog/rtl/bm_scan.v \
+	backends/verilog/rtl/bm_sequence.v \
+	backends/verilog/rtl/bm_softmax.v \
+	backends/verilog/rtl/bm_walk.v \
+	backends/verilog/rtl/bm_window.v \
+	backends/verilog/templates/README.md.in \
+	backends/verilog/templates/harness.cpp.in \
+	backends/verilog/templates/keywords.txt \
+	backends/verilog/templates/make.in \
+	backends/verilog/templates/tb.v.in \
+	backends/verilog/templates/top.v.in

@@ -1,0 +1,22 @@
+/* Finding the least hardware that takes a sample every so many cycles. */
+#ifndef BM_BACKENDS_VERILOG_DESIGN_H
+#define BM_BACKENDS_VERILOG_DESIGN_H
+
+#include "backends/verilog/timing.h"
+
+struct bm_design {
+    const struct bm_graph *raw;
+    struct bm_netlist *netlist;
+    struct bm_timing timing;
+};
+
+/* For an integer model. Its tables are added to `files`, unless that is NULL. False after an
+ * error. */
+bool bm_design_verilog(const struct bm_graph *g, const struct bm_verilog_options *options,
+                       struct bm_files *files, struct bm_design *design);
+
+/* Writes a port's tensor as words in stream order, each masked to its bits; and the reverse. */
+void bm_port_to_stream(const struct bm_port *port, const void *tensor, uint32_t *words);
+void bm_port_from_stream(const struct bm_port *port, const uint32_t *words, void *tensor);
+
+#endif

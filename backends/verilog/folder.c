@@ -1,0 +1,110 @@
+/* The output folder: the design, its bench and its twin, and the files that describe them. */
+#include <inttypes.h>
+#include <jansson.h>
+
+#include "backends/c/emit.h"
+#include "backends/verilog/bench.h"
+#include "backends/verilog/print.h"
+#include "base/text.h"
+
+/* Instances and lanes times cycles: about what Icarus runs in the time Verilator takes to build. */
+static const double icarus_limit = 4e6;
+
+static json_t *json_ints(const int64_t *values, int count)
+{
+    json_t *array = json_array();
+    for (int i = 0; i < count; i++)
+        json_array_append_new(array, json_integer(values[i]));
+    return array;
+}
+
+static json_t *json_port(const struct bm_port *port)
+{
+    const struct bm_word *word = &port->type.word;
+    g_autofree char *name = g_utf8_make_valid(port->name, -1);
+    return json_pack("{ss so so si si sb sf sI}", "name", name, "shape",
+                     json_ints(port->type.dim, port->type.rank), "order",
+                     json_ints(port->order, port->type.rank), "lanes", 1, "bits", (int)word->bits,
+                     "signed", word->is_signed, "scale", (double)word->scale, "zero",
+                     (json_int_t)word->zero);
+}
+
+static void add_manifest(struct bm_files *files, const struct bm_design *design)
+{
+    const struct bm_netlist *netlist = design->netlist;
+    json_t *manifest = json_pack("{s[o] s[o] sI sI}", "inputs", json_port(&netlist->input),
+                                 "outputs", json_port(&netlist->output), "cycles_per_sample",
+                                 (json_int_t)design->timing.cycles, "latency_cycles",
+                                 (json_int_t)design->timing.latency);
+    char *text = json_dumps(manifest, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
+    g_string_printf(bm_files_add(files, bm_format(netlist->ctx, "%s.json", netlist->name)), "%s\n",
+                    text);
+    free(text);
+    json_decref(manifest);
+}
+
+static void describe_port(struct bm_ctx *ctx, GString *out, const char *prefix,
+                          const struct bm_port *port)
+{
+    const struct bm_word *word = &port->type.word;
+    g_string_append_printf(out, "| `%s` | `%s` | %s |", prefix, bm_comment_text(ctx, port->name),
+                           bm_shape_text(ctx, &port->type));
+    for (int i = 0; i < port->type.rank; i++)
+        g_string_append_printf(out, "%s %" PRId64, i ? "," : "", port->order[i]);
+    g_string_append_printf(out, " | %" PRId64 " bits, %s | ", word->bits,
+                           word->is_signed ? "signed" : "unsigned");
+    bm_append_float(out, word->scale);
+    if (word->zero)
+        g_string_append_printf(out, " * (q - %" PRId64 ") |\n", word->zero);
+    else
+        g_string_append(out, " * q |\n");
+}
+
+static void add_readme(struct bm_files *files, const struct bm_design *design)
+{
+    const struct bm_netlist *netlist = design->netlist;
+    struct bm_ctx *ctx = netlist->ctx;
+    GString *ports = bm_string(ctx);
+    describe_port(ctx, ports, "s_axis", &netlist->input);
+    describe_port(ctx, ports, "m_axis", &netlist->output);
+    bm_append_template(bm_files_add_guarded(files, "README.md"),
+                       "backends/verilog/templates/README.md.in", "NAME", netlist->name, "CYCLES",
+                       bm_thousands(ctx, design->timing.cycles), "LATENCY",
+                       bm_thousands(ctx, design->timing.latency), "PORTS", ports->str, NULL);
+}
+
+static void add_makefile(struct bm_files *files, const struct bm_design *design, int64_t lanes)
+{
+    const struct bm_timing *timing = &design->timing;
+    double cycles = 2.0 * (double)timing->latency +
+                    (double)timing->cycles * (timing->samples + BM_STALLED_SAMPLES - 2);
+    bool is_small = cycles * (double)(lanes + design->netlist->instances->len) < icarus_limit;
+    bm_append_template(bm_files_add_guarded(files, "Makefile"),
+                       "backends/verilog/templates/make.in", "NAME", design->netlist->name,
+                       "SIMULATORS", is_small ? "icarus verilator" : "verilator icarus", NULL);
+}
+
+bool bm_emit_verilog(struct bm_files *files, const struct bm_graph *g,
+                     const struct bm_verilog_options *options)
+{
+    struct bm_design design;
+    if (!bm_design_verilog(g, options, files, &design) ||
+        !bm_emit_c(files, g, options->name, &bm_isas[BM_ISA_PORTABLE], NULL))
+        return false;
+    int64_t lanes = 0;
+    int64_t memory_bits = 0;
+    for (guint i = 0; i < design.netlist->instances->len; i++) {
+        const struct bm_instance *instance = design.netlist->instances->pdata[i];
+        lanes += instance->lanes;
+        memory_bits += bm_memory_bits(instance);
+    }
+    bm_print_verilog(files, design.netlist);
+    bm_add_test_bench(files, &design, options->seed);
+    add_manifest(files, &design);
+    add_readme(files, &design);
+    add_makefile(files, &design, lanes);
+    bm_say("hardware: a sample every %s cycles, latency %s; %s lanes, %s bits of memory",
+           bm_thousands(g->ctx, design.timing.cycles), bm_thousands(g->ctx, design.timing.latency),
+           bm_thousands(g->ctx, lanes), bm_thousands(g->ctx, memory_bits));
+    return true;
+}

@@ -1,0 +1,106 @@
+/* A design as a graph: instances of the modules in rtl/, joined by streams.
+ *
+ * A stream carries one word a beat, from one instance to one other. Instances stand in dependency
+ * order. A netlist says all that the printer and the timing model need; neither reads the IR. */
+#ifndef BM_BACKENDS_VERILOG_NETLIST_H
+#define BM_BACKENDS_VERILOG_NETLIST_H
+
+#include "backends/verilog/levels.h"
+#include "backends/verilog/verilog.h"
+
+struct bm_stream {
+    const char *name; /* its wires add "data", "valid" and "ready" to this */
+    int id, bits;
+    bool is_port; /* then it has "last" too */
+};
+
+/* A tensor at the design's edge. Its words stream in the order of the tensor transposed so. */
+struct bm_port {
+    const char *name;
+    struct bm_type type;
+    int64_t order[BM_MAX_RANK];
+    const struct bm_stream *stream;
+};
+
+/* When a module takes and gives words. Every module is one pipeline that halts as a whole while its
+ * output waits, and either reads its input directly or through a line buffer. */
+struct bm_rhythm {
+    int latency; /* from a step to the word that it completes */
+
+    /* Read directly: a word a step, unless `takes` is given and is 0 for that step of its cycle. */
+    const uint8_t *takes;
+    int64_t n_takes;
+
+    /* Through a buffer of 2^address_bits words: at each position, a window of `span` words is
+     * worked on in rounds, each of which completes `burst` words. */
+    int64_t span; /* 0 if there is no buffer */
+    int address_bits;
+    struct bm_levels positions;
+    int64_t period; /* words from one start of the positions to the next */
+    int64_t words;  /* in each sample */
+    const int64_t *round_steps;
+    int64_t n_rounds, burst;
+};
+
+struct bm_instance {
+    const char *module; /* in rtl/, without "bm_" */
+    const char *name;
+    const char *comment;   /* or NULL */
+    GPtrArray *parameters; /* each as it is printed: ".BITS(8)" */
+    const struct bm_stream *in, *out;
+    bool has_overflow;
+    struct bm_rhythm rhythm;
+
+    int64_t cycles;     /* that it works on each sample, where folding can change that */
+    int64_t table_bits; /* in all its tables */
+    int64_t copies;     /* of its line buffer */
+    int64_t lanes;      /* for a layer's products; otherwise 0 */
+    const struct bm_node *node; /* that it helps to compute; NULL at a port */
+};
+
+struct bm_netlist {
+    struct bm_ctx *ctx;
+    const char *name;
+    struct bm_files *files; /* for the tables; NULL while only the timing matters */
+    GPtrArray *instances, *streams;
+    struct bm_port input, output;
+};
+
+struct bm_netlist *bm_netlist_new(struct bm_ctx *ctx, const char *name, struct bm_files *files);
+
+struct bm_stream *bm_add_stream(struct bm_netlist *netlist, const char *name, int bits);
+
+/* Adds an instance that reads `in`, with a new stream of `bits` as its output. */
+struct bm_instance *bm_add_instance(struct bm_netlist *netlist, const char *module,
+                                    const char *name, const struct bm_stream *in, int bits);
+
+/* Parameters: an integer; a sized one, in two's complement; and 32 bits for each of a list. */
+void bm_set_parameter(struct bm_netlist *netlist, struct bm_instance *instance, const char *name,
+                      int64_t value);
+void bm_set_sized(struct bm_netlist *netlist, struct bm_instance *instance, const char *name,
+                  int bits, int64_t value);
+void bm_set_list(struct bm_netlist *netlist, struct bm_instance *instance, const char *name,
+                 int64_t count, const int64_t *values);
+
+/* A $readmemh file being written: each row is a list of fields, from its lowest bits up. */
+struct bm_rows {
+    GString *text;
+    size_t row_start;
+    unsigned digit, digit_bits; /* the bits that are not yet a whole hexadecimal digit */
+};
+void bm_put_field(struct bm_rows *rows, int64_t value, int bits);
+void bm_end_row(struct bm_rows *rows);
+
+/* Gives an instance a table of `bits` in all, whose file name is its `parameter`. False if the
+ * caller need not fill it. */
+bool bm_add_table(struct bm_netlist *netlist, struct bm_instance *instance, const char *parameter,
+                  const char *suffix, int64_t bits, struct bm_rows *rows);
+
+/* The fewest bits, at least 1, that hold a value. */
+int bm_unsigned_bits(int64_t value);
+int bm_signed_bits(int64_t value);
+
+/* In its tables and buffers. */
+int64_t bm_memory_bits(const struct bm_instance *instance);
+
+#endif

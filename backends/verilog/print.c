@@ -1,0 +1,109 @@
+/* The one printer of netlists. Modules are copied from rtl/ with the design's name in place of "bm",
+ * so that two designs can share a chip. */
+#include "backends/verilog/print.h"
+
+#include "base/text.h"
+
+enum { LINE_WIDTH = 100 };
+
+const char *bm_top_module(const struct bm_netlist *netlist)
+{
+    g_auto(GStrv) keywords =
+        g_strsplit_set(bm_embedded("backends/verilog/templates/keywords.txt"), " \n", 0);
+    return g_strv_contains((const char *const *)keywords, netlist->name)
+               ? bm_format(netlist->ctx, "\\%s ", netlist->name)
+               : netlist->name;
+}
+
+/* Prints the items with commas between them, filling indented lines. */
+static void print_list(GString *out, const GPtrArray *items)
+{
+    size_t column = LINE_WIDTH;
+    for (guint i = 0; i < items->len; i++) {
+        const char *item = items->pdata[i];
+        bool fits = column + strlen(item) + 2 < LINE_WIDTH;
+        g_string_append_printf(out, "%s%s%s", i ? "," : "", fits ? " " : "\n        ", item);
+        column = (fits ? column + 2 : 8) + strlen(item);
+    }
+}
+
+static void connect_stream(struct bm_ctx *ctx, GPtrArray *pins, char side,
+                           const struct bm_stream *stream)
+{
+    static const char *const wires[] = {"data", "valid", "ready", "last"};
+    for (int i = 0; i < 3 + stream->is_port; i++)
+        g_ptr_array_add(pins,
+                        bm_format(ctx, ".%c_%s(%s%s)", side, wires[i], stream->name, wires[i]));
+}
+
+static void print_instance(GString *out, const struct bm_netlist *netlist,
+                           const struct bm_instance *instance, int *overflows)
+{
+    struct bm_ctx *ctx = netlist->ctx;
+    const struct bm_stream *stream = instance->out;
+    g_string_append_c(out, '\n');
+    if (instance->comment)
+        g_string_append_printf(out, "    // %s\n", instance->comment);
+    if (!stream->is_port)
+        g_string_append_printf(out, "    wire [%d:0] %sdata;\n    wire %svalid, %sready;\n",
+                               stream->bits - 1, stream->name, stream->name, stream->name);
+
+    g_autoptr(GPtrArray) items = g_ptr_array_copy(instance->parameters, NULL, NULL);
+    if (instance->rhythm.span)
+        g_ptr_array_add(items, bm_format(ctx, ".ADDRESS_BITS(%d)", instance->rhythm.address_bits));
+    g_string_append_printf(out, "    %s_%s #(", netlist->name, instance->module);
+    print_list(out, items);
+
+    g_ptr_array_set_size(items, 0);
+    g_ptr_array_add(items, ".clk(clk), .rst(rst)");
+    connect_stream(ctx, items, 's', instance->in);
+    connect_stream(ctx, items, 'm', stream);
+    if (instance->has_overflow)
+        g_ptr_array_add(items, bm_format(ctx, ".overflow(overflows[%d])", ++*overflows));
+    g_string_append_printf(out, "\n    ) %s (", instance->name);
+    print_list(out, items);
+    g_string_append(out, "\n    );\n");
+}
+
+static void need_module(GPtrArray *needed, char *module)
+{
+    if (g_ptr_array_find_with_equal_func(needed, module, g_str_equal, NULL))
+        g_free(module);
+    else
+        g_ptr_array_add(needed, module);
+}
+
+static void print_modules(GString *out, const struct bm_netlist *netlist)
+{
+    g_autoptr(GPtrArray) needed = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < netlist->instances->len; i++)
+        need_module(needed,
+                    g_strdup(((const struct bm_instance *)netlist->instances->pdata[i])->module));
+    for (guint i = 0; i < needed->len; i++) {
+        const char *text = bm_embedded(
+            bm_format(netlist->ctx, "backends/verilog/rtl/bm_%s.v", (char *)needed->pdata[i]));
+        g_auto(GStrv) pieces = g_strsplit(text, " bm_", 0);
+        for (char **piece = pieces + 1; *piece; piece++)
+            need_module(needed, g_strndup(*piece, strspn(*piece, G_CSET_a_2_z "_")));
+        g_autofree char *renamed = g_strjoinv(bm_format(netlist->ctx, " %s_", netlist->name), pieces);
+        g_string_append_printf(out, "\n%s", renamed);
+    }
+}
+
+void bm_print_verilog(struct bm_files *files, const struct bm_netlist *netlist)
+{
+    struct bm_ctx *ctx = netlist->ctx;
+    GString *body = bm_string(ctx);
+    int overflows = 0;
+    for (guint i = 0; i < netlist->instances->len; i++)
+        print_instance(body, netlist, netlist->instances->pdata[i], &overflows);
+
+    GString *out = bm_files_add(files, bm_format(ctx, "%s.v", netlist->name));
+    bm_append_template(out, "backends/verilog/templates/top.v.in", "NAME", netlist->name, "TOP",
+                       bm_top_module(netlist), "IN_MSB",
+                       bm_format(ctx, "%d", netlist->input.stream->bits - 1), "OUT_MSB",
+                       bm_format(ctx, "%d", netlist->output.stream->bits - 1), "OVERFLOWS",
+                       bm_format(ctx, "%d", overflows), "BODY", body->str, NULL);
+    print_modules(out, netlist);
+    g_string_append(out, "\n/* verilator lint_on DECLFILENAME */\n");
+}

@@ -1,0 +1,13 @@
+/* A netlist as Verilog. */
+#ifndef BM_BACKENDS_VERILOG_PRINT_H
+#define BM_BACKENDS_VERILOG_PRINT_H
+
+#include "backends/verilog/netlist.h"
+
+/* Adds NAME.v: the top module, which holds only wires and instances, then the modules it needs. */
+void bm_print_verilog(struct bm_files *files, const struct bm_netlist *netlist);
+
+/* The top module's name as Verilog spells it: escaped, if it is a keyword. */
+const char *bm_top_module(const struct bm_netlist *netlist);
+
+#endif

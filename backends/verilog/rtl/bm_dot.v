@@ -1,0 +1,116 @@
+// The sums of products of an ordinary layer. A round of the scan computes FILTERS of them, from
+// PORTS words per cycle, and lasts at least FILTERS cycles, since sums leave one per cycle. Latency
+// 3 from a round's last step. Partial sums may wrap: only whole ones need fit SUM_BITS.
+module bm_dot #(
+    parameter BITS = 8,
+    parameter SIGNED = 0,
+    parameter WEIGHT_BITS = 8,  // 0 if every weight is 1
+    parameter SUM_BITS = 17,
+    parameter FILTERS = 1,
+    parameter STEPS = 2,        // for each window; FILE has a row of [FILTERS][PORTS] for each
+    parameter FILE = "",
+    // Of the scan:
+    parameter PORTS = 1,
+    parameter ADDRESS_BITS = 2,
+    parameter SPAN = 2,
+    parameter LEVELS = 1,
+    parameter JUMP_BITS = 2,
+    parameter [32*LEVELS-1:0] COUNTS = 2,
+    parameter [32*LEVELS+31:0] JUMPS = {32'd2, 32'd1},
+    parameter TAP_LEVELS = 1,
+    parameter TAP_INNER = 1,
+    parameter [32*TAP_LEVELS-1:0] TAP_COUNTS = 2,
+    parameter [32*TAP_LEVELS+31:0] TAP_JUMPS = {-32'd1, 32'd1},
+    parameter [32*PORTS-1:0] PORT_OFFSETS = 0
+) (
+    input  wire                clk, rst,
+    input  wire [BITS-1:0]     s_data,
+    input  wire                s_valid,
+    output wire                s_ready,
+    output wire [SUM_BITS-1:0] m_data,
+    output wire                m_valid,
+    input  wire                m_ready
+);
+    localparam FIELD = WEIGHT_BITS > 0 ? WEIGHT_BITS : 1;
+
+    wire advance = m_ready || !m_valid;
+    wire valid, last;
+    wire [PORTS*BITS-1:0] words;
+    wire [FILTERS*PORTS*FIELD-1:0] weights;
+
+    reg valid_q, last_q;
+    reg [FILTERS-1:0] waiting_q;
+    reg [FILTERS*SUM_BITS-1:0] queue_q;
+    wire [FILTERS*SUM_BITS-1:0] queue_moved = queue_q >> SUM_BITS;
+
+    assign m_data = queue_q[SUM_BITS-1:0];
+    assign m_valid = waiting_q[0];
+
+    bm_scan #(
+        .BITS(BITS), .ADDRESS_BITS(ADDRESS_BITS), .SPAN(SPAN), .PORTS(PORTS),
+        .LEVELS(LEVELS), .JUMP_BITS(JUMP_BITS), .COUNTS(COUNTS), .JUMPS(JUMPS),
+        .TAP_LEVELS(TAP_LEVELS), .TAP_INNER(TAP_INNER), .TAP_COUNTS(TAP_COUNTS),
+        .TAP_JUMPS(TAP_JUMPS), .PORT_OFFSETS(PORT_OFFSETS)
+    ) scan (
+        .clk(clk), .rst(rst), .s_data(s_data), .s_valid(s_valid), .s_ready(s_ready),
+        .advance(advance), .words(words), .valid(valid), .last(last)
+    );
+
+    function [SUM_BITS-1:0] products(input [PORTS*BITS-1:0] xs, input [PORTS*FIELD-1:0] ws);
+        integer p;
+        reg signed [SUM_BITS-1:0] x, w;
+        begin
+            products = {SUM_BITS{1'b0}};
+            for (p = 0; p < PORTS; p = p + 1) begin
+                x = {{(SUM_BITS-BITS){SIGNED != 0 && xs[p*BITS+BITS-1]}}, xs[p*BITS+:BITS]};
+                w = {{(SUM_BITS-FIELD){ws[p*FIELD+FIELD-1]}}, ws[p*FIELD+:FIELD]};
+                if (WEIGHT_BITS > 0) x = x * w;
+                products = products + x;
+            end
+        end
+    endfunction
+
+    genvar f;
+    generate
+        if (SUM_BITS <= BITS || SUM_BITS <= FIELD || STEPS < FILTERS) begin : impossible
+            initial $finish;
+        end
+        if (WEIGHT_BITS > 0) begin : weighted
+            wire unused_last;
+
+            bm_sequence #(.BITS(FILTERS * PORTS * FIELD), .DEPTH(STEPS), .FILE(FILE)) rows (
+                .clk(clk), .rst(rst), .next(advance && valid), .row(weights), .last(unused_last)
+            );
+        end else begin : unweighted
+            assign weights = {(FILTERS*PORTS){1'b0}};
+        end
+        for (f = 0; f < FILTERS; f = f + 1) begin : filter
+            reg  [SUM_BITS-1:0] products_q, sum_q;
+            wire [SUM_BITS-1:0] sum_d = sum_q + products_q;
+
+            always @(posedge clk) begin
+                if (advance) begin
+                    if (valid) products_q <= products(words, weights[f*PORTS*FIELD+:PORTS*FIELD]);
+                    if (valid_q) sum_q <= last_q ? {SUM_BITS{1'b0}} : sum_d;
+                    if (last_q) queue_q[f*SUM_BITS+:SUM_BITS] <= sum_d;
+                    else if (m_valid && f < FILTERS - 1)
+                        queue_q[f*SUM_BITS+:SUM_BITS] <= queue_moved[f*SUM_BITS+:SUM_BITS];
+                end
+                if (rst) sum_q <= {SUM_BITS{1'b0}};
+            end
+        end
+    endgenerate
+
+    always @(posedge clk) begin
+        if (advance) begin
+            valid_q   <= valid;
+            last_q    <= last;
+            waiting_q <= last_q ? {FILTERS{1'b1}} : waiting_q >> 1;
+        end
+        if (rst) begin
+            valid_q   <= 1'b0;
+            last_q    <= 1'b0;
+            waiting_q <= {FILTERS{1'b0}};
+        end
+    end
+endmodule

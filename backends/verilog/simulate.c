@@ -1,0 +1,121 @@
+/* Running a design in Verilator: built once, then a share of the samples on each core. */
+#include <inttypes.h>
+
+#include "backends/verilog/bench.h"
+#include "backends/verilog/print.h"
+#include "base/process.h"
+#include "base/text.h"
+
+/* Fewer samples than this are not worth a process of their own, and would hardly overlap. */
+enum { LEAST_SHARE = 16 };
+
+struct simulation {
+    const struct bm_netlist *netlist;
+    const char *folder;
+    uint64_t seed;
+    const struct bm_vectors *vectors;
+    bool *overflow;
+    int shares;
+    struct bm_ctx **contexts; /* one for each share */
+};
+
+static bool build_harness(struct bm_files *files, const struct bm_design *design,
+                          const char *folder)
+{
+    struct bm_ctx *ctx = design->netlist->ctx;
+    bm_print_verilog(files, design->netlist);
+    bm_append_template(bm_files_add(files, "harness.cpp"),
+                       "backends/verilog/templates/harness.cpp.in", "CONSTANTS",
+                       bm_bench_constants(design), NULL);
+    /* clang-format off */
+    const char *const argv[] = {
+        "verilator", "--cc", "--exe", "--build", "-j", bm_format(ctx, "%d", bm_cores()),
+        "-O3", "-Wno-fatal", "--x-assign", "fast", "--x-initial", "unique",
+        "--prefix", "Vdesign", "-o", "harness",
+        "-MAKEFLAGS", "OPT_FAST=-O1 OPT_SLOW=-O0 OPT_GLOBAL=-O1",
+        bm_format(ctx, "%s.v", design->netlist->name), "harness.cpp", NULL};
+    /* clang-format on */
+    return bm_files_write(files, folder) && bm_spawn(ctx, folder, argv, "verilator");
+}
+
+static bool write_inputs(struct bm_ctx *ctx, const struct simulation *s, const char *file,
+                         size_t first, size_t count)
+{
+    const struct bm_port *port = &s->netlist->input;
+    size_t length = (size_t)bm_type_count(&port->type);
+    uint32_t *words = BM_NEW(ctx, uint32_t, count * length);
+    const char *tensors = s->vectors->inputs[0];
+    for (size_t i = 0; i < count; i++)
+        bm_port_to_stream(port, tensors + (first + i) * bm_type_bytes(&port->type),
+                          words + i * length);
+    return bm_write_file(ctx, bm_join_path(ctx, s->folder, file), words,
+                         count * length * sizeof *words);
+}
+
+static void read_results(struct bm_ctx *ctx, const struct simulation *s, const char *file,
+                         size_t first, size_t count)
+{
+    const struct bm_port *port = &s->netlist->output;
+    size_t length = (size_t)bm_type_count(&port->type) + 1;
+    size_t size = 0;
+    const char *bytes = bm_read_file(ctx, bm_join_path(ctx, s->folder, file), &size);
+    if (!bytes)
+        return;
+    if (size != count * length * sizeof(uint32_t)) {
+        bm_error(ctx, NULL, "the simulator's results are incomplete");
+        return;
+    }
+    const uint32_t *words = bm_copy(ctx, bytes, size);
+    char *tensors = s->vectors->outputs[0];
+    for (size_t i = first; i < first + count; i++, words += length) {
+        bm_port_from_stream(port, words, tensors + i * bm_type_bytes(&port->type));
+        s->overflow[i] = words[length - 1];
+    }
+}
+
+static void run_share(void *data, int share)
+{
+    const struct simulation *s = data;
+    struct bm_ctx *ctx = s->contexts[share];
+    size_t total = (size_t)s->vectors->count;
+    size_t first = total * (size_t)share / (size_t)s->shares;
+    size_t count = total * (size_t)(share + 1) / (size_t)s->shares - first;
+    const char *inputs = bm_format(ctx, "inputs%d", share);
+    const char *results = bm_format(ctx, "results%d", share);
+    const char *const argv[] = {"./obj_dir/harness",
+                                inputs,
+                                results,
+                                bm_format(ctx, "%" PRIu64, s->seed + (uint64_t)share),
+                                share == 0 ? "timed" : NULL,
+                                NULL};
+    if (write_inputs(ctx, s, inputs, first, count) && bm_spawn(ctx, s->folder, argv, NULL))
+        read_results(ctx, s, results, first, count);
+}
+
+bool bm_simulate_verilog(const struct bm_graph *g, const struct bm_verilog_options *options,
+                         const struct bm_vectors *vectors, bool *overflow)
+{
+    struct bm_ctx *ctx = g->ctx;
+    struct bm_files *files = bm_files_new(ctx);
+    struct bm_design design;
+    const char *folder = bm_temp_folder(ctx);
+    if (!folder || !bm_design_verilog(g, options, files, &design) ||
+        !build_harness(files, &design, folder))
+        return false;
+
+    int shares = MIN((vectors->count + LEAST_SHARE - 1) / LEAST_SHARE, bm_cores());
+    struct simulation s = {design.netlist, folder, options->seed, vectors, .shares = shares};
+    s.overflow = overflow;
+    s.contexts = BM_NEW(ctx, struct bm_ctx *, (size_t)shares);
+    for (int i = 0; i < shares; i++)
+        s.contexts[i] = bm_own(ctx, bm_ctx_new(), (GDestroyNotify)bm_ctx_free);
+    bm_parallel(shares, run_share, &s);
+    for (int i = 0; i < shares; i++) {
+        if (s.contexts[i]->errors) {
+            g_string_append(ctx->diagnostics, s.contexts[i]->diagnostics->str);
+            ctx->errors += s.contexts[i]->errors;
+            return false;
+        }
+    }
+    return true;
+}

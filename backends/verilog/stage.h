@@ -1,0 +1,89 @@
+/* Stages: the hardware for one node of a raw graph, and the pieces that several are made of.
+ *
+ * A builder adds instances that read `in`, and returns the stream of the node's words in row-major
+ * order, or NULL after an error. */
+#ifndef BM_BACKENDS_VERILOG_STAGE_H
+#define BM_BACKENDS_VERILOG_STAGE_H
+
+#include "backends/verilog/netlist.h"
+#include "ops/integer/integer.h"
+
+struct bm_stage {
+    struct bm_netlist *netlist;
+    const struct bm_node *node;
+    const char *name; /* starts its instances' names */
+    int64_t budget;   /* cycles a sample; a stage that cannot meet it is as fast as it can be */
+};
+
+typedef const struct bm_stream *bm_stage_builder(const struct bm_stage *stage,
+                                                 const struct bm_stream *in);
+bm_stage_builder bm_stage_qconv, bm_stage_bmconv, bm_stage_pool_max, bm_stage_reorder,
+    bm_stage_rescale, bm_stage_words, bm_stage_softmax;
+
+/* The netlist of a raw graph, whose line buffers are still to be sized. NULL after an error for
+ * every node that has no hardware. */
+struct bm_netlist *bm_build_netlist(struct bm_ctx *ctx, const struct bm_graph *raw, const char *name,
+                                    int64_t budget, struct bm_files *files);
+
+/* Adds an instance that is named after the stage and its module. */
+struct bm_instance *bm_stage_instance(const struct bm_stage *stage, const char *module,
+                                      const struct bm_stream *in, int bits);
+
+/* Folding. */
+
+/* One way to share a window's work among lanes. */
+struct bm_fold {
+    int64_t groups, lanes; /* `lanes` in each group */
+    int64_t steps;         /* for each window */
+    int64_t cost;          /* roughly, in LUT4s; 0 if there is no fold yet */
+};
+
+/* Keeps the cheaper of two folds that take at most `allowed` steps, or else the faster. */
+void bm_prefer_fold(struct bm_fold *best, struct bm_fold other, int64_t allowed);
+
+/* Windows. */
+
+/* Where a window goes over a stream, in words. */
+struct bm_frame {
+    struct bm_levels positions;
+    int64_t period;        /* from one image to the next */
+    int64_t windows;       /* in each sample */
+    struct bm_levels taps; /* within a window, along the spatial axes */
+    int64_t origin;        /* the offset of the first word that a scan reads */
+    int64_t span;
+};
+
+/* For a BM_WINDOWED node or a layer: pads `*stream` with `value`, and gives the frame over that. */
+struct bm_frame bm_pad_for_window(const struct bm_stage *stage, const struct bm_stream **stream,
+                                  int64_t value);
+
+/* Windows of `span` words, end to end, over the node's input. */
+struct bm_frame bm_frame_of_rows(const struct bm_stage *stage, int64_t span);
+
+/* Gives an instance bm_window's parameters and rhythm, with `ports` read ports. */
+void bm_set_window(const struct bm_stage *stage, struct bm_instance *instance,
+                   const struct bm_frame *frame, int64_t ports, const int64_t *round_steps,
+                   int64_t n_rounds);
+
+/* The same for bm_scan: at each of `rounds`, the ports share the words of `round`. */
+void bm_set_scan(const struct bm_stage *stage, struct bm_instance *instance,
+                 const struct bm_frame *frame, int64_t ports, const struct bm_levels *round,
+                 const struct bm_levels *rounds);
+
+/* Rounding. */
+
+/* How one channel's sums become words: the result stage of (bias + sum) * multiplier. */
+struct bm_channel {
+    struct bm_interval range; /* of bias + sum */
+    int64_t bias, multiplier;
+    int shift;
+};
+
+/* The bits of a signed sum that has yet to get its bias. 0, after an error, if 64 are too few. */
+int bm_sum_bits(const struct bm_stage *stage, const struct bm_channel *channels, int64_t count);
+
+const struct bm_stream *bm_round_sums(const struct bm_stage *stage, const struct bm_stream *sums,
+                                      bool is_signed, const struct bm_result *result,
+                                      const struct bm_channel *channels, int64_t count);
+
+#endif

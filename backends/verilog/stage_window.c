@@ -1,0 +1,261 @@
+/* Padding and line buffers, and the stages that need little else: pooling, reordering and softmax.
+ *
+ * Padding is put into the stream, so a window is always a fixed set of offsets from a position that
+ * only moves forward, whatever the number of axes, the stride or the dilation. */
+#include "backends/verilog/stage.h"
+#include "ops/move/move.h"
+
+enum { POOL_LATENCY = 2, SOFTMAX_LATENCY = 3 };
+
+/* Along each axis, the innermost first: the padded size, and where the input lies in it. */
+struct padding {
+    int n;
+    int64_t count[BM_MAX_SPATIAL + 1], first[BM_MAX_SPATIAL + 1], last[BM_MAX_SPATIAL + 1];
+};
+
+static const uint8_t *padding_rhythm(struct bm_ctx *ctx, const struct padding *p, int64_t words)
+{
+    uint8_t *takes = BM_NEW(ctx, uint8_t, (size_t)words);
+    for (int64_t i = 0; i < words; i++) {
+        int64_t rest = i;
+        takes[i] = 1;
+        for (int axis = 0; axis < p->n; rest /= p->count[axis++])
+            if (rest % p->count[axis] < p->first[axis] || rest % p->count[axis] > p->last[axis])
+                takes[i] = 0;
+    }
+    return takes;
+}
+
+static const struct bm_stream *add_pad(const struct bm_stage *stage, const struct bm_stream *in,
+                                       const struct padding *p, int64_t words, int64_t value)
+{
+    struct bm_netlist *netlist = stage->netlist;
+    struct bm_instance *pad = bm_stage_instance(stage, "pad", in, in->bits);
+    bm_set_parameter(netlist, pad, "BITS", in->bits);
+    bm_set_sized(netlist, pad, "VALUE", in->bits, value);
+    bm_set_parameter(netlist, pad, "LEVELS", p->n);
+    bm_set_list(netlist, pad, "COUNTS", p->n, p->count);
+    bm_set_list(netlist, pad, "FIRSTS", p->n, p->first);
+    bm_set_list(netlist, pad, "LASTS", p->n, p->last);
+    pad->rhythm.takes = padding_rhythm(netlist->ctx, p, words);
+    pad->rhythm.n_takes = words;
+    return pad->out;
+}
+
+struct bm_frame bm_pad_for_window(const struct bm_stage *stage, const struct bm_stream **stream,
+                                  int64_t value)
+{
+    const struct bm_window *window = stage->node->attrs;
+    const struct bm_type *x = &stage->node->in[0]->type;
+    int64_t channels = x->dim[x->rank - 1];
+    struct padding padding = {1, {channels}, {0}, {channels - 1}};
+    struct bm_frame frame = {.period = channels, .span = channels};
+    for (int axis = window->kernel.n - 1; axis >= 0; axis--) {
+        int64_t before = window->pad_before.v[axis];
+        int64_t padded = before + x->dim[axis + 1] + window->pad_after.v[axis];
+        padding.count[padding.n] = padded;
+        padding.first[padding.n] = before;
+        padding.last[padding.n++] = before + x->dim[axis + 1] - 1;
+
+        int64_t tap_stride = frame.period * window->dilation.v[axis];
+        bm_levels_add(&frame.taps, window->kernel.v[axis], tap_stride);
+        bm_levels_add(&frame.positions, stage->node->type.dim[axis + 1],
+                      frame.period * window->stride.v[axis]);
+        frame.span += (window->kernel.v[axis] - 1) * tap_stride;
+        frame.period *= padded;
+    }
+    frame.windows = x->dim[0] * bm_levels_steps(&frame.positions);
+    if (frame.period > bm_type_span(x, 1, x->rank))
+        *stream = add_pad(stage, *stream, &padding, frame.period, value);
+    return frame;
+}
+
+struct bm_frame bm_frame_of_rows(const struct bm_stage *stage, int64_t span)
+{
+    return (struct bm_frame){
+        .period = span, .windows = bm_type_count(&stage->node->in[0]->type) / span, .span = span};
+}
+
+/* Sets bm_walk's parameters, whose names start with `prefix`, and returns the largest jump. */
+static int64_t set_walk(struct bm_netlist *netlist, struct bm_instance *instance,
+                        const char *prefix, struct bm_levels levels, int64_t period)
+{
+    if (levels.n == 0)
+        bm_levels_add(&levels, 1, 0);
+    int64_t jumps[BM_MAX_RANK + 1];
+    int64_t largest = 0;
+    for (int i = 0; i <= levels.n; i++) {
+        jumps[i] = bm_levels_jump(&levels, i, period);
+        largest = MAX(largest, jumps[i]);
+    }
+    struct bm_ctx *ctx = netlist->ctx;
+    bm_set_parameter(netlist, instance, bm_format(ctx, "%sLEVELS", prefix), levels.n);
+    bm_set_list(netlist, instance, bm_format(ctx, "%sCOUNTS", prefix), levels.n, levels.count);
+    bm_set_list(netlist, instance, bm_format(ctx, "%sJUMPS", prefix), levels.n + 1, jumps);
+    return largest;
+}
+
+void bm_set_window(const struct bm_stage *stage, struct bm_instance *instance,
+                   const struct bm_frame *frame, int64_t ports, const int64_t *round_steps,
+                   int64_t n_rounds)
+{
+    struct bm_rhythm *r = &instance->rhythm;
+    r->span = frame->span;
+    r->positions = bm_levels_merged(&frame->positions);
+    r->period = frame->period;
+    r->words = frame->windows / bm_levels_steps(&frame->positions) * frame->period;
+    r->round_steps = round_steps;
+    r->n_rounds = n_rounds;
+    instance->copies = ports;
+    for (int64_t i = 0; i < n_rounds; i++)
+        instance->cycles += frame->windows * round_steps[i];
+
+    bm_set_parameter(stage->netlist, instance, "SPAN", frame->span);
+    int64_t largest_jump = set_walk(stage->netlist, instance, "", r->positions, r->period);
+    bm_set_parameter(stage->netlist, instance, "JUMP_BITS", bm_unsigned_bits(largest_jump));
+}
+
+static int64_t *equal_rounds(struct bm_ctx *ctx, int64_t count, int64_t steps)
+{
+    int64_t *rounds = BM_NEW(ctx, int64_t, (size_t)count);
+    for (int64_t i = 0; i < count; i++)
+        rounds[i] = steps;
+    return rounds;
+}
+
+void bm_set_scan(const struct bm_stage *stage, struct bm_instance *instance,
+                 const struct bm_frame *frame, int64_t ports, const struct bm_levels *round,
+                 const struct bm_levels *rounds)
+{
+    struct bm_netlist *netlist = stage->netlist;
+    struct bm_levels steps;
+    struct bm_levels across;
+    bm_levels_split(round, ports, &steps, &across);
+    int64_t n_rounds = bm_levels_steps(rounds);
+    bm_set_window(stage, instance, frame, ports,
+                  equal_rounds(netlist->ctx, n_rounds, bm_levels_steps(&steps)), n_rounds);
+
+    struct bm_levels taps = bm_levels_merged(&steps);
+    struct bm_levels outer = bm_levels_merged(rounds);
+    bm_set_parameter(netlist, instance, "TAP_INNER", taps.n);
+    for (int i = 0; i < outer.n; i++)
+        bm_levels_add(&taps, outer.count[i], outer.stride[i]);
+    set_walk(netlist, instance, "TAP_", taps, 0);
+
+    int64_t *offsets = BM_NEW(netlist->ctx, int64_t, (size_t)ports);
+    for (int64_t p = 0; p < ports; p++)
+        offsets[p] = frame->origin + bm_levels_address(&across, p);
+    bm_set_parameter(netlist, instance, "PORTS", ports);
+    bm_set_list(netlist, instance, "PORT_OFFSETS", ports, offsets);
+}
+
+static const struct bm_stream *add_pool(const struct bm_stage *stage, const struct bm_stream *in,
+                                        const struct bm_frame *frame, int64_t ports,
+                                        const struct bm_levels *rounds)
+{
+    struct bm_instance *pool = bm_stage_instance(stage, "pool", in, in->bits);
+    bm_set_parameter(stage->netlist, pool, "BITS", in->bits);
+    bm_set_parameter(stage->netlist, pool, "SIGNED", stage->node->type.word.is_signed);
+    bm_set_scan(stage, pool, frame, ports, &frame->taps, rounds);
+    pool->rhythm.latency = POOL_LATENCY;
+    return pool->out;
+}
+
+const struct bm_stream *bm_stage_pool_max(const struct bm_stage *stage, const struct bm_stream *in)
+{
+    const struct bm_type *y = &stage->node->type;
+    struct bm_frame frame = bm_pad_for_window(stage, &in, bm_word_min(&y->word));
+    struct bm_levels channels = {1, {y->dim[y->rank - 1]}, {1}};
+    int64_t taps = bm_levels_steps(&frame.taps);
+    int64_t ports = 1;
+    while (ports < taps && (taps % ports || bm_type_count(y) * (taps / ports) > stage->budget))
+        ports++;
+    return add_pool(stage, in, &frame, ports, &channels);
+}
+
+/* Where the elements of a transpose, slice or broadcast lie in its input: the outermost axis
+ * first, from `*origin`. */
+static void source_strides(const struct bm_node *n, int64_t *strides, int64_t *origin)
+{
+    const struct bm_type *x = &n->in[0]->type;
+    for (int axis = 0; axis < x->rank; axis++) {
+        int from = axis;
+        if (n->op == &bm_op_transpose)
+            from = (int)((const struct bm_transpose *)n->attrs)->perm.v[axis];
+        strides[axis] = x->dim[from] > 1 ? bm_type_span(x, from + 1, x->rank) : 0;
+        if (n->op == &bm_op_slice) {
+            const struct bm_slice *slice = n->attrs;
+            *origin += slice->start.v[axis] * strides[axis];
+            strides[axis] *= n->type.dim[axis] > 1 ? slice->step.v[axis] : 0;
+        }
+    }
+}
+
+/* Buffers the shortest rows within which all the reordering happens. */
+const struct bm_stream *bm_stage_reorder(const struct bm_stage *stage, const struct bm_stream *in)
+{
+    const struct bm_type *y = &stage->node->type;
+    int64_t strides[BM_MAX_RANK] = {0};
+    int64_t origin = 0;
+    source_strides(stage->node, strides, &origin);
+    int64_t span = bm_type_count(&stage->node->in[0]->type);
+    int kept = 0;
+    while (kept < y->rank && origin < MAX(span / y->dim[kept], 1) &&
+           (y->dim[kept] == 1 || strides[kept] * y->dim[kept] == span) &&
+           (stage->node->op != &bm_op_slice ||
+            y->dim[kept] == stage->node->in[0]->type.dim[kept]))
+        span /= y->dim[kept++];
+    if (span == 1 && kept == y->rank)
+        return in;
+
+    struct bm_levels rounds = {0};
+    for (int axis = y->rank - 1; axis >= kept; axis--)
+        bm_levels_add(&rounds, y->dim[axis], strides[axis]);
+    struct bm_frame frame = bm_frame_of_rows(stage, span);
+    frame.origin = origin;
+    return add_pool(stage, in, &frame, 1, &rounds);
+}
+
+static void add_list_table(const struct bm_stage *stage, struct bm_instance *instance,
+                           const char *parameter, const char *suffix, const struct bm_node *list)
+{
+    int64_t count = bm_type_count(&list->type);
+    int bits = 8 * (int)bm_dtype_size(list->type.dtype);
+    struct bm_rows rows;
+    if (!bm_add_table(stage->netlist, instance, parameter, suffix, count * bits, &rows))
+        return;
+    for (int64_t i = 0; i < count; i++) {
+        bm_put_field(&rows, bm_load_int(list->data, list->type.dtype, i), bits);
+        bm_end_row(&rows);
+    }
+}
+
+const struct bm_stream *bm_stage_softmax(const struct bm_stage *stage, const struct bm_stream *in)
+{
+    struct bm_netlist *netlist = stage->netlist;
+    const struct bm_node *n = stage->node;
+    const struct bm_qsoftmax *attrs = n->attrs;
+    int64_t length = n->type.dim[n->type.rank - 1];
+    struct bm_instance *softmax = bm_stage_instance(stage, "softmax", in, (int)attrs->bits);
+    bm_set_parameter(netlist, softmax, "BITS", in->bits);
+    bm_set_parameter(netlist, softmax, "SIGNED", n->in[0]->type.word.is_signed);
+    bm_set_parameter(netlist, softmax, "RESULT_BITS", attrs->bits);
+    bm_set_parameter(netlist, softmax, "SHIFT", attrs->shift);
+    bm_set_parameter(netlist, softmax, "DEPTH", bm_type_count(&n->in[1]->type));
+    add_list_table(stage, softmax, "FILE", "", n->in[1]);
+
+    /* A logarithm is one search of the steps for the whole row; a quotient is a division each. */
+    bool is_log = n->op == &bm_op_qlogsoftmax;
+    int64_t *rounds = equal_rounds(netlist->ctx, length, is_log ? 1 : attrs->bits);
+    rounds[0] += 2 * length;
+    if (is_log) {
+        int64_t steps = bm_type_count(&n->in[2]->type);
+        bm_set_parameter(netlist, softmax, "LOG_STEPS", steps);
+        add_list_table(stage, softmax, "LOG_FILE", "_steps", n->in[2]);
+        rounds[0] += 2 * bm_unsigned_bits(steps);
+    }
+    struct bm_frame frame = bm_frame_of_rows(stage, length);
+    bm_set_window(stage, softmax, &frame, 1, rounds, length);
+    softmax->rhythm.latency = SOFTMAX_LATENCY;
+    return softmax->out;
+}

@@ -1,0 +1,154 @@
+/* A model of the modules' handshakes, without their data. No timing depends on data, so it is exact.
+ *
+ * `valid` comes from registers and `ready` runs upstream, so one pass over the instances, last to
+ * first, settles a cycle. Cycles in which modules only count are skipped. */
+#include "backends/verilog/timing.h"
+
+enum {
+    MAX_SAMPLES = 48,
+    SETTLED_AFTER = 3, /* equal intervals */
+    LONGEST_RHYTHM = 12, /* samples, where intervals take turns and never settle */
+};
+
+struct state {
+    unsigned pipeline; /* bit i: words reach the output in i more cycles */
+    int64_t waiting;   /* words at the output */
+    int64_t place;     /* in `takes`, or the round */
+    int64_t steps;     /* done in this round */
+    int64_t fill;
+    int64_t position[BM_MAX_RANK];
+};
+
+struct handshake {
+    bool valid, ready;
+};
+
+static void move_window(const struct bm_rhythm *r, struct state *s)
+{
+    int level = 0;
+    while (level < r->positions.n && ++s->position[level] == r->positions.count[level])
+        s->position[level++] = 0;
+    s->fill -= bm_levels_jump(&r->positions, level, r->period);
+}
+
+/* Each of these takes a step if it can, and tells whether that completes words. */
+
+static bool step_buffered(const struct bm_rhythm *r, struct state *s, bool advance,
+                          struct handshake *in)
+{
+    bool steps = advance && s->fill >= r->span;
+    in->ready = s->fill < INT64_C(1) << r->address_bits;
+    s->fill += in->valid && in->ready;
+    if (!steps || ++s->steps < r->round_steps[s->place])
+        return false;
+    s->steps = 0;
+    if (++s->place == r->n_rounds) {
+        s->place = 0;
+        move_window(r, s);
+    }
+    return true;
+}
+
+static bool step_direct(const struct bm_rhythm *r, struct state *s, bool advance,
+                        struct handshake *in)
+{
+    bool takes = !r->takes || r->takes[s->place];
+    bool steps = advance && (in->valid || (!takes && s->place > 0));
+    in->ready = advance && takes;
+    if (steps && r->takes && ++s->place == r->n_takes)
+        s->place = 0;
+    return steps;
+}
+
+static bool is_counting(const struct bm_rhythm *r, const struct state *s)
+{
+    return r->span && !s->waiting && s->fill >= r->span;
+}
+
+/* Runs one cycle of an instance. Returns how many more it will spend with nothing to show, if no
+ * other has anything to show either. */
+static int64_t step(const struct bm_instance *instance, struct state *s, struct handshake *streams)
+{
+    const struct bm_rhythm *r = &instance->rhythm;
+    struct handshake *in = &streams[instance->in->id];
+    struct handshake *out = &streams[instance->out->id];
+    bool advance = out->ready || !s->waiting;
+    bool completes = (r->span ? step_buffered : step_direct)(r, s, advance, in);
+    bool changes = in->valid && in->ready;
+    if (advance) {
+        s->pipeline |= (unsigned)completes << (r->latency - 1);
+        changes |= s->pipeline || s->waiting;
+        s->waiting = s->pipeline & 1 ? MAX(r->burst, 1) : MAX(s->waiting - 1, 0);
+        s->pipeline >>= 1;
+        out->valid = s->waiting > 0;
+    }
+    if (changes)
+        return 0;
+    return is_counting(r, s) ? r->round_steps[s->place] - s->steps - 1 : INT64_MAX;
+}
+
+struct model {
+    const struct bm_netlist *netlist;
+    struct state *states;
+    struct handshake *streams;
+    int64_t now, effort;
+};
+
+/* Runs until the next sample's last word is taken, and returns that cycle. */
+static int64_t next_sample_end(struct model *m)
+{
+    struct bm_instance **instances = (struct bm_instance **)m->netlist->instances->pdata;
+    int count = (int)m->netlist->instances->len;
+    for (int64_t left = bm_type_count(&m->netlist->output.type);;) {
+        left -= m->streams[m->netlist->output.stream->id].valid;
+        int64_t quiet = INT64_MAX;
+        for (int i = count - 1; i >= 0; i--) {
+            int64_t own = step(instances[i], &m->states[i], m->streams);
+            quiet = MIN(quiet, own);
+        }
+        assert(quiet < INT64_MAX); /* or the design is deadlocked */
+        for (int i = 0; quiet && i < count; i++)
+            if (is_counting(&instances[i]->rhythm, &m->states[i]))
+                m->states[i].steps += quiet;
+        m->effort += count;
+        m->now += 1 + quiet;
+        if (left == 0)
+            return m->now - 1;
+    }
+}
+
+/* No run of samples can be faster than this. */
+static int64_t slowest_instance(const struct bm_netlist *netlist)
+{
+    int64_t cycles = bm_type_count(&netlist->input.type);
+    for (guint i = 0; i < netlist->instances->len; i++)
+        cycles = MAX(cycles, ((const struct bm_instance *)netlist->instances->pdata[i])->cycles);
+    return cycles;
+}
+
+struct bm_timing bm_time_netlist(const struct bm_netlist *netlist)
+{
+    g_autofree struct state *states = g_new0(struct state, netlist->instances->len);
+    g_autofree struct handshake *streams = g_new0(struct handshake, netlist->streams->len);
+    struct model model = {netlist, states, .streams = streams};
+    streams[netlist->input.stream->id].valid = true;
+    streams[netlist->output.stream->id].ready = true;
+
+    struct bm_timing timing = {.latency = next_sample_end(&model), .samples = 2};
+    int64_t bound = slowest_instance(netlist);
+    int64_t intervals[MAX_SAMPLES];
+    int count = 0;
+    int equal = 0;
+    for (int64_t end = timing.latency; count < MAX_SAMPLES && equal < SETTLED_AFTER; count++) {
+        intervals[count] = next_sample_end(&model) - end;
+        end += intervals[count];
+        bool repeats = count > 0 && intervals[count] == intervals[count - 1];
+        equal = repeats && intervals[count] >= bound ? equal + 1 : 1;
+    }
+    for (int i = count - (equal < SETTLED_AFTER ? LONGEST_RHYTHM : 1); i < count; i++)
+        timing.cycles = MAX(timing.cycles, intervals[i]);
+    while (intervals[timing.samples - 2] != timing.cycles)
+        timing.samples++;
+    timing.effort = model.effort;
+    return timing;
+}
