@@ -172,7 +172,8 @@ static struct bm_node *build_input(struct quantiser *q, const struct bm_node *n)
     while (user && (user == n || keeps_order(user)))
         user = only_user(q, user);
     bool is_given = user && user->op == &bm_op_quantize;
-    if (is_given || !samples || !bm_word_for_bytes(&samples->feed.preprocess, &result.word))
+    bool has_bytes = samples && samples->pixels;
+    if (is_given || !has_bytes || !bm_word_for_bytes(&samples->feed.preprocess, &result.word))
         result = result_for(q, n, BM_NO_CLIP, (struct wish){.unit = !samples});
     return BM_ADD(q->g, &bm_op_quantize, &result, x);
 }
@@ -181,7 +182,8 @@ static struct bm_node *build_quantize(struct quantiser *q, const struct bm_node 
 {
     struct bm_node *x = words_of(q, n->in[0]);
     const struct bm_result *result = n->attrs;
-    bool clips = result->min > bm_word_min(&result->word) || result->max < bm_word_max(&result->word);
+    bool clips =
+        result->min > bm_word_min(&result->word) || result->max < bm_word_max(&result->word);
     return bm_word_equal(&x->type.word, &result->word) && !clips ? x : rescaled(q, x, *result);
 }
 
@@ -359,7 +361,8 @@ static struct bm_node *build_affine(struct quantiser *q, const struct bm_node *n
         bm_transpose(q->g, words_of(q, variable_of(n)), (struct bm_ints){varying->rank, perm});
     struct bm_node *x =
         bm_reshape(q->g, turned, BM_INTS(bm_type_count(&n->type) / channels, channels));
-    struct bm_float_layer layer = {{.groups = channels}, BM_TYPE(BM_F32, 1, channels), gain, offset};
+    struct bm_float_layer layer = {
+        {.groups = channels}, BM_TYPE(BM_F32, 1, channels), gain, offset};
     x = layer_for(q, last, x, &layer, 0, q->precision->weight_bits + AFFINE_EXTRA_BITS);
     return x ? bm_transpose(q->g, shaped_like(q, x, turned),
                             (struct bm_ints){varying->rank, inverse})
@@ -415,7 +418,8 @@ static struct bm_node *build_softmax(struct quantiser *q, const struct bm_node *
     int64_t perm[BM_MAX_RANK];
     int64_t inverse[BM_MAX_RANK];
     varying_last(&along, perm, inverse);
-    struct bm_node *x = bm_transpose(q->g, words_of(q, n->in[0]), (struct bm_ints){along.rank, perm});
+    struct bm_node *x =
+        bm_transpose(q->g, words_of(q, n->in[0]), (struct bm_ints){along.rank, perm});
     x = bm_quantise_softmax(q->g, x, q->precision->word_bits > 8 ? 1.0 / 64 : 1.0 / 16);
     return bm_transpose(q->g, x, (struct bm_ints){along.rank, inverse});
 }

@@ -42,7 +42,7 @@ bool bm_word_for_bytes(const struct bm_preprocess *preprocess, struct bm_word *w
 
 struct bm_result bm_result_for(struct bm_word word, struct bm_range clip)
 {
-    struct bm_result result = {word, INT64_MIN, INT64_MAX};
+    struct bm_result result = {.word = word, .min = INT64_MIN, .max = INT64_MAX};
     int64_t min = word.zero + rounded(clip.min / word.scale);
     int64_t max = word.zero + rounded(clip.max / word.scale);
     if (min >= bm_word_min(&word))
@@ -191,6 +191,7 @@ struct bm_node *bm_quantise_softmax(struct bm_graph *g, struct bm_node *x, doubl
     uint16_t *table = BM_NEW(g->ctx, uint16_t, (size_t)length);
     table[0] = UINT16_MAX;
     for (int64_t i = 1; i < length; i++)
-        table[i] = (uint16_t)lrint(UINT16_MAX * exp(-((double)i * width + (width - 1) / 2) * scale));
+        table[i] =
+            (uint16_t)lrint(UINT16_MAX * exp(-((double)i * width + (width - 1) / 2) * scale));
     return BM_ADD(g, &bm_op_qsoftmax, &attrs, x, bm_const(g, BM_TYPE(BM_U16, length), table));
 }
