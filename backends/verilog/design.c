@@ -102,6 +102,7 @@ bool bm_design_verilog(const struct bm_graph *g, const struct bm_verilog_options
     if (!fastest)
         return false;
     int64_t least = bm_time_netlist(fastest).cycles;
+    design->least_cycles = least;
     int64_t target = options->cycles ? options->cycles : MAX(least, BM_DEFAULT_CYCLES);
     if (target < least) {
         bm_error(ctx, BM_IN_FILE(g->file),

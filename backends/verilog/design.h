@@ -8,6 +8,7 @@ struct bm_design {
     const struct bm_graph *raw;
     struct bm_netlist *netlist;
     struct bm_timing timing;
+    int64_t least_cycles; /* that any design of this model takes */
 };
 
 /* For an integer model. Its tables are added to `files`, unless that is NULL. False after an

@@ -46,3 +46,6 @@ embedded += \
 	backends/verilog/templates/make.in \
 	backends/verilog/templates/tb.v.in \
 	backends/verilog/templates/top.v.in
+
+test_programs += tests/rtl/chain
+tests_rtl_chain_SOURCES = tests/rtl/chain.c
