@@ -134,3 +134,16 @@ test_programs += build-aux/operator_table
 operators: build-aux/operator_table
 	build-aux/operator_table >$(srcdir)/docs/operators.md
 .PHONY: operators
+
+# `make tidy` runs clang-tidy on every hand-written source, and on the kernels through their
+# adapters. A stamp records each pass, so that only what has changed is read again.
+CLANG_TIDY = clang-tidy
+tidied = $(filter-out $(generated),$(filter %.c,$(sort $(SOURCES))))
+tidy: $(tidied:%.c=tidy/%.ok)
+tidy/%.ok: %.c .clang-tidy | $(BUILT_SOURCES)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	$(CLANG_TIDY) --quiet --config-file=$(srcdir)/.clang-tidy $< -- \
+		$(DEFS) -I. $(AM_CPPFLAGS) $(AM_CFLAGS) 2>$@.log && mv $@.log $@
+clean-local:
+	rm -rf tidy
+.PHONY: tidy
