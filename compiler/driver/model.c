@@ -10,6 +10,11 @@
 #include "driver/tensor_file.h"
 #include "passes/pipeline.h"
 
+bool bm_wants_rewrite(const struct bm_options *o, const struct bm_graph *g)
+{
+    return o->rewrite_bm || g_tree_lookup(g->metadata, BM_META_FORMS);
+}
+
 static struct bm_graph *import(const struct bm_options *o)
 {
     struct bm_import_options options = o->import;
@@ -27,7 +32,7 @@ static bool read_samples(const struct bm_options *o, struct bm_model *model)
     if (g->n_inputs != 1)
         return bm_error(o->ctx, BM_IN_FILE(o->model),
                         "--data feeds one input, and the model has %d", g->n_inputs);
-    bool learns = o->command == BM_TRAIN || o->rewrite_bm || o->integer;
+    bool learns = o->command == BM_TRAIN || bm_wants_rewrite(o, g) || o->integer;
     const struct bm_type *input = &g->inputs[0]->type;
     if (!bm_read_dataset(o->ctx, o->data, learns ? BM_BOTH_SPLITS : BM_TEST_SPLIT, input,
                          &model->preprocess, &model->data))
@@ -107,8 +112,10 @@ bool bm_transform_model(const struct bm_options *o, struct bm_model *model)
 {
     if (!bm_simplify(model->graph))
         return false;
-    if (o->rewrite_bm)
+    if (bm_wants_rewrite(o, model->graph))
         return rewrite(o, model);
+    if (o->rewrite.branches || o->rewrite.keep > 0 || o->rewrite.no_tune)
+        return bm_error(o->ctx, NULL, "--branches, --keep and --no-tune need --bm");
     if (o->integer) {
         struct bm_calibration from = calibration(o, model);
         model->graph = bm_quantise(model->graph, &from);

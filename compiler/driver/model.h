@@ -16,6 +16,9 @@ struct bm_model {
 /* Imports the model, and reads the samples that the options name. False after an error. */
 bool bm_open_model(const struct bm_options *o, struct bm_model *model);
 
+/* Whether the options, or the model's own declarations, ask for a rewrite. */
+bool bm_wants_rewrite(const struct bm_options *o, const struct bm_graph *g);
+
 /* Simplifies it, then rewrites and quantises it as the options ask. */
 bool bm_transform_model(const struct bm_options *o, struct bm_model *model);
 

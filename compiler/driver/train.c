@@ -30,7 +30,7 @@ bool bm_command_train(const struct bm_options *o)
     if (!(model.graph = bm_train(model.graph, &options)))
         return false;
     /* A float model keeps its batch norm and dropout, so that it can be trained further. */
-    if ((o->rewrite_bm || o->integer) && !bm_transform_model(o, &model))
+    if ((bm_wants_rewrite(o, model.graph) || o->integer) && !bm_transform_model(o, &model))
         return false;
     return bm_save_onnx(o, model.graph, o->output) &&
            (model.rewritten || print_test_accuracy(o, &model));

@@ -142,6 +142,10 @@ static bool check_verilog(struct check *c)
     if (!bm_simulate_verilog(c->model->graph, &options, &vectors, got.overflow))
         return false;
     judge(c, "the Verilog, under random stalls,", bm_compare(c->raw, &c->own_raw, &got), true);
+    if (memcmp(got.overflow, c->own_raw.overflow, (size_t)got.count * sizeof(bool)) != 0) {
+        puts("its overflow output against bmcc's model: DIFFERENT");
+        c->passed = false;
+    }
     return true;
 }
 
