@@ -1,0 +1,174 @@
+/* The integer primitives in standard operators, to the bit: ops/integer/integer.h has the formulas.
+ * Sums are i64, as there. */
+#include "backends/onnx/exporter.h"
+#include "ops/integer/result.h"
+
+const char *bm_onnx_centred(struct bm_onnx_writer *w, const char *x, const struct bm_word *word,
+                            enum bm_dtype dtype)
+{
+    x = bm_onnx_cast(w, x, dtype);
+    return word->zero ? BM_EMIT(w, "Sub", x, bm_onnx_scalar(w, dtype, (double)word->zero)) : x;
+}
+
+/* `type` on a tensor and an i64 constant. */
+static const char *with(struct bm_onnx_writer *w, const char *type, const char *x, int64_t constant)
+{
+    return BM_EMIT(w, type, x, bm_onnx_i64(w, constant));
+}
+
+/* 2^max(exponent, 0) */
+static const char *power_of_two(struct bm_onnx_writer *w, const char *exponent)
+{
+    const char *bits = bm_onnx_cast(w, with(w, "Max", exponent, 0), BM_U64);
+    const char *power = BM_EMIT(w, "BitShift", bm_onnx_scalar(w, BM_U64, 1), bits);
+    bm_onnx_set(w, "direction", (struct bm_value){BM_ATTR_STRING, .string = "LEFT"});
+    return bm_onnx_cast(w, power, BM_I64);
+}
+
+/* Div rounds towards zero, but Mod takes the divisor's sign. */
+static const char *floor_divide(struct bm_onnx_writer *w, const char *x, const char *divisor)
+{
+    return BM_EMIT(w, "Div", BM_EMIT(w, "Sub", x, BM_EMIT(w, "Mod", x, divisor)), divisor);
+}
+
+static const char *shifted(struct bm_onnx_writer *w, const char *sum, const char *shift,
+                           bool ties_to_even)
+{
+    const char *up = power_of_two(w, BM_EMIT(w, "Neg", shift));
+    const char *down = power_of_two(w, shift);
+    const char *half = with(w, "Div", down, 2);
+    sum = BM_EMIT(w, "Mul", sum, up);
+    if (ties_to_even) {
+        const char *is_even = with(w, "Mod", with(w, "Add", floor_divide(w, sum, down), 1), 2);
+        const char *rounds = with(w, "Min", with(w, "Max", shift, 0), 1);
+        sum = BM_EMIT(w, "Sub", sum, BM_EMIT(w, "Mul", is_even, rounds));
+    }
+    return floor_divide(w, BM_EMIT(w, "Add", sum, half), down);
+}
+
+/* In doubles, which hold every word and keep the order of larger values: onnxruntime's Clip, Min and
+ * Max go wrong on i64 values past 32 bits. */
+static const char *clamped(struct bm_onnx_writer *w, const char *x, struct bm_interval range,
+                           enum bm_dtype to)
+{
+    const char *min = bm_onnx_scalar(w, BM_F64, (double)range.min);
+    const char *max = bm_onnx_scalar(w, BM_F64, (double)range.max);
+    return bm_onnx_cast(w, BM_EMIT(w, "Clip", bm_onnx_cast(w, x, BM_F64), min, max), to);
+}
+
+static const char *to_words(struct bm_onnx_writer *w, const struct bm_node *n, const char *x)
+{
+    if (n->type.word.zero)
+        x = with(w, "Add", x, n->type.word.zero);
+    return clamped(w, x, bm_word_interval(n), n->type.dtype);
+}
+
+static const char *quantize_body(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+{
+    const int64_t past_any_word = INT64_C(1) << 33;
+    const char *x = BM_EMIT(w, "Mul", in[0], bm_onnx_scalar(w, BM_F32, 1 / n->type.word.scale));
+    const char *is_nan = BM_EMIT(w, "IsNaN", x);
+    x = BM_EMIT(w, "Round", BM_EMIT(w, "Where", is_nan, bm_onnx_scalar(w, BM_F32, 0), x));
+    return to_words(w, n, clamped(w, x, (struct bm_interval){-past_any_word, past_any_word}, BM_I64));
+}
+
+static const char *dequantize_body(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+{
+    const struct bm_word *word = &n->in[0]->type.word;
+    const char *x = bm_onnx_cast(w, bm_onnx_centred(w, in[0], word, BM_I64), BM_F32);
+    return BM_EMIT(w, "Mul", x, bm_onnx_scalar(w, BM_F32, word->scale));
+}
+
+static const char *words_body(struct bm_onnx_writer *w, G_GNUC_UNUSED const struct bm_node *n,
+                              const char *const *in)
+{
+    return BM_EMIT(w, "Identity", in[0]);
+}
+
+static const char *rescale_body(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+{
+    const struct bm_rescale *a = n->attrs;
+    const char *sum = NULL;
+    for (int i = 0; i < n->n_in; i++) {
+        const char *x = bm_onnx_centred(w, in[i], &n->in[i]->type.word, BM_I64);
+        const char *term = with(w, "Mul", x, a->multiplier.v[i]);
+        sum = sum ? BM_EMIT(w, "Add", sum, term) : term;
+    }
+    return to_words(w, n, shifted(w, sum, bm_onnx_i64(w, a->shift), a->result.ties_to_even));
+}
+
+static const char *finish_layer(struct bm_onnx_writer *w, const struct bm_node *n, const char *sum,
+                                const char *shift)
+{
+    return to_words(w, n, shifted(w, sum, bm_onnx_cast(w, shift, BM_I64), bm_result_of(n)->ties_to_even));
+}
+
+static const char *qconv_body(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+{
+    const char *sum = BM_EMIT(w, "Add", bm_onnx_qconv_sums(w, n, in), in[BM_QCONV_BIAS]);
+    sum = BM_EMIT(w, "Mul", sum, bm_onnx_cast(w, in[BM_QCONV_MULTIPLIER], BM_I64));
+    return finish_layer(w, n, sum, in[BM_QCONV_SHIFT]);
+}
+
+static const char *bmconv_body(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+{
+    const char *sum = bm_onnx_bmconv_sums(w, n, in);
+    sum = BM_EMIT(w, "Add", sum, bm_onnx_cast(w, in[BM_BMCONV_BIAS], BM_I64));
+    return finish_layer(w, n, sum, in[BM_BMCONV_SHIFT]);
+}
+
+/* What both kinds of softmax start from. */
+struct exponentials {
+    const char *distance; /* MAX x - x */
+    const char *e, *sum;
+};
+
+static struct exponentials exponentials(struct bm_onnx_writer *w, const struct bm_node *n,
+                                        const char *const *in)
+{
+    const struct bm_qsoftmax *a = n->attrs;
+    int last = n->type.rank - 1;
+    struct exponentials result;
+    const char *x = bm_onnx_cast(w, in[0], BM_F64);
+    const char *distance = BM_EMIT(w, "Sub", bm_onnx_reduce(w, "ReduceMax", x, last, true), x);
+    result.distance = bm_onnx_cast(w, distance, BM_I64);
+    const char *entry = clamped(w, with(w, "Div", result.distance, INT64_C(1) << a->shift),
+                                (struct bm_interval){0, bm_last_dim(n->in[1]) - 1}, BM_I64);
+    result.e = bm_onnx_gather(w, bm_onnx_cast(w, in[1], BM_I64), entry, 0);
+    result.sum = bm_onnx_reduce(w, "ReduceSum", result.e, last, true);
+    return result;
+}
+
+static const char *qsoftmax_body(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+{
+    struct exponentials parts = exponentials(w, n, in);
+    const char *scaled = with(w, "Mul", parts.e, INT64_C(1) << (n->type.word.bits - 1));
+    return bm_onnx_cast(w, BM_EMIT(w, "Div", scaled, parts.sum), n->type.dtype);
+}
+
+static const char *qlogsoftmax_body(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+{
+    const struct bm_qsoftmax *a = n->attrs;
+    struct exponentials parts = exponentials(w, n, in);
+    const char *passed = BM_EMIT(w, "LessOrEqual", bm_onnx_cast(w, in[2], BM_I64), parts.sum);
+    const char *count = bm_onnx_reduce(w, "ReduceSum", bm_onnx_cast(w, passed, BM_I64), n->type.rank - 1, true);
+    const char *logarithm = with(w, "Mul", count, -(INT64_C(1) << a->shift));
+    return to_words(w, n, BM_EMIT(w, "Sub", logarithm, parts.distance));
+}
+
+bm_onnx_body *bm_onnx_integer_body(const struct bm_op *op)
+{
+    static const struct {
+        const struct bm_op *op;
+        bm_onnx_body *body;
+    } bodies[] = {
+        {&bm_op_quantize, quantize_body}, {&bm_op_dequantize, dequantize_body},
+        {&bm_op_words, words_body},       {&bm_op_rescale, rescale_body},
+        {&bm_op_qconv, qconv_body},       {&bm_op_bmconv, bmconv_body},
+        {&bm_op_qsoftmax, qsoftmax_body}, {&bm_op_qlogsoftmax, qlogsoftmax_body},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(bodies); i++)
+        if (bodies[i].op == op)
+            return bodies[i].body;
+    return NULL;
+}
