@@ -27,14 +27,12 @@ static struct bm_node *flipped(struct bm_graph *g, struct bm_node *weight, int64
 /* y with stride - 1 zeros between neighbours. */
 static struct bm_node *spread(struct bm_graph *g, struct bm_node *y, struct bm_ints stride)
 {
-    if (bm_ints_all(stride, 1))
-        return y;
     int64_t between[BM_MAX_RANK] = {0};
     for (int i = 0; i < stride.n; i++)
         between[i + 1] = stride.v[i] - 1;
     struct bm_ints none = bm_ints_filled(g->ctx, y->type.rank, 0);
     struct bm_pad pad = {none, none, {y->type.rank, between}};
-    return BM_ADD(g, &bm_op_pad, &pad, y, bm_scalar(g, BM_F32, 0));
+    return bm_pad(g, y, bm_scalar(g, BM_F32, 0), pad);
 }
 
 /* The transpose as an ordinary convolution, which gathers each result, zeros and all. */

@@ -10,6 +10,7 @@ kernels += \
 	runtime/kernels/product.h
 ops += \
 	compiler/ops/layer/conv.c \
+	compiler/ops/layer/einsum.c \
 	compiler/ops/layer/matmul.c \
 	compiler/ops/layer/onnx_conv.c \
 	compiler/ops/layer/onnx_pool.c \
@@ -23,3 +24,4 @@ sources += \
 	compiler/ops/layer/product.c compiler/ops/layer/product.h \
 	compiler/ops/layer/window.c compiler/ops/layer/window.h \
 	compiler/passes/fuse_float.c
+unit_tests += tests/unit/test_layer.c

@@ -181,12 +181,48 @@ static bool expand_global(struct bm_graph *g, const struct bm_use *use)
     return use->out[0] != NULL;
 }
 
+/* Scatters into the input that the pool must have had; 'output_shape' then pads its end. */
+static bool expand_unpool(struct bm_graph *g, const struct bm_use *use)
+{
+    struct bm_node *x = use->in[0];
+    struct bm_window window;
+    if (!bm_read_onnx_window(g, use->attrs, x, NULL, &window))
+        return false;
+    if (!bm_same_shape(&x->type, &use->in[1]->type))
+        return BM_FAIL(g, "the indices are %s, but must be %s, like the input",
+                       bm_shape_text(g->ctx, &use->in[1]->type), bm_shape_text(g->ctx, &x->type));
+    struct bm_type whole = x->type;
+    for (int i = 0; i < window.kernel.n; i++)
+        whole.dim[i + 2] = (whole.dim[i + 2] - 1) * window.stride.v[i] + window.kernel.v[i] -
+                           window.pad_before.v[i] - window.pad_after.v[i];
+    struct bm_ints shape = {whole.rank, whole.dim};
+    if (!bm_type_check(g->ctx, &g->loc, &whole) ||
+        (use->in[2] && !bm_read_ints(g, use->in[2], "'output_shape'", &shape)) ||
+        !bm_check_list(g, "output_shape", &shape, whole.rank, 0))
+        return false;
+    int64_t after[BM_MAX_RANK];
+    for (int i = 0; i < whole.rank; i++) {
+        after[i] = shape.v[i] - whole.dim[i];
+        if (after[i] < 0)
+            return BM_FAIL(g, "'output_shape' must be at least %s", bm_shape_text(g->ctx, &whole));
+    }
+    struct bm_ints flat = BM_INTS(bm_type_count(&x->type));
+    struct bm_node *zero = bm_scalar(g, whole.dtype, 0);
+    struct bm_node *y = BM_ADD(g, &bm_op_scatter, NULL, bm_broadcast(g, zero, BM_INTS(bm_type_count(&whole))),
+                               bm_reshape(g, use->in[1], flat), bm_reshape(g, x, flat));
+    struct bm_pad pad = {.before = bm_ints_filled(g->ctx, whole.rank, 0), .after = {whole.rank, after}};
+    use->out[0] = bm_pad(g, bm_reshape(g, y, (struct bm_ints){whole.rank, whole.dim}), zero, pad);
+    return use->out[0] != NULL;
+}
+
 #define POOL_ATTRS(last) \
     {BM_ONNX_WINDOW_ATTRS, {BM_ATTR(struct onnx_pool, ceil_mode)}, {BM_ATTR(struct onnx_pool, last)}, {0}}
 static const struct bm_attr max_attrs[] = POOL_ATTRS(storage_order);
 static const struct bm_attr average_attrs[] = POOL_ATTRS(count_include_pad);
 static const struct bm_attr lp_attrs[] = POOL_ATTRS(p);
 static const struct bm_attr global_lp_attrs[] = {{BM_ATTR(struct onnx_pool, p)}, {0}};
+static const struct bm_attr unpool_attrs[] = {{BM_ATTR(struct bm_onnx_window, kernel_shape)},
+    {BM_ATTR(struct bm_onnx_window, strides)}, {BM_ATTR(struct bm_onnx_window, pads)}, {0}};
 static const struct onnx_pool lp_defaults = {.p = 2};
 
 const struct bm_op bm_op_onnx_max_pool = {
@@ -238,4 +274,13 @@ const struct bm_op bm_op_onnx_global_lp_pool = {
     BM_ATTRS(struct onnx_pool, global_lp_attrs),
     .defaults = &lp_defaults,
     .expand = expand_global,
+};
+
+const struct bm_op bm_op_onnx_max_unpool = {
+    .onnx = "MaxUnpool",
+    .doc = "Puts each element back where MaxPool found it, among zeros.",
+    .inputs = 2,
+    .max_inputs = 3,
+    BM_ATTRS(struct bm_onnx_window, unpool_attrs),
+    .expand = expand_unpool,
 };

@@ -166,9 +166,7 @@ struct bm_node *bm_crop(struct bm_graph *g, struct bm_node *x, const int64_t *st
         first[i] = MAX(start[i - 1], 0);
         result.dim[i] = size[i - 1];
     }
-    struct bm_pad pad = {.before = {rank, before}, .after = {rank, after}};
-    if (!bm_ints_all(pad.before, 0) || !bm_ints_all(pad.after, 0))
-        x = BM_ADD(g, &bm_op_pad, &pad, x, bm_scalar(g, BM_F32, 0));
+    x = bm_pad(g, x, bm_scalar(g, BM_F32, 0), (struct bm_pad){.before = {rank, before}, .after = {rank, after}});
     if (!x || bm_same_shape(&x->type, &result))
         return x;
     struct bm_slice slice = {{rank, first}, bm_ints_filled(g->ctx, rank, 1), {rank, result.dim}};

@@ -1,0 +1,345 @@
+/* Float layers and their gradients, on every instruction set, against naive loops in double
+ * precision, over seeded random shapes. */
+#include "base/random.h"
+#include "exec/interpret.h"
+#include "ops/layer/conv.h"
+#include "ops/math/math.h"
+#include "passes/pipeline.h"
+#include "tests/unit/unit.h"
+
+/* A graph being built, with values for its inputs and the results that it should give. */
+struct trial {
+    struct bm_ctx *ctx;
+    struct bm_graph *g;
+    struct bm_random random;
+    int seed;
+    void *inputs[8];
+    const double *expected[8];
+};
+
+struct operand {
+    struct bm_node *node;
+    const float *values;
+};
+
+static struct trial start(int seed)
+{
+    struct bm_ctx *own = bm_ctx_new();
+    return (struct trial){own, bm_graph_new(own, "trial", bm_evaluate), {(uint64_t)seed}, seed};
+}
+
+static int64_t between(struct trial *t, int64_t low, int64_t high)
+{
+    return low + bm_random_below(&t->random, (uint32_t)(high - low + 1));
+}
+
+static int64_t one_of(struct trial *t, struct bm_ints choices)
+{
+    return choices.v[between(t, 0, choices.n - 1)];
+}
+
+static struct operand random_operand(struct trial *t, struct bm_type type, bool constant)
+{
+    float *values = BM_NEW(t->ctx, float, (size_t)bm_type_count(&type));
+    for (int64_t i = 0; i < bm_type_count(&type); i++)
+        values[i] = 2 * bm_random_uniform(&t->random) - 1;
+    if (constant)
+        return (struct operand){bm_const(t->g, type, values), values};
+    t->inputs[t->g->n_inputs] = values;
+    return (struct operand){bm_add_input(t->g, "x", type), values};
+}
+
+static double *room_for(const struct trial *t, const struct bm_node *n)
+{
+    return BM_NEW(t->ctx, double, (size_t)bm_type_count(&n->type));
+}
+
+static void expect(struct trial *t, struct bm_node *n, const double *values)
+{
+    REQUIRE(n);
+    t->expected[t->g->n_outputs] = values;
+    bm_add_output(t->g, "y", n);
+}
+
+static bool agrees(const struct bm_type *type, const void *got, const double *expected)
+{
+    for (int64_t i = 0; i < bm_type_count(type); i++) {
+        double value = bm_load_real(got, type->dtype, i);
+        if (value != expected[i] && !(fabs(value - expected[i]) < 5e-4))
+            return false;
+    }
+    return true;
+}
+
+static void finish(struct trial *t)
+{
+    bm_sweep(t->g);
+    for (const struct bm_isa *isa = bm_isas; isa < bm_isas + BM_ISA_COUNT; isa++) {
+        if (!bm_host_runs(isa))
+            continue;
+        const struct bm_graph *g = bm_for_cpu(t->ctx, t->g, isa);
+        REQUIRE(g);
+        struct bm_runs runs = bm_runs_new(t->ctx, g, 1, t->inputs);
+        struct bm_machine *machine = bm_machine_new(t->ctx, bm_program_new(t->ctx, g, isa, false));
+        bm_machine_run(machine, (const void *const *)t->inputs, runs.outputs);
+        for (int i = 0; i < g->n_outputs; i++)
+            if (!agrees(&g->outputs[i].node->type, runs.outputs[i], t->expected[i]))
+                bm_error(ctx, NULL, "seed %d, on %s: output %d is wrong", t->seed, isa->name, i);
+    }
+    g_string_append(ctx->diagnostics, t->ctx->diagnostics->str);
+    CU_ASSERT_EQUAL(ctx->errors + t->ctx->errors, 0);
+    bm_ctx_free(t->ctx);
+}
+
+static struct bm_ints random_list(struct trial *t, int count, struct bm_ints choices)
+{
+    int64_t *values = BM_NEW(t->ctx, int64_t, (size_t)count);
+    for (int i = 0; i < count; i++)
+        values[i] = one_of(t, choices);
+    return (struct bm_ints){count, values};
+}
+
+static struct bm_window random_window(struct trial *t, int rank)
+{
+    struct bm_ints pads = BM_INTS(0, 1, 1, 2);
+    pads.n = (int)one_of(t, BM_INTS(1, 4));
+    struct bm_window window;
+    window.kernel = random_list(t, rank, rank == 3 ? BM_INTS(1, 2) : BM_INTS(1, 1, 2, 3, 3, 5));
+    window.stride = random_list(t, rank, BM_INTS(1, 1, 1, 1, 2, 3));
+    window.dilation = random_list(t, rank, BM_INTS(1, 1, 1, 1, 2));
+    window.pad_before = random_list(t, rank, pads);
+    window.pad_after = random_list(t, rank, pads);
+    return window;
+}
+
+/* Images that the window fits. With few channels they may be large enough to have several bands. */
+static struct bm_type random_images(struct trial *t, const struct bm_window *window, int64_t channels)
+{
+    int rank = window->kernel.n;
+    int64_t spare = (channels > 8 ? BM_INTS(0, 20, 5, 2) : BM_INTS(0, 600, 30, 6)).v[rank];
+    struct bm_type type = {.dtype = BM_F32, .rank = rank + 2, .dim = {between(t, 1, rank ? 3 : 20)}};
+    for (int i = 0; i < rank; i++) {
+        int64_t least = bm_window_span(window, i) - window->pad_before.v[i] - window->pad_after.v[i];
+        type.dim[i + 1] = MAX(least, 1) + between(t, 0, spare);
+    }
+    type.dim[rank + 1] = channels;
+    return type;
+}
+
+/* The pixel of x that one tap of one pixel of y reads, or -1 for padding. */
+static int64_t source(const struct bm_window *window, const struct bm_type *x,
+                      const struct bm_type *y, int64_t pixel, int64_t tap)
+{
+    int64_t result = 0;
+    int64_t step = 1;
+    for (int i = window->kernel.n - 1; i >= 0; i--) {
+        int64_t at = pixel % y->dim[i + 1] * window->stride.v[i] - window->pad_before.v[i] +
+                     tap % window->kernel.v[i] * window->dilation.v[i];
+        if (at < 0 || at >= x->dim[i + 1])
+            return -1;
+        result += at * step;
+        step *= x->dim[i + 1];
+        pixel /= y->dim[i + 1];
+        tap /= window->kernel.v[i];
+    }
+    return result + pixel * step;
+}
+
+struct conv_case {
+    struct operand x, weight, bias, dy;
+    struct bm_node *node;
+    double *y, *dx, *dweight, *dbias;
+};
+
+static void naive_conv(const struct conv_case *c)
+{
+    const struct bm_conv *conv = c->node->attrs;
+    const struct bm_type *y = &c->node->type;
+    int64_t filters = y->dim[y->rank - 1];
+    int64_t channels = c->weight.node->type.dim[y->rank - 2];
+    for (int64_t out = 0; out < bm_type_count(y); out++) {
+        int64_t f = out % filters;
+        int64_t group = f / (filters / conv->groups);
+        c->y[out] = c->bias.values[f];
+        c->dbias[f] += c->dy.values[out];
+        for (int64_t tap = 0; tap < bm_ints_product(conv->window.kernel); tap++) {
+            int64_t pixel = source(&conv->window, &c->x.node->type, y, out / filters, tap);
+            for (int64_t k = 0; pixel >= 0 && k < channels; k++) {
+                int64_t in = (pixel * conv->groups + group) * channels + k;
+                int64_t w = (tap * channels + k) * filters + f;
+                c->y[out] += (double)c->x.values[in] * c->weight.values[w];
+                c->dx[in] += (double)c->dy.values[out] * c->weight.values[w];
+                c->dweight[w] += (double)c->dy.values[out] * c->x.values[in];
+            }
+        }
+    }
+}
+
+static struct conv_case random_conv(struct trial *t)
+{
+    int rank = (int)one_of(t, BM_INTS(0, 1, 2, 2, 2, 3));
+    bool depthwise = between(t, 0, 5) == 0;
+    struct bm_conv conv = {random_window(t, rank)};
+    conv.groups = one_of(t, depthwise ? BM_INTS(3, 8, 17, 32) : BM_INTS(1, 1, 1, 1, 2));
+    int64_t channels = depthwise ? 1 : one_of(t, BM_INTS(1, 1, 2, 3, 9, 16));
+    int64_t filters = depthwise ? 1 : one_of(t, channels > 8 || rank == 0 ? BM_INTS(1, 7, 16, 30, 40, 64, 130) : BM_INTS(1, 2, 4, 6, 8, 17));
+    struct bm_type weight = {.dtype = BM_F32, .rank = rank + 2};
+    for (int i = 0; i < rank; i++)
+        weight.dim[i] = conv.window.kernel.v[i];
+    weight.dim[rank] = channels;
+    weight.dim[rank + 1] = filters * conv.groups;
+
+    bool constant = between(t, 0, 1);
+    struct conv_case c = {random_operand(t, random_images(t, &conv.window, channels * conv.groups), false)};
+    c.weight = random_operand(t, weight, constant);
+    c.bias = random_operand(t, BM_TYPE(BM_F32, filters * conv.groups), constant);
+    c.node = BM_ADD(t->g, &bm_op_fconv, &conv, c.x.node, c.weight.node, c.bias.node);
+    c.dy = random_operand(t, c.node->type, false);
+    c.y = room_for(t, c.node);
+    c.dx = room_for(t, c.x.node);
+    c.dweight = room_for(t, c.weight.node);
+    c.dbias = room_for(t, c.bias.node);
+    naive_conv(&c);
+    return c;
+}
+
+TEST(convs_and_their_gradients_match_naive_loops)
+{
+    for (int seed = 0; seed < 300; seed++) {
+        struct trial t = start(seed);
+        struct conv_case c = random_conv(&t);
+        expect(&t, c.node, c.y);
+        expect(&t, bm_op_fconv.grad(t.g, c.node, c.dy.node, 0), c.dx);
+        expect(&t, bm_op_fconv.grad(t.g, c.node, c.dy.node, 1), c.dweight);
+        expect(&t, bm_op_fconv.grad(t.g, c.node, c.dy.node, 2), c.dbias);
+        finish(&t);
+    }
+}
+
+/* The pool n of x. If `dy` is given, its gradient is added to dx. */
+static double *naive_pool(const struct trial *t, const struct bm_node *n, const double *x,
+                          double lowest, const float *dy, double *dx)
+{
+    const struct bm_window *window = n->attrs;
+    bool mean = n->op == &bm_op_pool_mean;
+    int64_t channels = n->type.dim[n->type.rank - 1];
+    int64_t taps = bm_ints_product(window->kernel);
+    double *y = room_for(t, n);
+    for (int64_t out = 0; out < bm_type_count(&n->type); out++) {
+        int64_t best = -1;
+        for (int64_t tap = 0; tap < taps; tap++) {
+            int64_t pixel = source(window, &n->in[0]->type, &n->type, out / channels, tap);
+            int64_t in = pixel * channels + out % channels;
+            if (pixel < 0)
+                continue;
+            y[out] += x[in] / (double)taps;
+            if (mean && dy)
+                dx[in] += dy[out] / (double)taps;
+            if (best < 0 || x[in] > x[best])
+                best = in;
+        }
+        if (!mean)
+            y[out] = best < 0 ? lowest : x[best];
+        if (!mean && dy && best >= 0)
+            dx[best] += dy[out];
+    }
+    return y;
+}
+
+TEST(fused_endings_match_naive_loops)
+{
+    for (int seed = 1000; seed < 1200; seed++) {
+        struct trial t = start(seed);
+        struct conv_case c = random_conv(&t);
+        struct bm_node *y = c.node;
+        bool residual = between(&t, 0, 2) == 0;
+        if (residual) /* computed, so that the layer may overwrite it */
+            y = bm_binary(t.g, &bm_op_add, y, bm_unary(t.g, &bm_op_neg, c.dy.node));
+        y = bm_binary_scalar(t.g, &bm_op_min, bm_unary(t.g, &bm_op_relu, y), 1.5);
+        for (int64_t i = 0; i < bm_type_count(&y->type); i++)
+            c.y[i] = fmin(fmax(c.y[i] - (residual ? c.dy.values[i] : 0), 0), 1.5);
+        int rank = y->type.rank - 2;
+        int64_t kernel[BM_MAX_SPATIAL];
+        for (int i = 0; i < rank; i++)
+            kernel[i] = between(&t, 1, MIN(y->type.dim[i + 1], 3));
+        struct bm_window pool = {.kernel = {rank, kernel}, .stride = random_list(&t, rank, BM_INTS(2, 3, 3))};
+        y = BM_ADD(t.g, &bm_op_pool_max, &pool, y);
+        expect(&t, y, naive_pool(&t, y, c.y, -INFINITY, NULL, NULL));
+        finish(&t);
+    }
+}
+
+TEST(pools_and_their_gradients_match_naive_loops)
+{
+    for (int seed = 0; seed < 150; seed++) {
+        struct trial t = start(seed);
+        struct bm_window window = random_window(&t, (int)between(&t, 1, 3));
+        struct bm_type type = random_images(&t, &window, one_of(&t, BM_INTS(1, 7, 9, 16, 35)));
+        type.dtype = (enum bm_dtype)one_of(&t, BM_INTS(BM_F32, BM_F32, BM_F32, BM_U8, BM_I8, BM_I16));
+        double lowest = type.dtype == BM_F32 ? -INFINITY : type.dtype == BM_I16 ? INT16_MIN : type.dtype == BM_I8 ? INT8_MIN : 0;
+        struct bm_node *x = bm_add_input(t.g, "x", type);
+        double *values = room_for(&t, x);
+        t.inputs[0] = bm_alloc(t.ctx, bm_type_bytes(&type), 1);
+        for (int64_t i = 0; i < bm_type_count(&type); i++) { /* few values, so that maxima tie */
+            bm_store_real(t.inputs[0], type.dtype, i, 50.0 * (double)between(&t, -3, 3));
+            values[i] = bm_load_real(t.inputs[0], type.dtype, i);
+        }
+        const struct bm_op *op = type.dtype == BM_F32 && seed % 2 ? &bm_op_pool_mean : &bm_op_pool_max;
+        struct bm_node *y = BM_ADD(t.g, op, &window, x);
+        struct operand dy = type.dtype == BM_F32 ? random_operand(&t, y->type, false) : (struct operand){0};
+        double *dx = room_for(&t, x);
+        expect(&t, y, naive_pool(&t, y, values, lowest, dy.values, dx));
+        if (dy.node)
+            expect(&t, op->grad(t.g, y, dy.node, 0), dx);
+        finish(&t);
+    }
+}
+
+TEST(matmul_and_its_gradients_match_naive_loops)
+{
+    for (int seed = 0; seed < 60; seed++) {
+        struct trial t = start(seed);
+        int64_t batch = between(&t, 1, 3);
+        int64_t rows = one_of(&t, BM_INTS(1, 4, 6, 9, 24));
+        int64_t depth = between(&t, 0, 9);
+        int64_t columns = one_of(&t, BM_INTS(1, 15, 16, 48, 64, 128, 131));
+        int64_t a_batch = one_of(&t, BM_INTS(1, batch));
+        int64_t b_batch = a_batch < batch ? batch : one_of(&t, BM_INTS(1, batch));
+        struct operand a = random_operand(&t, BM_TYPE(BM_F32, a_batch, rows, depth), false);
+        struct operand b = random_operand(&t, BM_TYPE(BM_F32, b_batch, depth, columns), seed % 2);
+        struct bm_node *n = BM_ADD(t.g, &bm_op_matmul, NULL, a.node, b.node);
+        struct operand dy = random_operand(&t, n->type, false);
+        double *y = room_for(&t, n);
+        double *da = room_for(&t, a.node);
+        double *db = room_for(&t, b.node);
+        for (int64_t out = 0; out < bm_type_count(&n->type); out++) {
+            for (int64_t k = 0; k < depth; k++) {
+                int64_t i = out / columns % (a_batch * rows) * depth + k;
+                int64_t j = (out / columns / rows % b_batch * depth + k) * columns + out % columns;
+                y[out] += (double)a.values[i] * b.values[j];
+                da[i] += (double)dy.values[out] * b.values[j];
+                db[j] += (double)dy.values[out] * a.values[i];
+            }
+        }
+        expect(&t, n, y);
+        expect(&t, bm_op_matmul.grad(t.g, n, dy.node, 0), da);
+        expect(&t, bm_op_matmul.grad(t.g, n, dy.node, 1), db);
+        finish(&t);
+    }
+}
+
+TEST(bad_windows_are_refused)
+{
+    struct bm_graph *g = bm_graph_new(ctx, "bad", bm_evaluate);
+    struct bm_node *x = bm_add_input(g, "x", BM_TYPE(BM_F32, 1, 4, 6));
+    struct bm_node *weight = bm_const_fill(g, BM_TYPE(BM_F32, 1, 5, 2), 0);
+    struct bm_node *bias = bm_const_fill(g, BM_TYPE(BM_F32, 2), 0);
+    CU_ASSERT_PTR_NULL(BM_ADD(g, &bm_op_pool_max, &(struct bm_window){.kernel = BM_INTS(5)}, x));
+    ASSERT_ERROR("the window spans 5 along spatial axis 0, but the padded input has only 4");
+    CU_ASSERT_PTR_NULL(BM_ADD(g, &bm_op_pool_max, &(struct bm_window){.stride = BM_INTS(0)}, x));
+    ASSERT_ERROR("'stride' holds 0, but must be from 1");
+    CU_ASSERT_PTR_NULL(BM_ADD(g, &bm_op_fconv, NULL, x, weight, bias));
+    ASSERT_ERROR("the weight is [1,5,2], but must be [1,6,2]");
+    CU_ASSERT_PTR_NULL(BM_ADD(g, &bm_op_fconv, &(struct bm_conv){.groups = 4}, x, weight, bias));
+    ASSERT_ERROR("4 groups do not divide 6 channels and 2 filters");
+}
