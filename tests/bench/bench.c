@@ -232,7 +232,7 @@ int main(int argc, char **argv)
         fputs("usage: bench [--compile-times] [LABEL MODEL PEER]\n", stderr);
         return 2;
     }
-    struct row row = {bm_ctx_new(), compile_times, argv[1], argv[2], argv[3]};
+    struct row row = {bm_ctx_new(), compile_times, argv[1], argv[2], .peer_path = argv[3]};
     print_rows(&row);
     fputs(row.ctx->diagnostics->str, stderr);
     int status = row.ctx->errors > 0;

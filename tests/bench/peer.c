@@ -67,7 +67,7 @@ struct peer *peer_open(struct bm_ctx *ctx, const char *path, const struct bm_gra
                        const struct bm_runs *tensors)
 {
     struct peer *p = BM_NEW(ctx, struct peer, 1);
-    *p = (struct peer){ctx, path, OrtGetApiBase()->GetApi(ORT_API_VERSION)};
+    *p = (struct peer){ctx, path, .api = OrtGetApiBase()->GetApi(ORT_API_VERSION)};
     bm_own(ctx, p, release);
     bool good = start(p);
     for (int i = 0; good && i < g->n_inputs; i++)

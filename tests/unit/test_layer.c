@@ -25,7 +25,7 @@ struct operand {
 static struct trial start(int seed)
 {
     struct bm_ctx *own = bm_ctx_new();
-    return (struct trial){own, bm_graph_new(own, "trial", bm_evaluate), {(uint64_t)seed}, seed};
+    return (struct trial){own, bm_graph_new(own, "trial", bm_evaluate), {(uint64_t)seed}, .seed = seed};
 }
 
 static int64_t between(struct trial *t, int64_t low, int64_t high)
@@ -179,7 +179,7 @@ static struct conv_case random_conv(struct trial *t)
 {
     int rank = (int)one_of(t, BM_INTS(0, 1, 2, 2, 2, 3));
     bool depthwise = between(t, 0, 5) == 0;
-    struct bm_conv conv = {random_window(t, rank)};
+    struct bm_conv conv = {.window = random_window(t, rank)};
     conv.groups = one_of(t, depthwise ? BM_INTS(3, 8, 17, 32) : BM_INTS(1, 1, 1, 1, 2));
     int64_t channels = depthwise ? 1 : one_of(t, BM_INTS(1, 1, 2, 3, 9, 16));
     int64_t filters = depthwise ? 1 : one_of(t, channels > 8 || rank == 0 ? BM_INTS(1, 7, 16, 30, 40, 64, 130) : BM_INTS(1, 2, 4, 6, 8, 17));
@@ -190,7 +190,7 @@ static struct conv_case random_conv(struct trial *t)
     weight.dim[rank + 1] = filters * conv.groups;
 
     bool constant = between(t, 0, 1);
-    struct conv_case c = {random_operand(t, random_images(t, &conv.window, channels * conv.groups), false)};
+    struct conv_case c = {.x = random_operand(t, random_images(t, &conv.window, channels * conv.groups), false)};
     c.weight = random_operand(t, weight, constant);
     c.bias = random_operand(t, BM_TYPE(BM_F32, filters * conv.groups), constant);
     c.node = BM_ADD(t->g, &bm_op_fconv, &conv, c.x.node, c.weight.node, c.bias.node);

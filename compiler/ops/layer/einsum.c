@@ -234,7 +234,7 @@ static void count_uses(struct equation *e, const struct labels *labels, int chan
 
 static bool expand_einsum(struct bm_graph *g, const struct bm_use *use)
 {
-    struct equation e = {g, ((const struct einsum *)use->attrs)->equation};
+    struct equation e = {g, .text = ((const struct einsum *)use->attrs)->equation};
     if (!e.text)
         return BM_FAIL(g, "'equation' is required");
     if (use->n_in > MAX_OPERANDS)
