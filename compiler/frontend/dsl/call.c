@@ -55,6 +55,16 @@ static bool means_operator(const struct bm_call_site *site, bool piped)
     return !piped && (named || !callee->op->attrs);
 }
 
+/* Max(a, b) is whole as it stands, so x - Max(a, b) may well mean a difference. */
+static bool check_needs_pipe(struct bm_dsl *dsl, const struct bm_call_site *site)
+{
+    const char *name = site->callee->name;
+    if (site->callee->op->max_inputs != BM_VARIADIC || site->n_args < 2 || site->args[1].name)
+        return true;
+    BM_FAIL(dsl->g, "it is not clear whether this '-' subtracts or joins a chain");
+    return bm_note(dsl->ctx, "write Sub(x, %s(...)), or %s(x, ...)", name, name);
+}
+
 static int find_parameter(const struct bm_stmt *block, const char *name)
 {
     for (guint i = 0; i < block->items->len; i++)
@@ -277,6 +287,8 @@ struct bm_val bm_dsl_call(struct bm_dsl *dsl, const struct bm_expr *e, struct bm
 
     struct bm_loc outer = dsl->g->loc;
     bool is_operator = means_operator(&site, piped || numbered);
+    if (is_operator && piped && !check_needs_pipe(dsl, &site))
+        return BM_FAILED;
     struct bm_val result;
     if (is_operator ? piped && (numbered || !dsl->layer) : is_layer(callee))
         result = call_layer(dsl, &site, numbered, is_operator);

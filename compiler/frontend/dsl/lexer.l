@@ -1,5 +1,6 @@
 /* The DSL's tokens. Typeset dashes, quotes and spaces, as pasted from a paper, read as plain ones.
- * Keywords leave here as names: see reader.c. */
+ * Keywords and element types leave here as names: see reader.c. No rule may use REJECT or trailing
+ * context, for which flex keeps a buffer that a long string would overflow. */
 
 %top{
 #include "frontend/dsl/reader.h"
@@ -18,7 +19,6 @@ dash      -|\xE2\x80[\x90-\x95]|\xE2\x88\x92
 curly     \xE2\x80[\x98\x99\x9C-\x9E]
 uncurly   [^\r\n\xE2]|\xE2[^\x80\r\n]|\xE2\x80[^\x98\x99\x9C-\x9E\r\n]
 name      [A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z0-9_]+)*
-dtype     [iu](8|16|32|64)|f(16|32|64)|bool
 exponent  [eE][-+]?[0-9]+
 real      ([0-9]+\.[0-9]*|\.[0-9]+){exponent}?|[0-9]+{exponent}
 
@@ -28,8 +28,7 @@ real      ([0-9]+\.[0-9]*|\.[0-9]+){exponent}?|[0-9]+{exponent}
 #[^\r\n]*                   ;
 \r\n|\r|\n                  { bm_reader_start_line(yyextra); return TOKEN_NEWLINE; }
 
-{dtype}/[ \t]*\[            return bm_reader_name(yyextra, yytext, TOKEN_DTYPE);
-{name}                      return bm_reader_name(yyextra, yytext, TOKEN_NAME);
+{name}                      return bm_reader_name(yyextra, yytext);
 [0-9]+                      return bm_reader_integer(yyextra, yytext);
 {real}                      return bm_reader_real(yyextra, yytext);
 

@@ -90,6 +90,19 @@ static struct bm_node *bound_input(struct bm_dsl *dsl, const char *port, const s
     return constant.kind ? constant.tensor : NULL;
 }
 
+static struct bm_ints shape_if_fits(const struct bm_type *type, const struct bm_stmt *input)
+{
+    bool fits = type && type->rank == (int)input->type->items->len;
+    return fits ? (struct bm_ints){type->rank, type->dim} : (struct bm_ints){0};
+}
+
+/* Of the tensor that will be fed to the next input, if that is known. */
+static struct bm_ints fed_shape(const struct bm_dsl *dsl, const struct bm_stmt *input)
+{
+    int index = dsl->g->n_inputs;
+    return shape_if_fits(index < dsl->options.n_given ? dsl->options.given[index] : NULL, input);
+}
+
 bool bm_dsl_input(struct bm_dsl *dsl, const struct bm_stmt *s)
 {
     if (g_hash_table_contains(dsl->inputs, s->text))
@@ -97,8 +110,11 @@ bool bm_dsl_input(struct bm_dsl *dsl, const struct bm_stmt *s)
     const struct bm_ints *shape = option(dsl->options.shapes, s->text);
     const struct bm_tensor *bound = option(dsl->options.bound, s->text);
     struct bm_type type;
-    if (!settle_open_dims(dsl, s->type->items, shape ? *shape : (struct bm_ints){0}) ||
-        !bm_dsl_type(dsl, s->type, &type) || (shape && !reshape_input(dsl, s, *shape, &type)))
+    struct bm_ints sizes = shape   ? *shape
+                           : bound ? shape_if_fits(&bound->type, s)
+                                   : fed_shape(dsl, s);
+    if (!settle_open_dims(dsl, s->type->items, sizes) || !bm_dsl_type(dsl, s->type, &type) ||
+        (shape && !reshape_input(dsl, s, *shape, &type)))
         return false;
     bm_dsl_at(dsl, &s->loc);
     dsl->g->loc.node = s->text;

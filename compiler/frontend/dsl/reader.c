@@ -52,10 +52,10 @@ int bm_reader_stray(struct bm_reader *r)
         r, bm_format(r->ctx, "the character U+%04X can stand only in a string or a comment", c));
 }
 
-int bm_reader_name(struct bm_reader *r, const char *text, int kind)
+int bm_reader_name(struct bm_reader *r, const char *text)
 {
     r->scanned.value.TOKEN_NAME = bm_copy(r->ctx, text, strlen(text) + 1);
-    return kind;
+    return TOKEN_NAME;
 }
 
 int bm_reader_integer(struct bm_reader *r, const char *text)
@@ -152,6 +152,9 @@ static bool ends_statement(int kind)
 static int keyword_or_name(struct bm_reader *r, const struct bm_token *token)
 {
     int last = r->last.kind;
+    enum bm_dtype dtype;
+    if (bm_dtype_parse(token->value.TOKEN_NAME, &dtype) && peek(r) == '[')
+        return TOKEN_DTYPE;
     if (last == '}' && is_name(token, "else"))
         return TOKEN_ELSE;
     if (last == ']' && is_name(token, "word"))

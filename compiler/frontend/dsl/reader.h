@@ -35,7 +35,7 @@ int bm_scan(void *scanner);
 /* For the scanner. Those that return a token's kind fill in r->scanned, or report an error. */
 void bm_reader_advance(struct bm_reader *r, int bytes);
 void bm_reader_start_line(struct bm_reader *r);
-int bm_reader_name(struct bm_reader *r, const char *text, int kind);
+int bm_reader_name(struct bm_reader *r, const char *text);
 int bm_reader_integer(struct bm_reader *r, const char *text);
 int bm_reader_real(struct bm_reader *r, const char *text);
 int bm_reader_string(struct bm_reader *r, const char *text, int length, int quote_bytes);
