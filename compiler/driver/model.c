@@ -98,7 +98,7 @@ static bool rewrite(const struct bm_options *o, struct bm_model *model)
     options.val = model->val;
     options.calibration = calibration(o, model);
     struct bm_rewritten result = {0};
-    if (!bm_rewrite(model->graph, &options, &result))
+    if (!bm_rewrite_layers(model->graph, &options, &result))
         return false;
     bool stdout_is_taken = o->json || (o->command == BM_COMPILE && !o->output &&
                                        (o->target == BM_TARGET_IR || o->target == BM_TARGET_DOT));

@@ -24,7 +24,7 @@ struct bm_rewritten {
 };
 
 /* Rewrites a simplified graph. Progress goes to standard error. False after an error. */
-bool bm_rewrite(struct bm_graph *g, const struct bm_rewrite_options *options,
-                struct bm_rewritten *result);
+bool bm_rewrite_layers(struct bm_graph *g, const struct bm_rewrite_options *options,
+                       struct bm_rewritten *result);
 
 #endif
