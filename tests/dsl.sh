@@ -1,4 +1,4 @@
-#!/bin/bash
+# shellcheck shell=bash
 # The DSL from the command line: weights in .npy files, options, dumps and pictures.
 # shellcheck source=tests/lib.sh
 source "$SRCDIR/tests/lib.sh"
