@@ -55,11 +55,15 @@ static struct bm_range family_range(const struct bm_survey *survey, int family,
                                     const struct bm_type *type)
 {
     const struct bm_calibration *c = survey->calibration;
-    if (type->word.bits)
-        return (struct bm_range){(double)bm_word_min(&type->word),
-                                 (double)bm_word_max(&type->word)};
-    return c->has_input_range ? (struct bm_range){c->input_min, c->input_max}
-                              : usual_ranges[family];
+    if (c->has_input_range && !type->word.bits)
+        return (struct bm_range){c->input_min, c->input_max};
+    if (bm_dtype_is_float(type->dtype))
+        return usual_ranges[family];
+    struct bm_word word = type->word;
+    if (!word.bits)
+        word = (struct bm_word){.bits = 8 * (int64_t)bm_dtype_size(type->dtype),
+                                .is_signed = bm_dtype_is_signed(type->dtype)};
+    return (struct bm_range){(double)bm_word_min(&word), (double)bm_word_max(&word)};
 }
 
 static int64_t batch_of(const struct bm_graph *g)

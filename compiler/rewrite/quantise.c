@@ -116,5 +116,10 @@ struct bm_graph *bm_quantise(struct bm_graph *g, const struct bm_calibration *ca
     struct bm_graph *model = calibration->bits
                                  ? bm_quantise_graph(g->ctx, &survey, &fixed, g->outputs)
                                  : search(&survey);
+    if (model && !bm_raw_graph(g->ctx, model)) {
+        bm_error(g->ctx, BM_IN_FILE(g->file),
+                 "this model has no integer form: each input must be used, and in one format");
+        return NULL;
+    }
     return model && bm_finish_stage(model, "quantise") ? model : NULL;
 }

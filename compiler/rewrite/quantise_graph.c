@@ -135,6 +135,8 @@ static struct bm_word word_for(const struct quantiser *q, const struct bm_node *
         bits = LOGIT_BITS;
         headroom *= 2;
     }
+    if (n->op == &bm_op_input && !q->survey->samples && q->survey->calibration->has_input_range)
+        headroom = 1;
     /* A side that the samples never reached may still be reached, unless a clip closes it. */
     struct bm_range seen = q->survey->ranges[n->id];
     double reach = fmax(-seen.min, seen.max) * headroom;
@@ -190,6 +192,26 @@ static struct bm_node *build_quantize(struct quantiser *q, const struct bm_node 
 static struct bm_node *build_dequantize(struct quantiser *q, const struct bm_node *n)
 {
     return words_of(q, n->in[0]);
+}
+
+/* Plain integers of up to 16 bits are words with a scale of 1. */
+static bool holds_integers(const struct bm_node *n)
+{
+    enum bm_dtype dtype = n->type.dtype;
+    return dtype == BM_U8 || dtype == BM_I8 || dtype == BM_U16 || dtype == BM_I16;
+}
+
+static const char *refuse_cast(const struct bm_node *n)
+{
+    bool is_plain = holds_integers(n->in[0]) && !n->in[0]->type.word.bits;
+    return is_plain ? NULL : "it converts from a type other than integers of up to 16 bits";
+}
+
+static struct bm_node *build_cast(struct quantiser *q, const struct bm_node *n)
+{
+    enum bm_dtype from = n->in[0]->type.dtype;
+    struct bm_word word = {8 * (int64_t)bm_dtype_size(from), bm_dtype_is_signed(from), .scale = 1};
+    return BM_ADD(q->g, &bm_op_words, &word, words_of(q, n->in[0]));
 }
 
 /* Layers, and what is computed as one. */
@@ -405,22 +427,17 @@ static struct bm_node *build_clip(struct quantiser *q, const struct bm_node *n)
     return rescaled(q, x, result_for(q, n, clip, wish));
 }
 
-static const char *refuse_softmax(const struct bm_node *n)
-{
-    return ((const struct bm_softmax *)n->attrs)->log ? "it takes a logarithm" : NULL;
-}
-
 static struct bm_node *build_softmax(struct quantiser *q, const struct bm_node *n)
 {
-    int64_t axis = ((const struct bm_softmax *)n->attrs)->axis;
+    const struct bm_softmax *attrs = n->attrs;
     struct bm_type along = {.rank = n->type.rank};
-    along.dim[axis] = 2;
+    along.dim[attrs->axis] = 2;
     int64_t perm[BM_MAX_RANK];
     int64_t inverse[BM_MAX_RANK];
     varying_last(&along, perm, inverse);
     struct bm_node *x =
         bm_transpose(q->g, words_of(q, n->in[0]), (struct bm_ints){along.rank, perm});
-    x = bm_quantise_softmax(q->g, x, q->precision->word_bits > 8 ? 1.0 / 64 : 1.0 / 16);
+    x = bm_quantise_softmax(q->g, x, attrs->log, q->precision->word_bits > 8 ? 1.0 / 64 : 1.0 / 16);
     return bm_transpose(q->g, x, (struct bm_ints){along.rank, inverse});
 }
 
@@ -486,6 +503,7 @@ static const struct rule rules[] = {
     {&bm_op_input, NULL, build_input},
     {&bm_op_quantize, NULL, build_quantize},
     {&bm_op_dequantize, NULL, build_dequantize},
+    {&bm_op_cast, refuse_cast, build_cast},
     {&bm_op_fconv, refuse_fconv, build_fconv},
     {&bm_op_pool_max, NULL, build_move},
     {&bm_op_pool_mean, NULL, build_pool_mean},
@@ -499,7 +517,7 @@ static const struct rule rules[] = {
     {&bm_op_relu, NULL, build_clip},
     {&bm_op_min, refuse_clip, build_clip},
     {&bm_op_max, refuse_clip, build_clip},
-    {&bm_op_softmax, refuse_softmax, build_softmax},
+    {&bm_op_softmax, NULL, build_softmax},
 };
 
 /* NULL if the operator has no integer form. */
@@ -507,7 +525,9 @@ static const struct rule *rule_for(const struct bm_node *n)
 {
     static const struct rule move = {NULL, refuse_move, build_move};
     static const struct rule copy = {NULL, NULL, build_move};
-    if (n->type.word.bits && n->op != &bm_op_quantize)
+    bool is_at_port = n->op == &bm_op_input || n->op == &bm_op_words ||
+                      (n->op->traits & BM_MOVES_DATA && n->n_in == 1);
+    if ((n->type.word.bits && n->op != &bm_op_quantize) || (holds_integers(n) && is_at_port))
         return &copy;
     if (n->type.dtype != BM_F32 && n->op != &bm_op_quantize)
         return NULL;
@@ -567,7 +587,7 @@ static struct bm_node *build_node(struct quantiser *q, const struct bm_node *n)
 {
     if (n->data)
         return bm_add_like(q->g, n, NULL);
-    if (n->op == &bm_op_input && n->type.word.bits)
+    if (n->op == &bm_op_input && n->type.dtype != BM_F32)
         return words_of(q, n);
     if (q->tensors[n->id].absorbed)
         return words_of(q, variable_of(n));

@@ -10,6 +10,7 @@ enum {
     MAX_SHIFT = 48,       /* keeps a bias within 64 bits where a filter's weights are all but 0 */
     MULTIPLIER_BITS = 16, /* of a rescale between scales that are not a power of two apart */
     SOFTMAX_BITS = 16,
+    MAX_SOFTMAX_SHIFT = 31,
 };
 
 /* Scales and their reciprocals must both be ordinary floats. */
@@ -175,23 +176,46 @@ struct bm_node *bm_quantise_sum(struct bm_graph *g, int count, struct bm_node *c
     return bm_add(g, &bm_op_rescale, &attrs, count, x);
 }
 
-struct bm_node *bm_quantise_softmax(struct bm_graph *g, struct bm_node *x, double step)
+/* Entry i is for logits i steps of `width` words below the maximum. The maximum itself always reads
+ * entry 0; the others stand for the middle of their step. */
+static struct bm_node *exp_table(struct bm_graph *g, const struct bm_word *x, double width)
 {
-    if (!x)
-        return NULL;
-    double scale = x->type.word.scale;
-    struct bm_qsoftmax attrs = {SOFTMAX_BITS,
-                                MIN(shift_within(scale, step), x->type.word.bits - 1)};
-    double width = exp2((double)attrs.shift);
-    double until_zero = ceil(log(2.0 * UINT16_MAX) / (scale * width));
-    double until_end = exp2((double)(x->type.word.bits - attrs.shift));
-    int64_t length = (int64_t)fmin(until_zero, until_end) + 1;
-
-    /* The maximum itself always reads entry 0; the others stand for the middle of their step. */
+    double until_zero = ceil(log(2.0 * UINT16_MAX) / (x->scale * width));
+    int64_t length = (int64_t)fmin(until_zero, exp2((double)x->bits) / width) + 1;
     uint16_t *table = BM_NEW(g->ctx, uint16_t, (size_t)length);
     table[0] = UINT16_MAX;
     for (int64_t i = 1; i < length; i++)
-        table[i] =
-            (uint16_t)lrint(UINT16_MAX * exp(-((double)i * width + (width - 1) / 2) * scale));
-    return BM_ADD(g, &bm_op_qsoftmax, &attrs, x, bm_const(g, BM_TYPE(BM_U16, length), table));
+        table[i] = (uint16_t)lrint(UINT16_MAX * exp(-(((double)i + 0.5) * width - 0.5) * x->scale));
+    return bm_const(g, BM_TYPE(BM_U16, length), table);
+}
+
+/* The sums of `count` entries at which the logarithm, in steps of `step`, rounds up once more. */
+static struct bm_node *log_steps(struct bm_graph *g, int64_t count, double step)
+{
+    int64_t length = (int64_t)(log((double)count) / step) + 1;
+    uint32_t *steps = BM_NEW(g->ctx, uint32_t, (size_t)length);
+    for (int64_t i = 0; i < length; i++)
+        steps[i] = (uint32_t)fmin(ceil(UINT16_MAX * exp(((double)i + 0.5) * step)), UINT32_MAX);
+    return bm_const(g, BM_TYPE(BM_U32, length), steps);
+}
+
+struct bm_node *bm_quantise_softmax(struct bm_graph *g, struct bm_node *x, bool is_log, double step)
+{
+    if (!x)
+        return NULL;
+    const struct bm_word *word = &x->type.word;
+    int shift = MIN(shift_within(word->scale, step), MAX_SOFTMAX_SHIFT);
+    struct bm_node *table = exp_table(g, word, exp2(shift));
+    if (!is_log)
+        return BM_ADD(g, &bm_op_qsoftmax, (&(struct bm_qsoftmax){SOFTMAX_BITS, shift}), x, table);
+
+    int64_t count = x->type.dim[x->type.rank - 1];
+    double depth = exp2((double)word->bits) + log((double)count) / word->scale;
+    struct bm_qsoftmax attrs = {(int64_t)ceil(log2(depth)) + 1, shift};
+    if (depth > 0x1p31) {
+        BM_FAIL(g, "this has no integer form: its results would need more than 32 bits");
+        return NULL;
+    }
+    return BM_ADD(g, &bm_op_qlogsoftmax, &attrs, x, table,
+                  log_steps(g, count, ldexp(word->scale, shift)));
 }
