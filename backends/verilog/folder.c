@@ -55,7 +55,7 @@ static void describe_port(struct bm_ctx *ctx, GString *out, const char *prefix,
                            word->is_signed ? "signed" : "unsigned");
     bm_append_float(out, word->scale);
     if (word->zero)
-        g_string_append_printf(out, " * (q - %" PRId64 ") |\n", word->zero);
+        g_string_append_printf(out, " * (q %c %" PRId64 ") |\n", word->zero < 0 ? '+' : '-', ABS(word->zero));
     else
         g_string_append(out, " * q |\n");
 }

@@ -49,3 +49,6 @@ embedded += \
 
 test_programs += tests/rtl/chain
 tests_rtl_chain_SOURCES = tests/rtl/chain.c
+scripts += tests/rtl/chains.sh tests/rtl/folder.sh tests/rtl/mnist.sh
+EXTRA_DIST += tests/rtl/lib.sh tests/rtl/twin_check.c.in
+unit_tests += tests/unit/test_quantise.c

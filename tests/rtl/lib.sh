@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# Checks on an output folder, for the scripts that test the Verilog back end.
+# shellcheck source=tests/lib.sh
+. "$SRCDIR/tests/lib.sh"
+unset MAKEFLAGS MAKELEVEL
+
+# passes_sim FOLDER [VARIABLE=VALUE...]
+passes_sim() {
+    make -s -C "$@" sim >sim.txt 2>&1 || fail "make sim in $1: $(cat sim.txt)"
+    [[ $(tail -n 1 sim.txt) == PASS ]] || fail "make sim in $1: $(cat sim.txt)"
+}
+
+# passes_lint FOLDER NAME
+passes_lint() {
+    verilator --lint-only -Wall "$1/$2.v" || fail "$1/$2.v has lint"
+}
+
+# passes_yosys FOLDER NAME [COMMANDS]
+passes_yosys() {
+    (cd "$1" && yosys -q -p "read_verilog $2.v; hierarchy -check -top $2; proc; check -assert; ${3:-}") ||
+        fail "Yosys on $1/$2.v"
+}
+
+# manifest_number KEY FILE
+manifest_number() {
+    sed -n "s/^ *\"$1\": \([0-9]*\),\{0,1\}$/\1/p" "$2" | head -n 1
+}
