@@ -11,13 +11,19 @@
 /* Shrinking stops trying after this many steps of the timing model, a few seconds' worth. */
 static const int64_t max_effort = 400000000;
 
+/* The address bits of a buffer that is sure to get `words` in, though they come in whole beats. */
+static int bits_to_hold(const struct bm_instance *instance, int64_t words)
+{
+    return bm_unsigned_bits(MAX(words, 2) + instance->in->words - 2);
+}
+
 /* Enough for the next window to arrive while one is in use. */
-static int overlapping_bits(const struct bm_rhythm *r)
+static int64_t overlapping_words(const struct bm_rhythm *r)
 {
     int64_t largest_jump = 0;
     for (int level = 0; level <= r->positions.n; level++)
         largest_jump = MAX(largest_jump, bm_levels_jump(&r->positions, level, r->period));
-    return bm_unsigned_bits(r->span + largest_jump - 1);
+    return r->span + largest_jump;
 }
 
 static struct bm_netlist *roomy_netlist(const struct bm_graph *raw, const char *name,
@@ -25,9 +31,9 @@ static struct bm_netlist *roomy_netlist(const struct bm_graph *raw, const char *
 {
     struct bm_netlist *netlist = bm_build_netlist(raw->ctx, raw, name, budget, files);
     for (guint i = 0; netlist && i < netlist->instances->len; i++) {
-        struct bm_rhythm *r = &((struct bm_instance *)netlist->instances->pdata[i])->rhythm;
-        if (r->span)
-            r->address_bits = bm_unsigned_bits(2 * r->words + 7);
+        struct bm_instance *instance = netlist->instances->pdata[i];
+        if (instance->rhythm.span)
+ instance->rhythm.address_bits = bits_to_hold(instance, 2 * instance->rhythm.words + 8);
     }
     return netlist;
 }
@@ -83,8 +89,9 @@ static void shrink_buffers(struct bm_design *design, int64_t target)
     design->timing = bm_time_netlist(design->netlist);
     for (int sweep = 0; sweep < 2; sweep++) {
         for (guint i = 0; i < instances->len; i++) {
-            struct bm_rhythm *r = &((struct bm_instance *)instances->pdata[i])->rhythm;
-            int bits = sweep == 0 ? overlapping_bits(r) : bm_unsigned_bits(r->span - 1);
+            struct bm_instance *instance = instances->pdata[i];
+            struct bm_rhythm *r = &instance->rhythm;
+            int bits = bits_to_hold(instance, sweep == 0 ? overlapping_words(r) : r->span);
             while (r->span && bits < r->address_bits && !try_bits(design, r, bits, target, &effort))
                 bits++;
         }
@@ -108,7 +115,7 @@ bool bm_design_verilog(const struct bm_graph *g, const struct bm_verilog_options
         bm_error(ctx, BM_IN_FILE(g->file),
                  "no design takes a sample every %s cycles: the least possible is %s",
                  bm_thousands(ctx, target), bm_thousands(ctx, least));
-        return bm_note(ctx, "each stream carries one word a cycle; use --cycles %" G_GINT64_FORMAT
+        return bm_note(ctx, "use --cycles %" G_GINT64_FORMAT
                             " or more", least);
     }
     int64_t budget = find_budget(design->raw, options->name, target);

@@ -12,16 +12,16 @@ struct bm_netlist *bm_netlist_new(struct bm_ctx *ctx, const char *name, struct b
     return netlist;
 }
 
-struct bm_stream *bm_add_stream(struct bm_netlist *netlist, const char *name, int bits)
+struct bm_stream *bm_add_stream(struct bm_netlist *netlist, const char *name, int bits, int words)
 {
     struct bm_stream *stream = BM_NEW(netlist->ctx, struct bm_stream, 1);
-    *stream = (struct bm_stream){name, (int)netlist->streams->len, .bits = bits};
+    *stream = (struct bm_stream){name, (int)netlist->streams->len, bits, .words = words};
     g_ptr_array_add(netlist->streams, stream);
     return stream;
 }
 
 struct bm_instance *bm_add_instance(struct bm_netlist *netlist, const char *module,
-                                    const char *name, const struct bm_stream *in, int bits)
+                                    const char *name, const struct bm_stream *in, int bits, int words)
 {
     struct bm_instance *instance = BM_NEW(netlist->ctx, struct bm_instance, 1);
     *instance = (struct bm_instance){
@@ -29,7 +29,7 @@ struct bm_instance *bm_add_instance(struct bm_netlist *netlist, const char *modu
         .name = name,
         .parameters = bm_list(netlist->ctx),
         .in = in,
-        .out = bm_add_stream(netlist, bm_format(netlist->ctx, "%s_", name), bits),
+        .out = bm_add_stream(netlist, bm_format(netlist->ctx, "%s_", name), bits, words),
         .rhythm.latency = 1,
     };
     g_ptr_array_add(netlist->instances, instance);

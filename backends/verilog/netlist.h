@@ -1,6 +1,6 @@
 /* A design as a graph: instances of the modules in rtl/, joined by streams.
  *
- * A stream carries one word a beat, from one instance to one other. Instances stand in dependency
+ * A stream carries words, a power of two of them a beat, from one instance to one other. Instances stand in dependency
  * order. A netlist says all that the printer and the timing model need; neither reads the IR. */
 #ifndef BM_BACKENDS_VERILOG_NETLIST_H
 #define BM_BACKENDS_VERILOG_NETLIST_H
@@ -10,7 +10,8 @@
 
 struct bm_stream {
     const char *name; /* its wires add "data", "valid" and "ready" to this */
-    int id, bits;
+    int id;
+    int bits, words; /* of a word; in a beat */
     bool is_port; /* then it has "last" too */
 };
 
@@ -25,14 +26,14 @@ struct bm_port {
 /* When a module takes and gives words. Every module is one pipeline that halts as a whole while its
  * output waits, and either reads its input directly or through a line buffer. */
 struct bm_rhythm {
-    int latency; /* from a step to the word that it completes */
+    int latency; /* from a step to the beat that it completes */
 
-    /* Read directly: a word a step, unless `takes` is given and is 0 for that step of its cycle. */
+    /* Read directly: a beat a step, unless `takes` is given and is 0 for that step of its cycle. */
     const uint8_t *takes;
     int64_t n_takes;
 
     /* Through a buffer of 2^address_bits words: at each position, a window of `span` words is
-     * worked on in rounds, each of which completes `burst` words. */
+     * worked on in rounds, each of which completes `burst` beats. */
     int64_t span; /* 0 if there is no buffer */
     int address_bits;
     struct bm_levels positions;
@@ -68,11 +69,11 @@ struct bm_netlist {
 
 struct bm_netlist *bm_netlist_new(struct bm_ctx *ctx, const char *name, struct bm_files *files);
 
-struct bm_stream *bm_add_stream(struct bm_netlist *netlist, const char *name, int bits);
+struct bm_stream *bm_add_stream(struct bm_netlist *netlist, const char *name, int bits, int words);
 
-/* Adds an instance that reads `in`, with a new stream of `bits` as its output. */
+/* Adds an instance that reads `in`, with a new stream as its output. */
 struct bm_instance *bm_add_instance(struct bm_netlist *netlist, const char *module,
-                                    const char *name, const struct bm_stream *in, int bits);
+                                    const char *name, const struct bm_stream *in, int bits, int words);
 
 /* Parameters: an integer; a sized one, in two's complement; and 32 bits for each of a list. */
 void bm_set_parameter(struct bm_netlist *netlist, struct bm_instance *instance, const char *name,

@@ -46,7 +46,7 @@ static void print_instance(GString *out, const struct bm_netlist *netlist,
         g_string_append_printf(out, "    // %s\n", instance->comment);
     if (!stream->is_port)
         g_string_append_printf(out, "    wire [%d:0] %sdata;\n    wire %svalid, %sready;\n",
-                               stream->bits - 1, stream->name, stream->name, stream->name);
+                               stream->words * stream->bits - 1, stream->name, stream->name, stream->name);
 
     g_autoptr(GPtrArray) items = g_ptr_array_copy(instance->parameters, NULL, NULL);
     if (instance->rhythm.span)

@@ -8,20 +8,21 @@ struct stage_kind {
     const struct bm_op *op;
     const char *name;
     bm_stage_builder *build; /* NULL if the words pass as they are */
+    bool is_buffered;
 };
 
 static const struct stage_kind kinds[] = {
-    {&bm_op_qconv, "layer", bm_stage_qconv},
-    {&bm_op_bmconv, "layer", bm_stage_bmconv},
-    {&bm_op_pool_max, "max", bm_stage_pool_max},
-    {&bm_op_transpose, "order", bm_stage_reorder},
-    {&bm_op_slice, "order", bm_stage_reorder},
-    {&bm_op_broadcast, "order", bm_stage_reorder},
-    {&bm_op_rescale, "scale", bm_stage_rescale},
-    {&bm_op_words, "scale", bm_stage_words},
-    {&bm_op_qsoftmax, "scores", bm_stage_softmax},
-    {&bm_op_qlogsoftmax, "scores", bm_stage_softmax},
-    {&bm_op_reshape, NULL, NULL},
+    {&bm_op_qconv, "layer", bm_stage_qconv, true},
+    {&bm_op_bmconv, "layer", bm_stage_bmconv, true},
+    {&bm_op_pool_max, "max", bm_stage_pool_max, true},
+    {&bm_op_transpose, "order", bm_stage_reorder, true},
+    {&bm_op_slice, "order", bm_stage_reorder, true},
+    {&bm_op_broadcast, "order", bm_stage_reorder, true},
+    {&bm_op_rescale, "scale", bm_stage_rescale, false},
+    {&bm_op_words, "scale", bm_stage_words, false},
+    {&bm_op_qsoftmax, "scores", bm_stage_softmax, true},
+    {&bm_op_qlogsoftmax, "scores", bm_stage_softmax, true},
+    {&bm_op_reshape, NULL, NULL, false},
 };
 
 static const struct stage_kind *kind_of(const struct bm_node *n)
@@ -33,12 +34,21 @@ static const struct stage_kind *kind_of(const struct bm_node *n)
 }
 
 struct bm_instance *bm_stage_instance(const struct bm_stage *stage, const char *module,
-                                      const struct bm_stream *in, int bits)
+                                      const struct bm_stream *in, int bits, int words)
 {
     const char *name = bm_format(stage->netlist->ctx, "%s_%s", stage->name, module);
-    struct bm_instance *instance = bm_add_instance(stage->netlist, module, name, in, bits);
+    struct bm_instance *instance = bm_add_instance(stage->netlist, module, name, in, bits, words);
     instance->node = stage->node;
     return instance;
+}
+
+int bm_beat_for(const struct bm_stage *stage, int64_t channels)
+{
+    int words = 1;
+    while (stage->demand.words / words > stage->budget &&
+           (channels | stage->demand.multiple) % (2 * words) == 0)
+        words *= 2;
+    return words;
 }
 
 void bm_prefer_fold(struct bm_fold *best, struct bm_fold other, int64_t allowed)
@@ -111,17 +121,17 @@ static void order_port(struct bm_netlist *netlist, const struct bm_node *transpo
 static const struct bm_stream *add_inlet(struct bm_netlist *netlist)
 {
     int bits = (int)netlist->input.type.word.bits;
-    struct bm_stream *port = bm_add_stream(netlist, "s_axis_t", bits);
+    struct bm_stream *port = bm_add_stream(netlist, "s_axis_t", bits, 1);
     port->is_port = true;
     netlist->input.stream = port;
-    struct bm_instance *inlet = bm_add_instance(netlist, "inlet", "inlet", port, bits);
+    struct bm_instance *inlet = bm_add_instance(netlist, "inlet", "inlet", port, bits, 1);
     bm_set_parameter(netlist, inlet, "BITS", bits);
     return inlet->out;
 }
 
 static void add_outlet(struct bm_netlist *netlist, const struct bm_stream *in)
 {
-    struct bm_instance *outlet = bm_add_instance(netlist, "outlet", "outlet", in, in->bits);
+    struct bm_instance *outlet = bm_add_instance(netlist, "outlet", "outlet", in, in->bits, 1);
     bm_set_parameter(netlist, outlet, "BITS", in->bits);
     bm_set_parameter(netlist, outlet, "COUNT", bm_type_count(&netlist->output.type));
     struct bm_stream *port = netlist->streams->pdata[outlet->out->id];
@@ -130,12 +140,40 @@ static void add_outlet(struct bm_netlist *netlist, const struct bm_stream *in)
     netlist->output.stream = port;
 }
 
-static const struct bm_stream *add_stage(struct bm_netlist *netlist, const struct bm_node *n,
-                                         int number, int64_t budget, const struct bm_stream *in)
+/* What n asks of its input, given what is asked of n. A line buffer takes beats of any size. */
+static struct bm_demand demand_of(const struct bm_graph *raw, const struct bm_node *n, struct bm_demand own)
 {
+    const struct bm_type *x = &n->in[0]->type;
+    if (!kind_of(n)->is_buffered || is_in_port(raw, n))
+        return own;
+    struct bm_demand demand = {.words = bm_type_count(x)};
+    const struct bm_window *window = n->attrs;
+    for (int i = 0; n->op->traits & (BM_WINDOWED | BM_LAYER) && i < window->kernel.n; i++) {
+        int64_t padding = window->pad_before.v[i] + window->pad_after.v[i];
+        demand.words += demand.words / x->dim[i + 1] * padding;
+        demand.multiple = padding ? x->dim[x->rank - 1] : demand.multiple;
+    }
+    return demand;
+}
+
+static struct bm_demand *find_demands(struct bm_ctx *ctx, const struct bm_graph *raw)
+{
+    struct bm_demand *demands = BM_NEW(ctx, struct bm_demand, (size_t)raw->n_ids);
+    const struct bm_node *output = raw->outputs[0].node;
+    demands[output->id] = (struct bm_demand){bm_type_count(&output->type), 1};
+    for (const struct bm_node *n = raw->last; n; n = n->prev)
+        if (n->n_in)
+            demands[n->in[0]->id] = demand_of(raw, n, demands[n->id]);
+    return demands;
+}
+
+static const struct bm_stream *add_stage(struct bm_stage stage, int number, const struct bm_stream *in)
+{
+    struct bm_netlist *netlist = stage.netlist;
     struct bm_ctx *ctx = netlist->ctx;
+    const struct bm_node *n = stage.node;
     const struct stage_kind *kind = kind_of(n);
-    struct bm_stage stage = {netlist, n, bm_format(ctx, "%s%d", kind->name, number), budget};
+    stage.name = bm_format(ctx, "%s%d", kind->name, number);
     guint first = netlist->instances->len;
     const struct bm_stream *out = kind->build(&stage, in);
     if (first < netlist->instances->len)
@@ -157,6 +195,7 @@ struct bm_netlist *bm_build_netlist(struct bm_ctx *ctx, const struct bm_graph *r
 
     const struct bm_stream **streams = BM_NEW(ctx, const struct bm_stream *, (size_t)raw->n_ids);
     streams[raw->inputs[0]->id] = add_inlet(netlist);
+    const struct bm_demand *demands = find_demands(ctx, raw);
     int number = 0;
     BM_FOR_NODES (n, raw) {
         if (n->n_in == 0)
@@ -165,7 +204,7 @@ struct bm_netlist *bm_build_netlist(struct bm_ctx *ctx, const struct bm_graph *r
         if (is_in_port(raw, n))
             order_port(netlist, n);
         else if (kind_of(n)->build)
-            stream = add_stage(netlist, n, ++number, budget, stream);
+            stream = add_stage((struct bm_stage){netlist, n, NULL, budget, demands[n->id]}, ++number, stream);
         if (!stream)
             return NULL;
         streams[n->id] = stream;

@@ -8,11 +8,18 @@
 #include "backends/verilog/netlist.h"
 #include "ops/integer/integer.h"
 
+/* What the stages that follow ask of a node's stream. */
+struct bm_demand {
+    int64_t words;   /* that it must carry for each sample, with any padding that is put in */
+    int64_t multiple; /* of the words in a beat; 0 if that may be any number */
+};
+
 struct bm_stage {
     struct bm_netlist *netlist;
     const struct bm_node *node;
     const char *name; /* starts its instances' names */
     int64_t budget;   /* cycles a sample; a stage that cannot meet it is as fast as it can be */
+    struct bm_demand demand;
 };
 
 typedef const struct bm_stream *bm_stage_builder(const struct bm_stage *stage,
@@ -27,9 +34,12 @@ struct bm_netlist *bm_build_netlist(struct bm_ctx *ctx, const struct bm_graph *r
 
 /* Adds an instance that is named after the stage and its module. */
 struct bm_instance *bm_stage_instance(const struct bm_stage *stage, const char *module,
-                                      const struct bm_stream *in, int bits);
+                                      const struct bm_stream *in, int bits, int words);
 
 /* Folding. */
+
+/* The fewest words a beat that meet the budget, of the numbers that divide `channels`. */
+int bm_beat_for(const struct bm_stage *stage, int64_t channels);
 
 /* One way to share a window's work among lanes. */
 struct bm_fold {
@@ -51,6 +61,7 @@ struct bm_frame {
     struct bm_levels taps; /* within a window, along the spatial axes */
     int64_t origin;        /* the offset of the first word that a scan reads */
     int64_t span;
+    int64_t abreast; /* neighbouring channels that a scan reads alike, each on its own ports */
 };
 
 /* For a BM_WINDOWED node or a layer: pads `*stream` with `value`, and gives the frame over that. */
@@ -65,7 +76,7 @@ void bm_set_window(const struct bm_stage *stage, struct bm_instance *instance,
                    const struct bm_frame *frame, int64_t ports, const int64_t *round_steps,
                    int64_t n_rounds);
 
-/* The same for bm_scan: at each of `rounds`, the ports share the words of `round`. */
+/* The same for bm_scan: at each of `rounds`, `ports` share the words of `round`. */
 void bm_set_scan(const struct bm_stage *stage, struct bm_instance *instance,
                  const struct bm_frame *frame, int64_t ports, const struct bm_levels *round,
                  const struct bm_levels *rounds);

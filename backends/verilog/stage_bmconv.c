@@ -25,6 +25,7 @@ struct layer {
     struct branch *branches; /* [filters, per_filter], longest first */
     int largest_code[2];     /* of the input's positive and negative parts */
     int code_bits, signs, exp_bits;
+    int beat; /* filters that are worked on at once, each by units of its own */
 };
 
 static int exp_of(const struct layer *layer, int code)
@@ -92,12 +93,13 @@ static const struct bm_stream *add_logarithms(const struct bm_stage *stage,
     const struct bm_word *x = &layer->node->in[0]->type.word;
     const uint8_t *log_table = layer->node->in[BM_BMCONV_LOG]->data;
     int bits = layer->code_bits + layer->signs;
-    struct bm_instance *lookup = bm_stage_instance(stage, "lookup", in, bits);
+    struct bm_instance *lookup = bm_stage_instance(stage, "lookup", in, bits, in->words);
+    bm_set_parameter(stage->netlist, lookup, "WORDS", in->words);
     bm_set_parameter(stage->netlist, lookup, "BITS", in->bits);
     bm_set_parameter(stage->netlist, lookup, "RESULT_BITS", bits);
     struct bm_rows rows;
     int64_t count = INT64_C(1) << in->bits;
-    if (bm_add_table(stage->netlist, lookup, "FILE", "", count * bits, &rows)) {
+    if (bm_add_table(stage->netlist, lookup, "FILE", "", in->words * count * bits, &rows)) {
         for (int64_t word = 0; word < count; word++) {
             int64_t value = (word > bm_word_max(x) ? word - count : word) - x->zero;
             bm_put_field(&rows, value >= 0 || layer->signs ? log_table[ABS(value)] : 0,
@@ -109,14 +111,18 @@ static const struct bm_stream *add_logarithms(const struct bm_stage *stage,
     return lookup->out;
 }
 
-/* A fold's groups are the branch units. */
-static int64_t filter_steps(const struct layer *layer, int64_t filter, struct bm_fold fold)
+/* For the filters of one beat, from `first`. A fold's groups are each filter's branch units. */
+static int64_t beat_steps(const struct layer *layer, int64_t first, struct bm_fold fold)
 {
-    int64_t steps = 0;
-    for (int64_t b = 0; b < layer->per_filter; b += fold.groups)
-        steps += (layer->branches[filter * layer->per_filter + b].length + fold.lanes - 1) /
-                 fold.lanes;
-    return MAX(steps, 1);
+    int64_t most = 1;
+    for (int64_t f = first; f < first + layer->beat; f++) {
+        const struct branch *branches = layer->branches + f * layer->per_filter;
+        int64_t steps = 0;
+        for (int64_t b = 0; b < layer->per_filter; b += fold.groups)
+            steps += (branches[b].length + fold.lanes - 1) / fold.lanes;
+        most = MAX(most, steps);
+    }
+    return most;
 }
 
 /* The sizes worth trying: every small one, then steps of an eighth, and `largest` itself. */
@@ -133,8 +139,8 @@ static struct bm_fold choose_fold(const struct layer *layer, int64_t allowed)
         for (int64_t units = 1; units <= layer->per_filter;
              units = next_size(units, layer->per_filter)) {
             struct bm_fold fold = {units, lanes, .cost = units * (lanes * LANE_COST + UNIT_COST)};
-            for (int64_t f = 0; f < layer->filters; f++)
-                fold.steps += filter_steps(layer, f, fold);
+            for (int64_t f = 0; f < layer->filters; f += layer->beat)
+ fold.steps += beat_steps(layer, f, fold);
             bm_prefer_fold(&best, fold, allowed);
             if (fold.steps <= allowed)
                 break;
@@ -157,10 +163,11 @@ struct cursor {
     int64_t branch, weight;
 };
 
-static void write_unit_step(struct schedule *s, int64_t filter, int64_t first_channel,
-                            struct cursor *at)
+static void write_unit_step(struct schedule *s, int64_t filter, struct cursor *at)
 {
     const struct layer *layer = s->layer;
+    int64_t groups = ((const struct bm_conv *)layer->node->attrs)->groups;
+    int64_t first_channel = filter / (layer->filters / groups) * s->inputs.count[0];
     static const struct branch idle;
     const struct branch *branch = at->branch < layer->per_filter
                                       ? &layer->branches[filter * layer->per_filter + at->branch]
@@ -180,16 +187,15 @@ static void write_unit_step(struct schedule *s, int64_t filter, int64_t first_ch
         *at = (struct cursor){at->branch + s->fold.groups, 0};
 }
 
-static void write_filter(struct schedule *s, int64_t filter)
+static void write_beat(struct schedule *s, int64_t first)
 {
-    int64_t groups = ((const struct bm_conv *)s->layer->node->attrs)->groups;
-    int64_t first_channel = filter / (s->layer->filters / groups) * s->inputs.count[0];
-    g_autofree struct cursor *cursors = g_new0(struct cursor, (size_t)s->fold.groups);
-    for (int64_t unit = 0; unit < s->fold.groups; unit++)
-        cursors[unit].branch = unit;
-    for (int64_t left = filter_steps(s->layer, filter, s->fold); left > 0; left--) {
-        for (int64_t unit = 0; unit < s->fold.groups; unit++)
-            write_unit_step(s, filter, first_channel, &cursors[unit]);
+    int64_t units = s->layer->beat * s->fold.groups;
+    g_autofree struct cursor *cursors = g_new0(struct cursor, (size_t)units);
+    for (int64_t unit = 0; unit < units; unit++)
+        cursors[unit].branch = unit % s->fold.groups;
+    for (int64_t left = beat_steps(s->layer, first, s->fold); left > 0; left--) {
+        for (int64_t unit = 0; unit < units; unit++)
+            write_unit_step(s, first + unit / s->fold.groups, &cursors[unit]);
         bm_put_field(&s->weights, left == 1, 1);
         bm_end_row(&s->offsets);
         bm_end_row(&s->weights);
@@ -205,16 +211,17 @@ static void add_tables(const struct bm_stage *stage, struct bm_instance *bipolar
         bm_levels_add(&s.inputs, frame->taps.count[i], frame->taps.stride[i]);
 
     struct bm_netlist *netlist = stage->netlist;
-    int64_t row_bits = bipolar->lanes * (layer->code_bits + layer->signs) + 2 * fold.groups + 1;
+    int64_t units = layer->beat * fold.groups;
+    int64_t row_bits = bipolar->lanes * (layer->code_bits + layer->signs) + 2 * units + 1;
     struct bm_rows exp;
     bm_add_table(netlist, bipolar, "OFFSET_FILE", "_offsets",
                  fold.steps * bipolar->lanes * s.offset_bits, &s.offsets);
     bm_add_table(netlist, bipolar, "WEIGHT_FILE", "_weights", fold.steps * row_bits, &s.weights);
     if (!bm_add_table(netlist, bipolar, "EXP_FILE", "_exp",
-                      fold.groups * layer->exp_bits << layer->code_bits, &exp))
+                      units * layer->exp_bits << layer->code_bits, &exp))
         return;
-    for (int64_t f = 0; f < layer->filters; f++)
-        write_filter(&s, f);
+    for (int64_t f = 0; f < layer->filters; f += layer->beat)
+ write_beat(&s, f);
     int largest = MAX(layer->largest_code[0], layer->largest_code[1]);
     for (int code = 0; code < 1 << layer->code_bits; code++) {
         bm_put_field(&exp, exp_of(layer, MIN(code, largest)), layer->exp_bits);
@@ -228,22 +235,24 @@ static const struct bm_stream *add_bipolar(const struct bm_stage *stage, const s
     struct bm_netlist *netlist = stage->netlist;
     struct bm_frame frame = bm_pad_for_window(stage, &in, 0);
     struct bm_fold fold = choose_fold(layer, stage->budget / frame.windows);
-    int64_t *rounds = BM_NEW(netlist->ctx, int64_t, (size_t)layer->filters);
-    for (int64_t f = 0; f < layer->filters; f++)
-        rounds[f] = filter_steps(layer, f, fold);
+    int64_t beats = layer->filters / layer->beat;
+    int64_t *rounds = BM_NEW(netlist->ctx, int64_t, (size_t)beats);
+    for (int64_t i = 0; i < beats; i++)
+        rounds[i] = beat_steps(layer, i * layer->beat, fold);
 
-    struct bm_instance *bipolar = bm_stage_instance(stage, "bipolar", in, sum_bits);
-    bipolar->lanes = fold.groups * fold.lanes;
+    struct bm_instance *bipolar = bm_stage_instance(stage, "bipolar", in, sum_bits, layer->beat);
+    bipolar->lanes = layer->beat * fold.groups * fold.lanes;
     bipolar->rhythm.latency = BIPOLAR_LATENCY;
     bm_set_parameter(netlist, bipolar, "CODE_BITS", layer->code_bits);
     bm_set_parameter(netlist, bipolar, "SIGNS", layer->signs);
     bm_set_parameter(netlist, bipolar, "EXP_BITS", layer->exp_bits);
     bm_set_parameter(netlist, bipolar, "SUM_BITS", sum_bits);
-    bm_set_parameter(netlist, bipolar, "UNITS", fold.groups);
+    bm_set_parameter(netlist, bipolar, "UNITS", layer->beat * fold.groups);
+    bm_set_parameter(netlist, bipolar, "M_WORDS", layer->beat);
     bm_set_parameter(netlist, bipolar, "LANES", fold.lanes);
     bm_set_parameter(netlist, bipolar, "STEPS", fold.steps);
     add_tables(stage, bipolar, layer, &frame, fold);
-    bm_set_window(stage, bipolar, &frame, bipolar->lanes, rounds, layer->filters);
+    bm_set_window(stage, bipolar, &frame, bipolar->lanes, rounds, beats);
     return bipolar->out;
 }
 
@@ -252,6 +261,7 @@ const struct bm_stream *bm_stage_bmconv(const struct bm_stage *stage, const stru
     struct bm_ctx *ctx = stage->netlist->ctx;
     const struct bm_node *n = stage->node;
     struct layer layer = describe_layer(ctx, n);
+    layer.beat = bm_beat_for(stage, layer.filters);
     const int32_t *bias = n->in[BM_BMCONV_BIAS]->data;
     const int8_t *shift = n->in[BM_BMCONV_SHIFT]->data;
     const struct bm_interval *sums = bm_layer_sums(ctx, n);

@@ -57,7 +57,7 @@ static struct bm_channel *describe_channels(const struct bm_stage *stage, struct
 }
 
 /* A fold's groups are the filters that are computed at once, and its lanes are the ports. */
-static struct bm_fold choose_fold(const struct layer *layer, int bits, int64_t allowed)
+static struct bm_fold choose_fold(const struct layer *layer, int bits, int beat, int64_t allowed)
 {
     int64_t per_group = layer->filters / layer->groups;
     int64_t lane_cost = 3 * (int64_t)bits * layer->weight_bits + layer->sum_bits;
@@ -66,7 +66,7 @@ static struct bm_fold choose_fold(const struct layer *layer, int bits, int64_t a
         if (layer->fan_in % ports)
             continue;
         int64_t round_steps = layer->fan_in / ports;
-        for (int64_t filters = 1; filters <= MIN(per_group, round_steps); filters++) {
+        for (int64_t filters = beat; filters <= MIN(per_group, beat * round_steps); filters += beat) {
             int64_t cost =
                 filters * (ports * lane_cost + 2 * (int64_t)layer->sum_bits) + ports * PORT_COST;
             struct bm_fold fold = {filters, ports, layer->filters / filters * round_steps, cost};
@@ -104,7 +104,8 @@ static const struct bm_stream *add_dot(const struct bm_stage *stage, const struc
     struct bm_netlist *netlist = stage->netlist;
     const struct bm_type *x = &stage->node->in[0]->type;
     struct bm_frame frame = bm_pad_for_window(stage, &in, x->word.zero);
-    struct bm_fold fold = choose_fold(layer, in->bits, stage->budget / frame.windows);
+    int beat = bm_beat_for(stage, layer->filters / layer->groups);
+    struct bm_fold fold = choose_fold(layer, in->bits, beat, stage->budget / frame.windows);
 
     int64_t channels = x->dim[x->rank - 1] / layer->groups;
     struct bm_levels round = {1, {channels}, {1}};
@@ -113,15 +114,16 @@ static const struct bm_stream *add_dot(const struct bm_stage *stage, const struc
     struct bm_levels rounds = {
         2, {layer->filters / layer->groups / fold.groups, layer->groups}, {0, channels}};
 
-    struct bm_instance *dot = bm_stage_instance(stage, "dot", in, layer->sum_bits);
+    struct bm_instance *dot = bm_stage_instance(stage, "dot", in, layer->sum_bits, beat);
     dot->lanes = fold.groups * fold.lanes;
     dot->rhythm.latency = DOT_LATENCY;
-    dot->rhythm.burst = fold.groups;
+    dot->rhythm.burst = fold.groups / beat;
     bm_set_parameter(netlist, dot, "BITS", in->bits);
     bm_set_parameter(netlist, dot, "SIGNED", x->word.is_signed);
     bm_set_parameter(netlist, dot, "WEIGHT_BITS", layer->weight_bits);
     bm_set_parameter(netlist, dot, "SUM_BITS", layer->sum_bits);
     bm_set_parameter(netlist, dot, "FILTERS", fold.groups);
+    bm_set_parameter(netlist, dot, "M_WORDS", beat);
     bm_set_parameter(netlist, dot, "STEPS", fold.steps);
     struct bm_rows rows;
     int64_t bits = layer->fan_in * layer->filters * layer->weight_bits;

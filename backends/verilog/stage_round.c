@@ -99,20 +99,24 @@ static void set_bounds(struct bm_netlist *netlist, struct bm_instance *round,
 static void set_channels(struct bm_netlist *netlist, struct bm_instance *round,
                          const struct rounding *r, int64_t count)
 {
-    bm_set_parameter(netlist, round, "CHANNELS", count);
+    int words = round->in->words;
+    int64_t entries = MAX(count, words);
+    bm_set_parameter(netlist, round, "WORDS", words);
+    bm_set_parameter(netlist, round, "BEATS", entries / words);
     bm_set_parameter(netlist, round, "OFFSET_BITS", r->offset_bits);
     bm_set_parameter(netlist, round, "SHIFT_BITS", r->shift_bits);
     bm_set_parameter(netlist, round, "FACTOR_BITS", r->factor_bits);
     bm_set_parameter(netlist, round, "SHIFT", r->least_shift);
     struct bm_rows rows;
-    int64_t bits = count * (r->offset_bits + r->shift_bits + r->factor_bits);
+    int64_t bits = entries * (r->offset_bits + r->shift_bits + r->factor_bits);
     if (!bm_add_table(netlist, round, "FILE", "", bits, &rows))
         return;
-    for (int64_t i = 0; i < count; i++) {
-        bm_put_field(&rows, r->offsets[i], r->offset_bits);
-        bm_put_field(&rows, r->shifts[i], r->shift_bits);
-        bm_put_field(&rows, r->factors[i], r->factor_bits);
-        bm_end_row(&rows);
+    for (int64_t i = 0; i < entries; i++) {
+        bm_put_field(&rows, r->offsets[i % count], r->offset_bits);
+        bm_put_field(&rows, r->shifts[i % count], r->shift_bits);
+        bm_put_field(&rows, r->factors[i % count], r->factor_bits);
+        if ((i + 1) % words == 0)
+            bm_end_row(&rows);
     }
 }
 
@@ -132,7 +136,8 @@ const struct bm_stream *bm_round_sums(const struct bm_stage *stage, const struct
     int widest_operand = MAX(MAX(sums->bits, bits + 1), MAX(r.offset_bits, r.factor_bits));
     int width = MAX(r.width, widest_operand + 1);
 
-    struct bm_instance *round = bm_stage_instance(stage, "round", sums, bits);
+    struct bm_instance *round = bm_stage_instance(stage, "round", sums, bits, sums->words);
+    round->cycles = bm_type_count(&stage->node->type) / sums->words;
     round->has_overflow = true;
     round->rhythm.latency = ROUND_LATENCY;
     bm_set_parameter(netlist, round, "SUM_BITS", sums->bits);

@@ -13,10 +13,10 @@ struct padding {
     int64_t count[BM_MAX_SPATIAL + 1], first[BM_MAX_SPATIAL + 1], last[BM_MAX_SPATIAL + 1];
 };
 
-static const uint8_t *padding_rhythm(struct bm_ctx *ctx, const struct padding *p, int64_t words)
+static const uint8_t *padding_rhythm(struct bm_ctx *ctx, const struct padding *p, int64_t beats)
 {
-    uint8_t *takes = BM_NEW(ctx, uint8_t, (size_t)words);
-    for (int64_t i = 0; i < words; i++) {
+    uint8_t *takes = BM_NEW(ctx, uint8_t, (size_t)beats);
+    for (int64_t i = 0; i < beats; i++) {
         int64_t rest = i;
         takes[i] = 1;
         for (int axis = 0; axis < p->n; rest /= p->count[axis++])
@@ -27,18 +27,20 @@ static const uint8_t *padding_rhythm(struct bm_ctx *ctx, const struct padding *p
 }
 
 static const struct bm_stream *add_pad(const struct bm_stage *stage, const struct bm_stream *in,
-                                       const struct padding *p, int64_t words, int64_t value)
+                                       const struct padding *p, int64_t beats, int64_t value)
 {
     struct bm_netlist *netlist = stage->netlist;
-    struct bm_instance *pad = bm_stage_instance(stage, "pad", in, in->bits);
+    struct bm_instance *pad = bm_stage_instance(stage, "pad", in, in->bits, in->words);
+    pad->cycles = stage->node->in[0]->type.dim[0] * beats;
+    bm_set_parameter(netlist, pad, "WORDS", in->words);
     bm_set_parameter(netlist, pad, "BITS", in->bits);
     bm_set_sized(netlist, pad, "VALUE", in->bits, value);
     bm_set_parameter(netlist, pad, "LEVELS", p->n);
     bm_set_list(netlist, pad, "COUNTS", p->n, p->count);
     bm_set_list(netlist, pad, "FIRSTS", p->n, p->first);
     bm_set_list(netlist, pad, "LASTS", p->n, p->last);
-    pad->rhythm.takes = padding_rhythm(netlist->ctx, p, words);
-    pad->rhythm.n_takes = words;
+    pad->rhythm.takes = padding_rhythm(netlist->ctx, p, beats);
+    pad->rhythm.n_takes = beats;
     return pad->out;
 }
 
@@ -48,8 +50,9 @@ struct bm_frame bm_pad_for_window(const struct bm_stage *stage, const struct bm_
     const struct bm_window *window = stage->node->attrs;
     const struct bm_type *x = &stage->node->in[0]->type;
     int64_t channels = x->dim[x->rank - 1];
-    struct padding padding = {1, {channels}, {0}, {channels - 1}};
-    struct bm_frame frame = {.period = channels, .span = channels};
+    int beat = (*stream)->words;
+    struct padding padding = {1, {channels / beat}, {0}, {channels / beat - 1}};
+    struct bm_frame frame = {.period = channels, .span = channels, .abreast = 1};
     for (int axis = window->kernel.n - 1; axis >= 0; axis--) {
         int64_t before = window->pad_before.v[axis];
         int64_t padded = before + x->dim[axis + 1] + window->pad_after.v[axis];
@@ -66,14 +69,14 @@ struct bm_frame bm_pad_for_window(const struct bm_stage *stage, const struct bm_
     }
     frame.windows = x->dim[0] * bm_levels_steps(&frame.positions);
     if (frame.period > bm_type_span(x, 1, x->rank))
-        *stream = add_pad(stage, *stream, &padding, frame.period, value);
+        *stream = add_pad(stage, *stream, &padding, frame.period / beat, value);
     return frame;
 }
 
 struct bm_frame bm_frame_of_rows(const struct bm_stage *stage, int64_t span)
 {
     return (struct bm_frame){
-        .period = span, .windows = bm_type_count(&stage->node->in[0]->type) / span, .span = span};
+        .period = span, .windows = bm_type_count(&stage->node->in[0]->type) / span, .span = span, .abreast = 1};
 }
 
 /* Sets bm_walk's parameters, whose names start with `prefix`, and returns the largest jump. */
@@ -110,6 +113,7 @@ void bm_set_window(const struct bm_stage *stage, struct bm_instance *instance,
     for (int64_t i = 0; i < n_rounds; i++)
         instance->cycles += frame->windows * round_steps[i];
 
+    bm_set_parameter(stage->netlist, instance, "S_WORDS", instance->in->words);
     bm_set_parameter(stage->netlist, instance, "SPAN", frame->span);
     int64_t largest_jump = set_walk(stage->netlist, instance, "", r->positions, r->period);
     bm_set_parameter(stage->netlist, instance, "JUMP_BITS", bm_unsigned_bits(largest_jump));
@@ -131,6 +135,8 @@ void bm_set_scan(const struct bm_stage *stage, struct bm_instance *instance,
     struct bm_levels steps;
     struct bm_levels across;
     bm_levels_split(round, ports, &steps, &across);
+    bm_levels_add(&across, frame->abreast, 1);
+    ports *= frame->abreast;
     int64_t n_rounds = bm_levels_steps(rounds);
     bm_set_window(stage, instance, frame, ports,
                   equal_rounds(netlist->ctx, n_rounds, bm_levels_steps(&steps)), n_rounds);
@@ -153,7 +159,8 @@ static const struct bm_stream *add_pool(const struct bm_stage *stage, const stru
                                         const struct bm_frame *frame, int64_t ports,
                                         const struct bm_levels *rounds)
 {
-    struct bm_instance *pool = bm_stage_instance(stage, "pool", in, in->bits);
+    struct bm_instance *pool = bm_stage_instance(stage, "pool", in, in->bits, (int)frame->abreast);
+    bm_set_parameter(stage->netlist, pool, "M_WORDS", frame->abreast);
     bm_set_parameter(stage->netlist, pool, "BITS", in->bits);
     bm_set_parameter(stage->netlist, pool, "SIGNED", stage->node->type.word.is_signed);
     bm_set_scan(stage, pool, frame, ports, &frame->taps, rounds);
@@ -165,10 +172,12 @@ const struct bm_stream *bm_stage_pool_max(const struct bm_stage *stage, const st
 {
     const struct bm_type *y = &stage->node->type;
     struct bm_frame frame = bm_pad_for_window(stage, &in, bm_word_min(&y->word));
-    struct bm_levels channels = {1, {y->dim[y->rank - 1]}, {1}};
+    frame.abreast = bm_beat_for(stage, y->dim[y->rank - 1]);
+    struct bm_levels channels = {1, {y->dim[y->rank - 1] / frame.abreast}, {frame.abreast}};
+    int64_t beats = bm_type_count(y) / frame.abreast;
     int64_t taps = bm_levels_steps(&frame.taps);
     int64_t ports = 1;
-    while (ports < taps && (taps % ports || bm_type_count(y) * (taps / ports) > stage->budget))
+    while (ports < taps && (taps % ports || beats * (taps / ports) > stage->budget))
         ports++;
     return add_pool(stage, in, &frame, ports, &channels);
 }
@@ -205,7 +214,7 @@ const struct bm_stream *bm_stage_reorder(const struct bm_stage *stage, const str
            (stage->node->op != &bm_op_slice ||
             y->dim[kept] == stage->node->in[0]->type.dim[kept]))
         span /= y->dim[kept++];
-    if (span == 1 && kept == y->rank)
+    if (kept == y->rank && in->words == 1)
         return in;
 
     struct bm_levels rounds = {0};
@@ -236,7 +245,7 @@ const struct bm_stream *bm_stage_softmax(const struct bm_stage *stage, const str
     const struct bm_node *n = stage->node;
     const struct bm_qsoftmax *attrs = n->attrs;
     int64_t length = n->type.dim[n->type.rank - 1];
-    struct bm_instance *softmax = bm_stage_instance(stage, "softmax", in, (int)attrs->bits);
+    struct bm_instance *softmax = bm_stage_instance(stage, "softmax", in, (int)attrs->bits, 1);
     bm_set_parameter(netlist, softmax, "BITS", in->bits);
     bm_set_parameter(netlist, softmax, "SIGNED", n->in[0]->type.word.is_signed);
     bm_set_parameter(netlist, softmax, "RESULT_BITS", attrs->bits);

@@ -11,8 +11,8 @@ enum {
 };
 
 struct state {
-    unsigned pipeline; /* bit i: words reach the output in i more cycles */
-    int64_t waiting;   /* words at the output */
+    unsigned pipeline; /* bit i: beats reach the output in i more cycles */
+    int64_t waiting;   /* beats at the output */
     int64_t place;     /* in `takes`, or the round */
     int64_t steps;     /* done in this round */
     int64_t fill;
@@ -31,14 +31,14 @@ static void move_window(const struct bm_rhythm *r, struct state *s)
     s->fill -= bm_levels_jump(&r->positions, level, r->period);
 }
 
-/* Each of these takes a step if it can, and tells whether that completes words. */
+/* Each of these takes a step if it can, and tells whether that completes a result. */
 
-static bool step_buffered(const struct bm_rhythm *r, struct state *s, bool advance,
-                          struct handshake *in)
+static bool step_buffered(const struct bm_instance *instance, struct state *s, bool advance, struct handshake *in)
 {
+    const struct bm_rhythm *r = &instance->rhythm;
     bool steps = advance && s->fill >= r->span;
-    in->ready = s->fill < INT64_C(1) << r->address_bits;
-    s->fill += in->valid && in->ready;
+    in->ready = s->fill + instance->in->words <= INT64_C(1) << r->address_bits;
+    s->fill += in->valid && in->ready ? instance->in->words : 0;
     if (!steps || ++s->steps < r->round_steps[s->place])
         return false;
     s->steps = 0;
@@ -73,7 +73,7 @@ static int64_t step(const struct bm_instance *instance, struct state *s, struct 
     struct handshake *in = &streams[instance->in->id];
     struct handshake *out = &streams[instance->out->id];
     bool advance = out->ready || !s->waiting;
-    bool completes = (r->span ? step_buffered : step_direct)(r, s, advance, in);
+    bool completes = r->span ? step_buffered(instance, s, advance, in) : step_direct(r, s, advance, in);
     bool changes = in->valid && in->ready;
     if (advance) {
         s->pipeline |= (unsigned)completes << (r->latency - 1);

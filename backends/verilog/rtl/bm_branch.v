@@ -11,12 +11,12 @@ module bm_branch #(
     parameter EXP_BITS = 8,
     parameter EXP_FILE = ""
 ) (
-    input  wire                                clk, rst,
-    input  wire                                advance,
-    input  wire                                valid,
+    input  wire                               clk, rst,
+    input  wire                               advance,
+    input  wire                               valid,
     input  wire [LANES*(CODE_BITS+SIGNS)-1:0] words, weights,
-    input  wire                                ends, subtracts,
-    output wire [EXP_BITS:0]                   term
+    input  wire                               ends, subtracts,
+    output wire [EXP_BITS:0]                  term
 );
     localparam BITS = CODE_BITS + SIGNS;
 

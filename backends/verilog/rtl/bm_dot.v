@@ -1,16 +1,18 @@
 // The sums of products of an ordinary layer. A round of the scan computes FILTERS of them, from
-// PORTS words per cycle, and lasts at least FILTERS cycles, since sums leave one per cycle. Latency
-// 3 from a round's last step. Partial sums may wrap: only whole ones need fit SUM_BITS.
+// PORTS words per cycle. Sums leave M_WORDS per cycle, and a round must last until they have gone.
+// Latency 3 from a round's last step. Partial sums may wrap: only whole ones need fit SUM_BITS.
 module bm_dot #(
     parameter BITS = 8,
     parameter SIGNED = 0,
     parameter WEIGHT_BITS = 8,  // 0 if every weight is 1
     parameter SUM_BITS = 17,
     parameter FILTERS = 1,
+    parameter M_WORDS = 1,
     parameter STEPS = 2,        // for each window; FILE has a row of [FILTERS][PORTS] for each
     parameter FILE = "",
     // Of the scan:
     parameter PORTS = 1,
+    parameter S_WORDS = 1,
     parameter ADDRESS_BITS = 2,
     parameter SPAN = 2,
     parameter LEVELS = 1,
@@ -23,14 +25,15 @@ module bm_dot #(
     parameter [32*TAP_LEVELS+31:0] TAP_JUMPS = {-32'd1, 32'd1},
     parameter [32*PORTS-1:0] PORT_OFFSETS = 0
 ) (
-    input  wire                clk, rst,
-    input  wire [BITS-1:0]     s_data,
-    input  wire                s_valid,
-    output wire                s_ready,
-    output wire [SUM_BITS-1:0] m_data,
-    output wire                m_valid,
-    input  wire                m_ready
+    input  wire                        clk, rst,
+    input  wire [S_WORDS*BITS-1:0]     s_data,
+    input  wire                        s_valid,
+    output wire                        s_ready,
+    output wire [M_WORDS*SUM_BITS-1:0] m_data,
+    output wire                        m_valid,
+    input  wire                        m_ready
 );
+    localparam BEATS = FILTERS / M_WORDS;
     localparam FIELD = WEIGHT_BITS > 0 ? WEIGHT_BITS : 1;
 
     wire advance = m_ready || !m_valid;
@@ -39,15 +42,15 @@ module bm_dot #(
     wire [FILTERS*PORTS*FIELD-1:0] weights;
 
     reg valid_q, last_q;
-    reg [FILTERS-1:0] waiting_q;
+    reg [BEATS-1:0] waiting_q;
     reg [FILTERS*SUM_BITS-1:0] queue_q;
-    wire [FILTERS*SUM_BITS-1:0] queue_moved = queue_q >> SUM_BITS;
+    wire [FILTERS*SUM_BITS-1:0] queue_moved = queue_q >> M_WORDS * SUM_BITS;
 
-    assign m_data = queue_q[SUM_BITS-1:0];
+    assign m_data = queue_q[M_WORDS*SUM_BITS-1:0];
     assign m_valid = waiting_q[0];
 
     bm_scan #(
-        .BITS(BITS), .ADDRESS_BITS(ADDRESS_BITS), .SPAN(SPAN), .PORTS(PORTS),
+        .BITS(BITS), .S_WORDS(S_WORDS), .ADDRESS_BITS(ADDRESS_BITS), .SPAN(SPAN), .PORTS(PORTS),
         .LEVELS(LEVELS), .JUMP_BITS(JUMP_BITS), .COUNTS(COUNTS), .JUMPS(JUMPS),
         .TAP_LEVELS(TAP_LEVELS), .TAP_INNER(TAP_INNER), .TAP_COUNTS(TAP_COUNTS),
         .TAP_JUMPS(TAP_JUMPS), .PORT_OFFSETS(PORT_OFFSETS)
@@ -72,7 +75,7 @@ module bm_dot #(
 
     genvar f;
     generate
-        if (SUM_BITS <= BITS || SUM_BITS <= FIELD || STEPS < FILTERS) begin : impossible
+        if (SUM_BITS <= BITS || SUM_BITS <= FIELD || STEPS < BEATS) begin : impossible
             initial $finish;
         end
         if (WEIGHT_BITS > 0) begin : weighted
@@ -93,7 +96,7 @@ module bm_dot #(
                     if (valid) products_q <= products(words, weights[f*PORTS*FIELD+:PORTS*FIELD]);
                     if (valid_q) sum_q <= last_q ? {SUM_BITS{1'b0}} : sum_d;
                     if (last_q) queue_q[f*SUM_BITS+:SUM_BITS] <= sum_d;
-                    else if (m_valid && f < FILTERS - 1)
+                    else if (m_valid && f < FILTERS - M_WORDS)
                         queue_q[f*SUM_BITS+:SUM_BITS] <= queue_moved[f*SUM_BITS+:SUM_BITS];
                 end
                 if (rst) sum_q <= {SUM_BITS{1'b0}};
@@ -105,12 +108,12 @@ module bm_dot #(
         if (advance) begin
             valid_q   <= valid;
             last_q    <= last;
-            waiting_q <= last_q ? {FILTERS{1'b1}} : waiting_q >> 1;
+            waiting_q <= last_q ? {BEATS{1'b1}} : waiting_q >> 1;
         end
         if (rst) begin
             valid_q   <= 1'b0;
             last_q    <= 1'b0;
-            waiting_q <= {FILTERS{1'b0}};
+            waiting_q <= {BEATS{1'b0}};
         end
     end
 endmodule

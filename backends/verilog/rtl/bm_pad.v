@@ -1,21 +1,22 @@
 // Surrounds a tensor with VALUE. Along level i, the innermost first and 32 bits each, the result
-// has COUNTS[i] places, of which the input fills FIRSTS[i] to LASTS[i]. No padding leaves until the
-// tensor's first word is offered. One word per cycle, latency 1.
+// has COUNTS[i] places, of which the input fills FIRSTS[i] to LASTS[i]; those of level 0 are beats.
+// No padding leaves until the tensor's first word is offered. WORDS words per cycle, latency 1.
 module bm_pad #(
     parameter BITS = 8,
+    parameter WORDS = 1,
     parameter [BITS-1:0] VALUE = 0,
     parameter LEVELS = 1,
     parameter [32*LEVELS-1:0] COUNTS = 4,
     parameter [32*LEVELS-1:0] FIRSTS = 1,
     parameter [32*LEVELS-1:0] LASTS = 2
 ) (
-    input  wire            clk, rst,
-    input  wire [BITS-1:0] s_data,
-    input  wire            s_valid,
-    output wire            s_ready,
-    output reg  [BITS-1:0] m_data,
-    output reg             m_valid,
-    input  wire            m_ready
+    input  wire                  clk, rst,
+    input  wire [WORDS*BITS-1:0] s_data,
+    input  wire                  s_valid,
+    output wire                  s_ready,
+    output reg  [WORDS*BITS-1:0] m_data,
+    output reg                   m_valid,
+    input  wire                  m_ready
 );
     wire [LEVELS:0] at_end;  // bit i + 1 is level i's
     wire [LEVELS-1:0] in_input;
@@ -60,7 +61,7 @@ module bm_pad #(
     always @(posedge clk) begin
         if (advance) m_valid <= offered;
         if (step) begin
-            m_data  <= &in_input ? s_data : VALUE;
+            m_data  <= &in_input ? s_data : {WORDS{VALUE}};
             begun_q <= !(&at_end);
         end
         if (rst) begin

@@ -1,17 +1,18 @@
-// Turns sums into words, channel after channel. One word per cycle, latency 2.
+// Turns sums into words, channel after channel. WORDS words per cycle, latency 2.
 //
 //     v = (sum * (PLUS - MINUS) * factor + offset) >>> (SHIFT + shift)
 //     y = clamp(v, LOW, HIGH) + ZERO
 //
-// FILE has a row {factor, shift, offset} for each channel; the offset holds the bias and the half
-// that rounds. The constant is applied by shifts and adds, so with FACTOR_BITS = 0 nothing
+// FILE has a row of [WORDS] {factor, shift, offset} for each of BEATS; the offset holds the bias and
+// the half that rounds. The constant is applied by shifts and adds, so with FACTOR_BITS = 0 nothing
 // multiplies. Passing a bound that is the word's own, not the model's, sets `overflow` until reset.
 module bm_round #(
     parameter SUM_BITS = 16,
     parameter SIGNED = 1,
     parameter WIDTH = 18,  // holds every total, and both bounds
     parameter BITS = 8,
-    parameter CHANNELS = 2,
+    parameter WORDS = 1,
+    parameter BEATS = 2,
     parameter OFFSET_BITS = 8,
     parameter SHIFT_BITS = 1,
     parameter FACTOR_BITS = 0,
@@ -27,61 +28,80 @@ module bm_round #(
     parameter HIGH_OVERFLOWS = 1,
     parameter [BITS-1:0] ZERO = 0
 ) (
-    input  wire                clk, rst,
-    input  wire [SUM_BITS-1:0] s_data,
-    input  wire                s_valid,
-    output wire                s_ready,
-    output reg  [BITS-1:0]     m_data,
-    output reg                 m_valid,
-    input  wire                m_ready,
-    output reg                 overflow
+    input  wire                      clk, rst,
+    input  wire [WORDS*SUM_BITS-1:0] s_data,
+    input  wire                      s_valid,
+    output wire                      s_ready,
+    output reg  [WORDS*BITS-1:0]     m_data,
+    output reg                       m_valid,
+    input  wire                      m_ready,
+    output reg                       overflow
 );
-    localparam ROW_BITS = FACTOR_BITS + SHIFT_BITS + OFFSET_BITS;
+    localparam ENTRY_BITS = FACTOR_BITS + SHIFT_BITS + OFFSET_BITS;
 
-    wire [ROW_BITS-1:0] row;
+    wire [WORDS*ENTRY_BITS-1:0] row;
+    wire [WORDS-1:0] overflows;
     wire unused_last;
-    wire signed [WIDTH-1:0] sum = {{(WIDTH-SUM_BITS){SIGNED != 0 && s_data[SUM_BITS-1]}}, s_data};
-    wire [WIDTH-1:0] offset = {{(WIDTH-OFFSET_BITS){row[OFFSET_BITS-1]}}, row[OFFSET_BITS-1:0]};
-    wire [WIDTH-1:0] product;
-
     reg valid_q;
-    reg signed [WIDTH-1:0] total_q;
-    reg [SHIFT_BITS-1:0] shift_q;
-    wire signed [WIDTH-1:0] rounded = (total_q >>> SHIFT) >>> shift_q;
-    wire [WIDTH-1:0] lost = ~({WIDTH{1'b1}} << SHIFT << shift_q);
-    wire tie = TIES_TO_EVEN != 0 && lost[0] && !(|(total_q & lost));
-    wire signed [WIDTH-1:0] value = {rounded[WIDTH-1:1], rounded[0] && !tie};
-    wire below = value < LOW;
-    wire above = value > HIGH;
 
     assign s_ready = m_ready || !m_valid;
 
-    bm_sequence #(.BITS(ROW_BITS), .DEPTH(CHANNELS), .FILE(FILE)) rows (
+    bm_sequence #(.BITS(WORDS * ENTRY_BITS), .DEPTH(BEATS), .FILE(FILE)) rows (
         .clk(clk), .rst(rst), .next(s_valid && s_ready), .row(row), .last(unused_last)
     );
 
-    function [WIDTH-1:0] times_constant(input [WIDTH-1:0] x);
+    function [WIDTH-1:0] times_constant(input [WIDTH-1:0] v);
         integer i;
         begin
             times_constant = {WIDTH{1'b0}};
             for (i = 0; i < DIGITS; i = i + 1) begin
-                if (PLUS[i]) times_constant = times_constant + (x << i);
-                if (MINUS[i]) times_constant = times_constant - (x << i);
+                if (PLUS[i]) times_constant = times_constant + (v << i);
+                if (MINUS[i]) times_constant = times_constant - (v << i);
             end
         end
     endfunction
 
+    genvar w;
     generate
         if (WIDTH <= SUM_BITS || WIDTH <= OFFSET_BITS || WIDTH <= BITS) begin : impossible
             initial $finish;
         end
-        if (FACTOR_BITS > 0) begin : scaled
-            wire signed [WIDTH-1:0] factor =
-                {{(WIDTH-FACTOR_BITS){row[ROW_BITS-1]}}, row[ROW_BITS-1-:FACTOR_BITS]};
+        for (w = 0; w < WORDS; w = w + 1) begin : word
+            wire [ENTRY_BITS-1:0] entry = row[w*ENTRY_BITS+:ENTRY_BITS];
+            wire [SUM_BITS-1:0] x = s_data[w*SUM_BITS+:SUM_BITS];
+            wire signed [WIDTH-1:0] sum = {{(WIDTH-SUM_BITS){SIGNED != 0 && x[SUM_BITS-1]}}, x};
+            wire [WIDTH-1:0] offset =
+                {{(WIDTH-OFFSET_BITS){entry[OFFSET_BITS-1]}}, entry[OFFSET_BITS-1:0]};
+            wire [WIDTH-1:0] product;
 
-            assign product = sum * factor;
-        end else begin : unscaled
-            assign product = sum;
+            reg signed [WIDTH-1:0] total_q;
+            reg [SHIFT_BITS-1:0] shift_q;
+            wire signed [WIDTH-1:0] rounded = (total_q >>> SHIFT) >>> shift_q;
+            wire [WIDTH-1:0] lost = ~({WIDTH{1'b1}} << SHIFT << shift_q);
+            wire tie = TIES_TO_EVEN != 0 && lost[0] && !(|(total_q & lost));
+            wire signed [WIDTH-1:0] value = {rounded[WIDTH-1:1], rounded[0] && !tie};
+            wire below = value < LOW;
+            wire above = value > HIGH;
+            wire [BITS-1:0] clamped = below ? LOW[BITS-1:0] : above ? HIGH[BITS-1:0] : value[BITS-1:0];
+
+            assign overflows[w] = below && LOW_OVERFLOWS != 0 || above && HIGH_OVERFLOWS != 0;
+
+            if (FACTOR_BITS > 0) begin : scaled
+                wire signed [WIDTH-1:0] factor =
+                    {{(WIDTH-FACTOR_BITS){entry[ENTRY_BITS-1]}}, entry[ENTRY_BITS-1-:FACTOR_BITS]};
+
+                assign product = sum * factor;
+            end else begin : unscaled
+                assign product = sum;
+            end
+
+            always @(posedge clk) begin
+                if (s_ready && s_valid) begin
+                    total_q <= times_constant(product) + offset;
+                    shift_q <= entry[OFFSET_BITS+:SHIFT_BITS];
+                end
+                if (s_ready && valid_q) m_data[w*BITS+:BITS] <= clamped + ZERO;
+            end
         end
     endgenerate
 
@@ -89,15 +109,8 @@ module bm_round #(
         if (s_ready) begin
             valid_q <= s_valid;
             m_valid <= valid_q;
-            if (s_valid) begin
-                total_q <= times_constant(product) + offset;
-                shift_q <= row[OFFSET_BITS+:SHIFT_BITS];
-            end
-            if (valid_q) begin
-                m_data <= (below ? LOW[BITS-1:0] : above ? HIGH[BITS-1:0] : value[BITS-1:0]) + ZERO;
-                if (below && LOW_OVERFLOWS != 0 || above && HIGH_OVERFLOWS != 0) overflow <= 1'b1;
-            end
         end
+        if (valid_q && |overflows) overflow <= 1'b1;
         if (rst) begin
             valid_q  <= 1'b0;
             m_valid  <= 1'b0;

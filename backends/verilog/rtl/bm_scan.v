@@ -3,6 +3,7 @@
 // make a round, whose final words are marked `last`. Nothing moves unless `advance`.
 module bm_scan #(
     parameter BITS = 8,
+    parameter S_WORDS = 1,
     parameter ADDRESS_BITS = 2,
     parameter SPAN = 2,
     parameter PORTS = 1,
@@ -16,14 +17,14 @@ module bm_scan #(
     parameter [32*TAP_LEVELS+31:0] TAP_JUMPS = {-32'd1, 32'd1},
     parameter [32*PORTS-1:0] PORT_OFFSETS = 0
 ) (
-    input  wire                  clk, rst,
-    input  wire [BITS-1:0]       s_data,
-    input  wire                  s_valid,
-    output wire                  s_ready,
-    input  wire                  advance,
-    output wire [PORTS*BITS-1:0] words,
-    output reg                   valid,
-    output reg                   last
+    input  wire                    clk, rst,
+    input  wire [S_WORDS*BITS-1:0] s_data,
+    input  wire                    s_valid,
+    output wire                    s_ready,
+    input  wire                    advance,
+    output wire [PORTS*BITS-1:0]   words,
+    output reg                     valid,
+    output reg                     last
 );
     reg  [ADDRESS_BITS-1:0]       offset_q;
     wire [ADDRESS_BITS-1:0]       jump;
@@ -47,7 +48,7 @@ module bm_scan #(
     endgenerate
 
     bm_window #(
-        .BITS(BITS), .ADDRESS_BITS(ADDRESS_BITS), .SPAN(SPAN), .PORTS(PORTS),
+        .BITS(BITS), .S_WORDS(S_WORDS), .ADDRESS_BITS(ADDRESS_BITS), .SPAN(SPAN), .PORTS(PORTS),
         .LEVELS(LEVELS), .JUMP_BITS(JUMP_BITS), .COUNTS(COUNTS), .JUMPS(JUMPS)
     ) window (
         .clk(clk), .rst(rst), .s_data(s_data), .s_valid(s_valid), .s_ready(s_ready),

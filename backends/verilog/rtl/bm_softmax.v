@@ -18,6 +18,7 @@ module bm_softmax #(
     parameter LOG_STEPS = 0,
     parameter LOG_FILE = "",
     // Of the window:
+    parameter S_WORDS = 1,
     parameter ADDRESS_BITS = 2,
     parameter SPAN = 2,
     parameter LEVELS = 1,
@@ -25,13 +26,13 @@ module bm_softmax #(
     parameter [32*LEVELS-1:0] COUNTS = 1,
     parameter [32*LEVELS+31:0] JUMPS = {32'd2, 32'd0}
 ) (
-    input  wire                   clk, rst,
-    input  wire [BITS-1:0]        s_data,
-    input  wire                   s_valid,
-    output wire                   s_ready,
-    output reg  [RESULT_BITS-1:0] m_data,
-    output reg                    m_valid,
-    input  wire                   m_ready
+    input  wire                    clk, rst,
+    input  wire [S_WORDS*BITS-1:0] s_data,
+    input  wire                    s_valid,
+    output wire                    s_ready,
+    output reg  [RESULT_BITS-1:0]  m_data,
+    output reg                     m_valid,
+    input  wire                    m_ready
 );
     // With the sign bit flipped, signed words sort as unsigned ones.
     localparam [BITS-1:0] FLIP = SIGNED != 0 ? ~({BITS{1'b1}} >> 1) : {BITS{1'b0}};
@@ -77,10 +78,11 @@ module bm_softmax #(
     wire [SUM_BITS-1:0] wide_e = {{(SUM_BITS-16){1'b0}}, e};
 
     bm_window #(
-        .BITS(BITS), .ADDRESS_BITS(ADDRESS_BITS), .SPAN(SPAN),
+        .BITS(BITS), .S_WORDS(S_WORDS), .ADDRESS_BITS(ADDRESS_BITS), .SPAN(SPAN),
         .LEVELS(LEVELS), .JUMP_BITS(JUMP_BITS), .COUNTS(COUNTS), .JUMPS(JUMPS)
     ) window (
-        .clk(clk), .rst(rst), .s_data(s_data ^ FLIP), .s_valid(s_valid), .s_ready(s_ready),
+        .clk(clk), .rst(rst), .s_data(s_data ^ {S_WORDS{FLIP}}), .s_valid(s_valid),
+        .s_ready(s_ready),
         .present(present), .done(step && pass_ends && pass_q == RESULTS), .read(step),
         .offsets(index_q), .words(x)
     );
