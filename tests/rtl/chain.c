@@ -87,7 +87,8 @@ static struct bm_conv random_conv(const struct bm_node *x, struct bm_type *weigh
     for (int i = 0; i < conv.window.kernel.n; i++)
         weights->dim[weights->rank++] = conv.window.kernel.v[i];
     weights->dim[weights->rank++] = channels / conv.groups;
-    weights->dim[weights->rank++] = conv.groups * between(1, 6 / conv.groups);
+    weights->dim[weights->rank++] =
+        conv.groups * (one_in(2) ? between(1, 6 / conv.groups) : 2 << between(0, 2));
     return conv;
 }
 
@@ -96,7 +97,8 @@ static struct bm_node *shifts_for(int64_t filters, int64_t size, const struct bm
                                   int64_t min, int64_t max)
 {
     int64_t shift = size - result->word.bits;
-    return random_const(BM_TYPE(BM_I8, filters), CLAMP(shift, min, max), CLAMP(shift + 2, min, max));
+    return random_const(BM_TYPE(BM_I8, filters), CLAMP(shift, min, max),
+                        CLAMP(shift + 2, min, max));
 }
 
 static struct bm_node *add_qconv(struct bm_node *x)
@@ -209,12 +211,19 @@ static struct bm_node *add_softmax(struct bm_node *x)
                   bm_const(g, BM_TYPE(BM_U32, count), steps));
 }
 
-static struct bm_node *add_stage(struct bm_node *x)
+static struct bm_node *add_window_max(struct bm_node *x, bool is_sparse)
 {
     struct bm_window window = random_window(x, true);
+    if (is_sparse)
+        window.stride = (struct bm_ints){x->type.rank - 2, x->type.dim + 1};
+    return BM_ADD(g, &bm_op_pool_max, &window, x);
+}
+
+static struct bm_node *add_stage(struct bm_node *x)
+{
     switch (between(0, 9)) {
     case 0:
-        return x->type.rank > 2 ? BM_ADD(g, &bm_op_pool_max, &window, x) : x;
+        return x->type.rank > 2 ? add_window_max(x, false) : x;
     case 1:
         return add_rescale(x);
     case 2:
@@ -240,6 +249,9 @@ static void build_model(void)
         struct bm_node *next = add_stage(x);
         x = !next || bm_type_count(&next->type) <= MAX_WORDS ? next : x;
     }
+    /* A small output lets the ports keep up with wide streams before it. */
+    if (x && x->type.rank > 2 && one_in(3))
+        x = add_window_max(x, true);
     if (x && one_in(5))
         x = add_softmax(x);
     if (x) {
@@ -254,7 +266,7 @@ static int64_t random_cycles(const struct bm_verilog_options *options)
     struct bm_design slowest;
     if (!bm_design_verilog(g, options, NULL, &slowest))
         return 0;
-    int64_t cycles = slowest.timing.cycles >> between(0, 5);
+    int64_t cycles = one_in(3) ? 0 : slowest.timing.cycles >> between(0, 5);
     return MAX(cycles, slowest.least_cycles);
 }
 
@@ -271,7 +283,8 @@ int main(int argc, char **argv)
     if (!ctx->errors)
         options.cycles = random_cycles(&options);
     struct bm_files *files = bm_files_new(ctx);
-    bool done = !ctx->errors && bm_emit_verilog(files, g, &options) && bm_files_write(files, argv[2]);
+    bool done =
+        !ctx->errors && bm_emit_verilog(files, g, &options) && bm_files_write(files, argv[2]);
     printf("%lld\n", (long long)options.cycles);
     fputs(ctx->diagnostics->str, stderr);
     bm_ctx_free(ctx);
