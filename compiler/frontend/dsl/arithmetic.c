@@ -92,7 +92,7 @@ static bool equal(struct bm_dsl *dsl, struct bm_val a, struct bm_val b)
     case BM_VAL_REAL:
         return a.real == b.real;
     case BM_VAL_STRING:
-        return strcmp(a.string, b.string) == 0;
+        return bm_dsl_spend(dsl, (int64_t)strlen(a.string)) && strcmp(a.string, b.string) == 0;
     case BM_VAL_TYPE:
         return bm_same_type(a.type, b.type);
     case BM_VAL_TENSOR:

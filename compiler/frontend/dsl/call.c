@@ -139,7 +139,9 @@ static bool bind_by_name(struct bm_dsl *dsl, const struct bm_stmt *block, const 
 static bool bind(struct bm_dsl *dsl, const struct bm_call_site *site)
 {
     const struct bm_stmt *block = site->callee->block;
-    g_autofree struct bm_val *values = g_new0(struct bm_val, block->items->len + 1);
+    if (!bm_dsl_spend(dsl, block->items->len))
+        return false;
+    struct bm_val *values = BM_NEW(dsl->ctx, struct bm_val, block->items->len);
     int positional = bind_by_position(dsl, site, values);
     if (positional < 0)
         return false;
@@ -278,7 +280,7 @@ struct bm_val bm_dsl_call(struct bm_dsl *dsl, const struct bm_expr *e, struct bm
         bm_dsl_unknown(dsl, e->name, true);
         return BM_FAILED;
     }
-    g_autofree struct bm_arg *args = g_new0(struct bm_arg, (e->items ? e->items->len : 0) + 1);
+    struct bm_arg *args = BM_NEW(dsl->ctx, struct bm_arg, (e->items ? e->items->len : 0) + 1);
     struct bm_call_site site = {callee, &e->loc, args, .results = results, .needs_result = piped};
     if (piped)
         args[site.n_args++] = (struct bm_arg){NULL, bm_val_tensor(piped), &e->loc};

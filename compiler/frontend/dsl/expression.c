@@ -38,6 +38,7 @@ bool bm_dsl_eval_as(struct bm_dsl *dsl, const struct bm_expr *e, enum bm_val_kin
 
 static bool is_stage(struct bm_dsl *dsl, const struct bm_expr *e)
 {
+    dsl->steps_left--;
     for (; e->kind == BM_EXPR_BINARY; e = e->left)
         if (is_stage(dsl, e->right))
             return true;

@@ -8,7 +8,7 @@
 
 /* Enough for thousands of layers, and spent in about a second. A dump may be any length, so each
  * byte of the file earns one more. */
-enum { MAX_STEPS = 2000000 };
+enum { MAX_STEPS = 4000000 };
 
 bool bm_dsl_spend(struct bm_dsl *dsl, int64_t steps)
 {

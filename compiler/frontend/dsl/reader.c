@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 
-enum { MAX_SOURCE_MIB = 1024, LONGEST_QUOTED_LINE = 1000 };
+enum { MAX_SOURCE_MIB = 1024, LONGEST_NAME = 200, LONGEST_QUOTED_LINE = 1000 };
 
 /* In the order of their tokens, from TOKEN_BMN. */
 static const char *const statement_keywords[] = {
@@ -54,6 +54,9 @@ int bm_reader_stray(struct bm_reader *r)
 
 int bm_reader_name(struct bm_reader *r, const char *text)
 {
+    if (strlen(text) > LONGEST_NAME)
+        return bm_reader_refuse(
+            r, bm_format(r->ctx, "this name is past the limit of %d characters", LONGEST_NAME));
     r->scanned.value.TOKEN_NAME = bm_copy(r->ctx, text, strlen(text) + 1);
     return TOKEN_NAME;
 }
