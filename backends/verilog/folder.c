@@ -88,7 +88,8 @@ bool bm_emit_verilog(struct bm_files *files, const struct bm_graph *g,
                      const struct bm_verilog_options *options)
 {
     struct bm_design design;
-    if (!bm_design_verilog(g, options, files, &design) ||
+    if (!bm_check_module_name(g->ctx, options->name) ||
+ !bm_design_verilog(g, options, files, &design) ||
         !bm_emit_c(files, g, options->name, &bm_isas[BM_ISA_PORTABLE], NULL))
         return false;
     int64_t lanes = 0;

@@ -15,6 +15,16 @@ const char *bm_top_module(const struct bm_netlist *netlist)
                : netlist->name;
 }
 
+bool bm_check_module_name(struct bm_ctx *ctx, const char *name)
+{
+    static const char *const taken[] = {"clk", "rst", "overflow", "TOP", NULL};
+    if (!g_strv_contains(taken, name) && !g_str_has_prefix(name, "s_axis_t") &&
+        !g_str_has_prefix(name, "m_axis_t"))
+        return true;
+    bm_error(ctx, NULL, "Verilator cannot build a design that is named '%s'", name);
+    return bm_note(ctx, "choose another name with --name");
+}
+
 /* Prints the items with commas between them, filling indented lines. */
 static void print_list(GString *out, const GPtrArray *items)
 {

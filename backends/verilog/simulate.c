@@ -99,7 +99,7 @@ bool bm_simulate_verilog(const struct bm_graph *g, const struct bm_verilog_optio
     struct bm_files *files = bm_files_new(ctx);
     struct bm_design design;
     const char *folder = bm_temp_folder(ctx);
-    if (!folder || !bm_design_verilog(g, options, files, &design) ||
+    if (!folder || !bm_check_module_name(ctx, options->name) || !bm_design_verilog(g, options, files, &design) ||
         !build_harness(files, &design, folder))
         return false;
 

@@ -38,12 +38,13 @@ expect_error 1 "least possible" "$BMCC" net.bmn -t verilog --cycles $((least - 1
 expect_text "bit for bit" log.txt
 
 # Names that Verilog, or the design itself, has a use for.
-for name in module logic clk overflow rows; do
+for name in module logic x rows; do
     "$BMCC" image.bmn -t verilog --name $name -o $name 2>/dev/null
     passes_sim $name SIM=icarus
     passes_lint $name $name
 done
 passes_yosys module module
+expect_error 1 --name "$BMCC" image.bmn -t verilog --name clk -o never
 
 mkdir mine
 echo 'all:' >mine/Makefile

@@ -72,13 +72,16 @@ module bm_bipolar #(
         .clk(clk), .rst(rst), .next(advance && valid_q), .row(weight_row), .last(unused_last)
     );
 
-    function [SUM_BITS-1:0] plus_terms(input [SUM_BITS-1:0] sum, input [SHARE*TERM_BITS-1:0] ts);
-        integer k;
+    function [SUM_BITS-1:0] plus_terms(
+        input [SUM_BITS-1:0] old_sum, input [SHARE*TERM_BITS-1:0] new_terms
+    );
+        integer unit_no;
         begin
-            plus_terms = sum;
-            for (k = 0; k < SHARE; k = k + 1)
-                plus_terms = plus_terms + {{(SUM_BITS-TERM_BITS){ts[k*TERM_BITS+EXP_BITS]}},
-                                           ts[k*TERM_BITS+:TERM_BITS]};
+            plus_terms = old_sum;
+            for (unit_no = 0; unit_no < SHARE; unit_no = unit_no + 1)
+                plus_terms = plus_terms +
+                    {{(SUM_BITS-TERM_BITS){new_terms[unit_no*TERM_BITS+EXP_BITS]}},
+                     new_terms[unit_no*TERM_BITS+:TERM_BITS]};
         end
     endfunction
 

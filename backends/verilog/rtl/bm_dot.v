@@ -59,16 +59,20 @@ module bm_dot #(
         .advance(advance), .words(words), .valid(valid), .last(last)
     );
 
-    function [SUM_BITS-1:0] products(input [PORTS*BITS-1:0] xs, input [PORTS*FIELD-1:0] ws);
-        integer p;
-        reg signed [SUM_BITS-1:0] x, w;
+    function [SUM_BITS-1:0] products(
+        input [PORTS*BITS-1:0] port_words, input [PORTS*FIELD-1:0] port_weights
+    );
+        integer port_no;
+        reg signed [SUM_BITS-1:0] wide_word, wide_weight;
         begin
             products = {SUM_BITS{1'b0}};
-            for (p = 0; p < PORTS; p = p + 1) begin
-                x = {{(SUM_BITS-BITS){SIGNED != 0 && xs[p*BITS+BITS-1]}}, xs[p*BITS+:BITS]};
-                w = {{(SUM_BITS-FIELD){ws[p*FIELD+FIELD-1]}}, ws[p*FIELD+:FIELD]};
-                if (WEIGHT_BITS > 0) x = x * w;
-                products = products + x;
+            for (port_no = 0; port_no < PORTS; port_no = port_no + 1) begin
+                wide_word = {{(SUM_BITS-BITS){SIGNED != 0 && port_words[port_no*BITS+BITS-1]}},
+                             port_words[port_no*BITS+:BITS]};
+                wide_weight = {{(SUM_BITS-FIELD){port_weights[port_no*FIELD+FIELD-1]}},
+                               port_weights[port_no*FIELD+:FIELD]};
+                if (WEIGHT_BITS > 0) wide_word = wide_word * wide_weight;
+                products = products + wide_word;
             end
         end
     endfunction

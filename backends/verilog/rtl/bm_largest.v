@@ -6,16 +6,16 @@ module bm_largest #(
     input  wire [COUNT*BITS-1:0] words,
     output wire [BITS-1:0]       largest
 );
-    function [BITS-1:0] tournament(input [COUNT*BITS-1:0] entrants);
-        integer gap, i;
-        reg [COUNT*BITS-1:0] left;
+    function [BITS-1:0] tournament(input [COUNT*BITS-1:0] all_words);
+        integer seat_gap, seat_no;
+        reg [COUNT*BITS-1:0] best_yet;
         begin
-            left = entrants;
-            for (gap = 1; gap < COUNT; gap = gap + gap)
-                for (i = 0; i + gap < COUNT; i = i + gap + gap)
-                    if (left[(i+gap)*BITS+:BITS] > left[i*BITS+:BITS])
-                        left[i*BITS+:BITS] = left[(i+gap)*BITS+:BITS];
-            tournament = left[BITS-1:0];
+            best_yet = all_words;
+            for (seat_gap = 1; seat_gap < COUNT; seat_gap = 2 * seat_gap)
+                for (seat_no = 0; seat_no + seat_gap < COUNT; seat_no = seat_no + 2 * seat_gap)
+                    if (best_yet[(seat_no+seat_gap)*BITS+:BITS] > best_yet[seat_no*BITS+:BITS])
+                        best_yet[seat_no*BITS+:BITS] = best_yet[(seat_no+seat_gap)*BITS+:BITS];
+            tournament = best_yet[BITS-1:0];
         end
     endfunction
 

@@ -50,13 +50,13 @@ module bm_round #(
         .clk(clk), .rst(rst), .next(s_valid && s_ready), .row(row), .last(unused_last)
     );
 
-    function [WIDTH-1:0] times_constant(input [WIDTH-1:0] v);
-        integer i;
+    function [WIDTH-1:0] times_constant(input [WIDTH-1:0] wide_word);
+        integer digit_no;
         begin
             times_constant = {WIDTH{1'b0}};
-            for (i = 0; i < DIGITS; i = i + 1) begin
-                if (PLUS[i]) times_constant = times_constant + (v << i);
-                if (MINUS[i]) times_constant = times_constant - (v << i);
+            for (digit_no = 0; digit_no < DIGITS; digit_no = digit_no + 1) begin
+                if (PLUS[digit_no]) times_constant = times_constant + (wide_word << digit_no);
+                if (MINUS[digit_no]) times_constant = times_constant - (wide_word << digit_no);
             end
         end
     endfunction
