@@ -1,7 +1,6 @@
-/* One case: reading it, sending it through an export, interpreting it and judging the outputs. */
+/* One case: reading it,  interpreting it and judging the outputs. */
 #include <inttypes.h>
 
-#include "backends/onnx/export.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "data/npy.h"
@@ -56,9 +55,9 @@ bool import_case(struct test_case *c)
 {
     struct bm_ctx *ctx = c->ctx;
     struct bm_mark clean = bm_mark(ctx);
-    c->model = bm_join_path(ctx, c->folder, "model.onnx");
-    c->inputs = bm_list(ctx);
-    c->files = bm_list(ctx);
+    c->inputs = bm_list(ctx); c->files = bm_list(ctx); c->expected = bm_list(ctx);
+if (g_str_has_suffix(c->name, ".bmn")) return import_program(c);
+c->model = bm_join_path(ctx, c->folder, "model.onnx");
     GPtrArray *names = fed_names(c);
     for (guint i = 0; i < names->len; i++) {
         g_ptr_array_add(c->files, (void *)data_path(c, "input", i));
@@ -78,35 +77,6 @@ bool import_case(struct test_case *c)
     return c->g != NULL;
 }
 
-static void save_tensors(const struct test_case *c, struct bm_files *files, const char *kind,
-                         const GPtrArray *tensors)
-{
-    for (guint i = 0; i < tensors->len; i++)
-        bm_append_npy(bm_files_add(files, bm_format(c->ctx, "%s_%u.npy", kind, i)), tensors->pdata[i]);
-}
-
-/* Exports the tidied graph, as training does, or for every other name the simplified one. */
-static bool go_round(struct test_case *c)
-{
-    struct bm_ctx *ctx = c->ctx;
-    const char *parent = c->settings->save ? c->settings->save : bm_temp_folder(ctx);
-    if (!parent || !(g_str_hash(c->name) % 2 ? bm_tidy(c->g) : bm_simplify(c->g)))
-        return false;
-    const char *folder = bm_join_path(ctx, parent, c->name);
-    struct bm_files *files = bm_files_new(ctx);
-    if (c->settings->save) {
-        save_tensors(c, files, "input", c->inputs);
-        save_tensors(c, files, "output", c->expected);
-    }
-    if (!bm_export_onnx(bm_files_add(files, "model.onnx"), c->g, c->name) ||
-        !bm_files_write(files, folder))
-        return false;
-    c->model = bm_join_path(ctx, folder, "model.onnx");
-    c->has_bound_inputs = false;
-    c->g = bm_import_onnx(ctx, c->model, NULL);
-    return c->g != NULL;
-}
-
 static bool check_type(const struct test_case *c, const char *name, const struct bm_type *found,
                        const struct bm_tensor *stored)
 {
@@ -119,12 +89,11 @@ static bool check_type(const struct test_case *c, const char *name, const struct
 
 bool prepare_case(struct test_case *c)
 {
-    c->expected = bm_list(c->ctx);
     for (int i = 0; i < c->g->n_inputs; i++)
         if (!check_type(c, c->g->inputs[i]->loc.node, &c->g->inputs[i]->type, c->inputs->pdata[i]))
             return false;
     for (int i = 0; i < c->g->n_outputs; i++) {
-        g_ptr_array_add(c->expected, read_tensor(c->ctx, data_path(c, "output", (guint)i)));
+        if (c->model) g_ptr_array_add(c->expected, read_tensor(c->ctx, data_path(c, "output", (guint)i)));
         if (!check_type(c, c->g->outputs[i].name, &c->g->outputs[i].node->type, c->expected->pdata[i]))
             return false;
     }
@@ -157,7 +126,8 @@ static double absolute_tolerance(const struct test_case *c, const struct bm_tens
     for (char **step = c->settings->steps; step && *step; step++)
         if (g_str_has_prefix(*step, prefix))
             return 3 * g_ascii_strtod(*step + strlen(prefix), NULL);
-    double largest = 0;
+    if (!bm_dtype_is_float(expected->type.dtype)) return 0;
+ double largest = 0;
     for (int64_t i = 0, count = bm_type_count(&expected->type); i < count; i++) {
         double size = fabs(bm_load_real(expected->data, expected->type.dtype, i));
         largest = isfinite(size) ? fmax(largest, size) : largest;
@@ -169,8 +139,7 @@ static double absolute_tolerance(const struct test_case *c, const struct bm_tens
 static bool agrees(const struct bm_tensor *expected, const void *data, int64_t i, double absolute)
 {
     enum bm_dtype dtype = expected->type.dtype;
-    if (!bm_dtype_is_float(dtype))
-        return bm_load_int(data, dtype, i) == bm_load_int(expected->data, dtype, i);
+    if (!bm_dtype_is_float(dtype) && absolute == 0) return bm_load_int(data, dtype, i) == bm_load_int(expected->data, dtype, i);
     double found = bm_load_real(data, dtype, i);
     double wanted = bm_load_real(expected->data, dtype, i);
     if (!isfinite(wanted))

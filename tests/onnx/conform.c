@@ -22,12 +22,15 @@ static char **only;
 static char **except;
 static int fewest;
 static gboolean verbose;
+static gboolean examples;
 
 static const GOptionEntry options[] = {
     {"target", 't', 0, G_OPTION_ARG_STRING, &target, "Run generated C too", "c|simd"},
     {"command", 0, 0, G_OPTION_ARG_FILENAME, &settings.command, "Interpret with 'BMCC run'", "BMCC"},
     {"round-trip", 'r', 0, G_OPTION_ARG_NONE, &settings.round_trip, "Export and import first", NULL},
-    {"save", 0, 0, G_OPTION_ARG_FILENAME, &settings.save, "With -r, keep the exports", "FOLDER"},
+    {"tidy", 0, 0, G_OPTION_ARG_NONE, &settings.tidy_only, "With -r, do not simplify first", NULL},
+{"examples", 0, 0, G_OPTION_ARG_NONE, &examples, "Run the primitives' examples too", NULL},
+{"save", 0, 0, G_OPTION_ARG_FILENAME, &settings.save, "With -r, keep the exports", "FOLDER"},
     {"only", 'k', 0, G_OPTION_ARG_STRING_ARRAY, &only, "Only names with a given word", "WORD"},
     {"except", 'x', 0, G_OPTION_ARG_STRING_ARRAY, &except, "No names with this word", "WORD"},
     {"slack", 0, 0, G_OPTION_ARG_DOUBLE, &settings.slack, "Tolerance, of the largest value", "F"},
@@ -52,7 +55,7 @@ static enum verdict announce(const struct test_case *c, enum verdict verdict)
 static enum verdict start_case(struct test_case *c, struct batch *batch, int number)
 {
     if (!import_case(c))
-        return announce(c, REFUSED);
+        return announce(c, c->model ? REFUSED : WRONG);
     if (!prepare_case(c) || !interpret_case(c) || (batch && !batch_add(batch, c, number)))
         return announce(c, WRONG);
     return batch ? PENDING : PASSED;
@@ -129,7 +132,7 @@ static void find_cases(GPtrArray *folders, const char *parent)
     for (const char *name; dir && (name = g_dir_read_name(dir));) {
         g_autofree char *model = g_build_filename(parent, name, "model.onnx", NULL);
         if ((!only || mentions(name, only)) && !mentions(name, except) &&
-            g_file_test(model, G_FILE_TEST_EXISTS))
+            (g_str_has_suffix(name, ".bmn") || g_file_test(model, G_FILE_TEST_EXISTS)))
             g_ptr_array_add(folders, g_build_filename(parent, name, NULL));
     }
 }
@@ -162,7 +165,7 @@ int main(int argc, char **argv)
     g_option_context_set_summary(parser, "Runs the ONNX test cases in each folder. CONFORM_CC is "
                                          "the C compiler with its flags; by default, cc -O0.");
     g_option_context_add_main_entries(parser, options, NULL);
-    if (!g_option_context_parse(parser, &argc, &argv, NULL) || argc < 2 ||
+    if (!g_option_context_parse(parser, &argc, &argv, NULL) ||
         (target && strcmp(target, "c") != 0 && strcmp(target, "simd") != 0)) {
         fputs("conform: bad usage; try --help\n", stderr);
         return 2;
@@ -172,6 +175,8 @@ int main(int argc, char **argv)
     g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
     for (int i = 1; i < argc; i++)
         find_cases(folders, argv[i]);
-    g_ptr_array_sort(folders, compare_paths);
-    return run_all((char *const *)folders->pdata, (int)folders->len) ? EXIT_SUCCESS : EXIT_FAILURE;
+    bool ok = !examples || list_examples(folders);
+g_ptr_array_sort(folders, compare_paths);
+ok &= run_all((char *const *)folders->pdata, (int)folders->len);
+return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

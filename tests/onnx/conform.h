@@ -9,7 +9,8 @@ struct settings {
     const struct bm_isa *isa; /* of the generated C; NULL to use only the interpreter */
     const char *command;      /* a bmcc whose `run` stands in for the interpreter, or NULL */
     gboolean round_trip;      /* test what comes back from an export */
-    const char *save;         /* a folder for the exported models and their data, or NULL */
+    gboolean tidy_only; /* export as training does, without simplifying */
+const char *save;         /* a folder for the exported models and their data, or NULL */
     double slack;             /* absolute tolerance, as a share of an output's largest magnitude */
     char **steps;             /* NAME=STEP: a quantised model, which may be three steps off */
 };
@@ -30,6 +31,13 @@ struct test_case {
 bool import_case(struct test_case *c);
 bool prepare_case(struct test_case *c);
 bool interpret_case(const struct test_case *c);
+
+/* round_trip.c: replaces c->g with what its export reads back as. */
+bool go_round(struct test_case *c);
+
+/* programs.c. Examples get the paths of imaginary files. False if a primitive has no export. */
+bool list_examples(GPtrArray *paths);
+bool import_program(struct test_case *c);
 
 /* For running c->g in some other way. */
 const void **input_pointers(const struct test_case *c);

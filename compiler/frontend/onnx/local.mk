@@ -27,5 +27,6 @@ $(libbmcc_a_OBJECTS) $(tests_onnx_conform_OBJECTS): | compiler/frontend/onnx/onn
 
 test_programs += tests/onnx/conform
 tests_onnx_conform_SOURCES = \
-	tests/onnx/batch.c tests/onnx/cases.c tests/onnx/conform.c tests/onnx/conform.h
+	tests/onnx/batch.c tests/onnx/cases.c tests/onnx/conform.c tests/onnx/conform.h \
+	tests/onnx/programs.c tests/onnx/round_trip.c
 tests_onnx_conform_LDADD = $(LDADD) -ldl
