@@ -96,8 +96,12 @@ void bm_onnx_define_initializers(const struct bm_onnx_scope *scope, const Onnx__
 bool bm_onnx_use(const struct bm_onnx_scope *scope, const char *name, struct bm_node **node);
 /* Counts work against the model's limit. False, after an error the first time, once it is past. */
 bool bm_onnx_spend(struct bm_importer *importer, size_t steps);
+/* Refuses the nesting, ends all further work, and returns false. */
+bool bm_onnx_too_deep(struct bm_importer *importer);
 
-/* operator.c: NULL, after an error, for a node that bmcc has no operator for. */
+/* operator.c. Our own nodes' types lose their numbers: "qconv_2" is "qconv". */
+const char *bm_onnx_type(struct bm_ctx *ctx, const Onnx__Node *node);
+/* NULL, after an error, for a node that bmcc has no operator for. */
 const struct bm_op *bm_onnx_operator(const struct bm_onnx_scope *scope, const Onnx__Node *node);
 /* The version of the node's domain; 0 if bmcc does not read it, which is reported once. */
 int bm_onnx_version(const struct bm_onnx_scope *scope, const Onnx__Node *node);

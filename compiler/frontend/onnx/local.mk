@@ -30,3 +30,15 @@ tests_onnx_conform_SOURCES = \
 	tests/onnx/batch.c tests/onnx/cases.c tests/onnx/conform.c tests/onnx/conform.h \
 	tests/onnx/programs.c tests/onnx/round_trip.c
 tests_onnx_conform_LDADD = $(LDADD) -ldl
+
+scripts += tests/onnx_conformance.sh tests/onnx_import.sh tests/onnx_shared.sh
+EXTRA_DIST += \
+	tests/onnx/check_exports.py \
+	tests/onnx/dump_node_tests.py \
+	tests/onnx/lib.sh \
+	tests/onnx/peers.sh \
+	tests/onnx/random_integer_models.py
+
+.PHONY: check-onnx
+check-onnx: bmcc$(EXEEXT) tests/onnx/conform$(EXEEXT)
+	$(AM_TESTS_ENVIRONMENT) bash $(srcdir)/tests/onnx/peers.sh

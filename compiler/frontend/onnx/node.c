@@ -113,7 +113,7 @@ static void import_inner(const struct site *site, const struct bm_onnx_scope *in
     struct bm_graph *g = site->g;
     struct bm_loc loc = g->loc;
     if (inner->depth > BM_ONNX_MAX_DEPTH) {
-        BM_FAIL(g, "functions and subgraphs nest more than %d deep", BM_ONNX_MAX_DEPTH);
+        bm_onnx_too_deep(inner->importer);
         return;
     }
     if (body.n_outputs < site->node->n_output) {
@@ -302,7 +302,7 @@ static void dispatch(const struct site *site)
         return;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(built_in) && !*node->overload; i++) {
-        if (strcmp(built_in[i].type, node->op_type) == 0 &&
+        if (strcmp(built_in[i].type, site->g->loc.op) == 0 &&
             strcmp(built_in[i].domain, bm_onnx_domain(node->domain)) == 0) {
             if (bm_onnx_version(site->scope, node))
                 built_in[i].import(site);

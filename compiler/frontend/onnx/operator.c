@@ -29,12 +29,16 @@ static const char *reason_for(const char *type)
     return NULL;
 }
 
-/* "qconv_2" is qconv. */
-static const struct bm_op *stored_primitive(const char *type)
+const char *bm_onnx_type(struct bm_ctx *ctx, const Onnx__Node *node)
 {
+    const char *type = node->op_type;
     const char *last = strrchr(type, '_');
-    bool numbered = last && g_ascii_isdigit(last[1]);
-    g_autofree char *name = g_strndup(type, numbered ? (size_t)(last - type) : strlen(type));
+    bool numbered = last && g_ascii_isdigit(last[1]) && strcmp(node->domain, BM_ONNX_DOMAIN) == 0;
+    return numbered ? bm_format(ctx, "%.*s", (int)(last - type), type) : type;
+}
+
+static const struct bm_op *stored_primitive(const char *name)
+{
     const struct bm_op *op = bm_op_named(name);
     return op && op->infer && g_strcmp0(op->name, name) == 0 ? op : NULL;
 }
@@ -43,8 +47,8 @@ const struct bm_op *bm_onnx_operator(const struct bm_onnx_scope *scope, const On
 {
     struct bm_graph *g = scope->importer->g;
     const char *domain = bm_onnx_domain(node->domain);
-    const char *type = node->op_type;
-    if (*node->overload) {
+    const char *type = bm_onnx_type(g->ctx, node);
+if (*node->overload) {
         BM_FAIL(g, "the model has no function '%s' with the overload '%s'", type, node->overload);
         return NULL;
     }

@@ -53,7 +53,7 @@ static bool list_reads(struct bm_importer *importer, const Onnx__Node *node, int
         if (!node->attribute[i]->has_g)
             continue;
         if (depth >= BM_ONNX_MAX_DEPTH)
-            return BM_FAIL(importer->g, "subgraphs nest more than %d deep", BM_ONNX_MAX_DEPTH);
+            return bm_onnx_too_deep(importer);
         const Onnx__Graph *graph = bm_onnx_subgraph(&importer->file, node->attribute[i]);
         if (!graph || !list_free_names(importer, graph, depth + 1, reads))
             return false;

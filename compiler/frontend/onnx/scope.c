@@ -34,7 +34,7 @@ struct bm_loc bm_onnx_locate(const struct bm_onnx_scope *scope, const Onnx__Node
     if (scope->prefix)
         name =
             bm_format(g->ctx, "%.*s/%.*s", MAX_NAME_IN_CALL, scope->prefix, MAX_NAME_IN_CALL, name);
-    return (struct bm_loc){.file = g->file, .node = name, .op = node->op_type};
+    return (struct bm_loc){.file = g->file, .node = name, .op = bm_onnx_type(g->ctx, node)};
 }
 
 struct bm_onnx_body bm_onnx_body_of(struct bm_ctx *ctx, const Onnx__Graph *graph)
@@ -121,4 +121,13 @@ bool bm_onnx_spend(struct bm_importer *importer, size_t steps)
                importer->g->ctx, BM_IN_FILE(importer->g->file),
                "with its functions expanded, the model is past the limit of %d nodes and edges",
                MAX_STEPS);
+}
+
+bool bm_onnx_too_deep(struct bm_importer *importer)
+{
+    if (importer->steps <= MAX_STEPS)
+        bm_error(importer->g->ctx, BM_IN_FILE(importer->g->file),
+                 "functions and subgraphs nest more than %d deep", BM_ONNX_MAX_DEPTH);
+    importer->steps = MAX_STEPS + 1;
+    return false;
 }
