@@ -46,8 +46,7 @@ static const char *shifted(struct bm_onnx_writer *w, const char *sum, const char
     return floor_divide(w, BM_EMIT(w, "Add", sum, half), down);
 }
 
-/* In doubles, which hold every word and keep the order of larger values: onnxruntime's Clip, Min and
- * Max go wrong on i64 values past 32 bits. */
+/* Takes floats or integers. Doubles hold every word, and keep the order of larger values. */
 static const char *clamped(struct bm_onnx_writer *w, const char *x, struct bm_interval range,
                            enum bm_dtype to)
 {
@@ -63,16 +62,19 @@ static const char *to_words(struct bm_onnx_writer *w, const struct bm_node *n, c
     return clamped(w, x, bm_word_interval(n), n->type.dtype);
 }
 
-static const char *quantize_body(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+static const char *quantize_body(struct bm_onnx_writer *w, const struct bm_node *n,
+                                 const char *const *in)
 {
     const int64_t past_any_word = INT64_C(1) << 33;
     const char *x = BM_EMIT(w, "Mul", in[0], bm_onnx_scalar(w, BM_F32, 1 / n->type.word.scale));
     const char *is_nan = BM_EMIT(w, "IsNaN", x);
     x = BM_EMIT(w, "Round", BM_EMIT(w, "Where", is_nan, bm_onnx_scalar(w, BM_F32, 0), x));
-    return to_words(w, n, clamped(w, x, (struct bm_interval){-past_any_word, past_any_word}, BM_I64));
+    return to_words(w, n,
+                    clamped(w, x, (struct bm_interval){-past_any_word, past_any_word}, BM_I64));
 }
 
-static const char *dequantize_body(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+static const char *dequantize_body(struct bm_onnx_writer *w, const struct bm_node *n,
+                                   const char *const *in)
 {
     const struct bm_word *word = &n->in[0]->type.word;
     const char *x = bm_onnx_cast(w, bm_onnx_centred(w, in[0], word, BM_I64), BM_F32);
@@ -85,7 +87,8 @@ static const char *words_body(struct bm_onnx_writer *w, G_GNUC_UNUSED const stru
     return BM_EMIT(w, "Identity", in[0]);
 }
 
-static const char *rescale_body(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+static const char *rescale_body(struct bm_onnx_writer *w, const struct bm_node *n,
+                                const char *const *in)
 {
     const struct bm_rescale *a = n->attrs;
     const char *sum = NULL;
@@ -100,17 +103,20 @@ static const char *rescale_body(struct bm_onnx_writer *w, const struct bm_node *
 static const char *finish_layer(struct bm_onnx_writer *w, const struct bm_node *n, const char *sum,
                                 const char *shift)
 {
-    return to_words(w, n, shifted(w, sum, bm_onnx_cast(w, shift, BM_I64), bm_result_of(n)->ties_to_even));
+    return to_words(w, n,
+                    shifted(w, sum, bm_onnx_cast(w, shift, BM_I64), bm_result_of(n)->ties_to_even));
 }
 
-static const char *qconv_body(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+static const char *qconv_body(struct bm_onnx_writer *w, const struct bm_node *n,
+                              const char *const *in)
 {
     const char *sum = BM_EMIT(w, "Add", bm_onnx_qconv_sums(w, n, in), in[BM_QCONV_BIAS]);
     sum = BM_EMIT(w, "Mul", sum, bm_onnx_cast(w, in[BM_QCONV_MULTIPLIER], BM_I64));
     return finish_layer(w, n, sum, in[BM_QCONV_SHIFT]);
 }
 
-static const char *bmconv_body(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+static const char *bmconv_body(struct bm_onnx_writer *w, const struct bm_node *n,
+                               const char *const *in)
 {
     const char *sum = bm_onnx_bmconv_sums(w, n, in);
     sum = BM_EMIT(w, "Add", sum, bm_onnx_cast(w, in[BM_BMCONV_BIAS], BM_I64));
@@ -139,19 +145,22 @@ static struct exponentials exponentials(struct bm_onnx_writer *w, const struct b
     return result;
 }
 
-static const char *qsoftmax_body(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+static const char *qsoftmax_body(struct bm_onnx_writer *w, const struct bm_node *n,
+                                 const char *const *in)
 {
     struct exponentials parts = exponentials(w, n, in);
     const char *scaled = with(w, "Mul", parts.e, INT64_C(1) << (n->type.word.bits - 1));
     return bm_onnx_cast(w, BM_EMIT(w, "Div", scaled, parts.sum), n->type.dtype);
 }
 
-static const char *qlogsoftmax_body(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+static const char *qlogsoftmax_body(struct bm_onnx_writer *w, const struct bm_node *n,
+                                    const char *const *in)
 {
     const struct bm_qsoftmax *a = n->attrs;
     struct exponentials parts = exponentials(w, n, in);
     const char *passed = BM_EMIT(w, "LessOrEqual", bm_onnx_cast(w, in[2], BM_I64), parts.sum);
-    const char *count = bm_onnx_reduce(w, "ReduceSum", bm_onnx_cast(w, passed, BM_I64), n->type.rank - 1, true);
+    const char *count =
+        bm_onnx_reduce(w, "ReduceSum", bm_onnx_cast(w, passed, BM_I64), n->type.rank - 1, true);
     const char *logarithm = with(w, "Mul", count, -(INT64_C(1) << a->shift));
     return to_words(w, n, BM_EMIT(w, "Sub", logarithm, parts.distance));
 }
