@@ -1,0 +1,181 @@
+/* Finding what a graph can learn, and building its training and frozen forms. */
+#include "train/network.h"
+
+#include "ops/layer/layer.h"
+#include "ops/math/math.h"
+#include "ops/move/move.h"
+
+enum { NORM_SCALE = 1, NORM_BIAS, NORM_MEAN, NORM_VARIANCE };
+
+struct bm_parameter *bm_parameter_new(struct bm_ctx *ctx, struct bm_type type, const float *value)
+{
+    size_t count = (size_t)bm_type_count(&type);
+    struct bm_parameter *p = BM_NEW(ctx, struct bm_parameter, 1);
+    *p = (struct bm_parameter){
+        .type = type,
+        .value = value ? bm_copy(ctx, value, count * sizeof *value) : BM_NEW(ctx, float, count),
+        .rate = 1,
+        .mean = BM_NEW(ctx, float, count),
+        .square = BM_NEW(ctx, float, count),
+    };
+    return p;
+}
+
+struct bm_network bm_network_new(struct bm_ctx *ctx, const struct bm_graph *like, bool training)
+{
+    GArray *bindings = g_array_new(FALSE, FALSE, sizeof(struct bm_binding));
+    return (struct bm_network){bm_graph_like(ctx, like), training,
+                               bm_own(ctx, bindings, (GDestroyNotify)g_array_unref)};
+}
+
+static struct bm_node *bind_input(struct bm_network *net, struct bm_type type,
+                                  struct bm_binding binding)
+{
+    assert(net->training && net->graph->n_inputs > 0);
+    const char *name = bm_format(net->graph->ctx, "bound%u", net->bindings->len);
+    binding.node = bm_add_input(net->graph, name, type);
+    g_array_append_val(net->bindings, binding);
+    return binding.node;
+}
+
+struct bm_node *bm_network_parameter(struct bm_network *net, struct bm_parameter *parameter)
+{
+    if (!net->training)
+        return bm_const(net->graph, parameter->type, parameter->value);
+    return bind_input(net, parameter->type,
+                      (struct bm_binding){BM_LEARNED, .parameter = parameter});
+}
+
+struct bm_node *bm_network_ramp(struct bm_network *net, float from, float to)
+{
+    return bind_input(net, (struct bm_type){.dtype = BM_F32},
+                      (struct bm_binding){BM_RAMP, .from = from, .to = to});
+}
+
+/* There may be fewer channels than a vector has lanes. So values go between x and its channels in
+ * two moves, of which the large one is along axis 0 and has long rows. */
+
+static struct bm_node *channel_means(struct bm_graph *g, struct bm_node *x, int axis)
+{
+    if (!x)
+        return NULL;
+    int64_t others[BM_MAX_RANK];
+    int count = 0;
+    for (int i = 0; i < x->type.rank; i++)
+        if (i != axis)
+            others[count++] = i;
+    int64_t channels = x->type.dim[axis];
+    if (axis > 0 && count > 1)
+        x = bm_reduce(g, &bm_op_reduce_mean, x, BM_INTS(0));
+    x = bm_reduce(g, &bm_op_reduce_mean, x, (struct bm_ints){count, others});
+    return bm_reshape(g, x, BM_INTS(channels));
+}
+
+static struct bm_node *by_channel(struct bm_graph *g, const struct bm_op *op, struct bm_node *x,
+                                  int axis, struct bm_node *values)
+{
+    if (!x)
+        return NULL;
+    int64_t thin[BM_MAX_RANK], row[BM_MAX_RANK];
+    for (int i = 0; i < x->type.rank; i++) {
+        thin[i] = i == axis ? x->type.dim[i] : 1;
+        row[i] = i == 0 ? thin[i] : x->type.dim[i];
+    }
+    values = bm_reshape(g, values, (struct bm_ints){x->type.rank, thin});
+    return bm_binary(g, op, x, bm_broadcast(g, values, (struct bm_ints){x->type.rank, row}));
+}
+
+struct bm_node *bm_network_normalise(struct bm_network *net, struct bm_node *x, int axis,
+                                     float epsilon, struct bm_node *scale, struct bm_node *bias,
+                                     struct bm_parameter *mean, struct bm_parameter *variance)
+{
+    struct bm_graph *g = net->graph;
+    struct bm_node *centre = channel_means(g, x, axis);
+    x = by_channel(g, &bm_op_sub, x, axis, centre);
+    struct bm_node *spread = channel_means(g, bm_binary(g, &bm_op_mul, x, x), axis);
+    struct bm_binding averages[] = {{BM_AVERAGED, centre, .parameter = mean},
+                                    {BM_AVERAGED, spread, .parameter = variance}};
+    g_array_append_vals(net->bindings, averages, G_N_ELEMENTS(averages));
+    spread = bm_unary(g, &bm_op_sqrt, bm_binary_scalar(g, &bm_op_add, spread, epsilon));
+    x = by_channel(g, &bm_op_mul, x, axis, bm_binary(g, &bm_op_div, scale, spread));
+    return by_channel(g, &bm_op_add, x, axis, bias);
+}
+
+/* Layers learn. So do tensors that are added to or multiply what has passed through one, which
+ * leaves out scalars and the normalisation of the model's input. */
+static bool is_learned(const struct bm_node *n, int input, bool after_layer)
+{
+    const struct bm_node *constant = n->in[input];
+    if (!constant->data || constant->type.dtype != BM_F32)
+        return false;
+    if (n->op == &bm_op_fconv || n->op == &bm_op_batch_norm || n->op == &bm_op_matmul)
+        return true;
+    return (n->op == &bm_op_add || n->op == &bm_op_mul) && after_layer &&
+           bm_type_count(&constant->type) > 1;
+}
+
+struct bm_weights bm_weights_new(struct bm_ctx *ctx, const struct bm_graph *source)
+{
+    struct bm_weights weights = {source, BM_NEW(ctx, struct bm_parameter **, source->n_ids), 0};
+    g_autofree bool *after_layer = g_new0(bool, (size_t)source->n_ids);
+    BM_FOR_NODES (n, source) {
+        struct bm_parameter **of = BM_NEW(ctx, struct bm_parameter *, (size_t)n->n_in);
+        weights.of[n->id] = of;
+        for (int i = 0; i < n->n_in; i++)
+            after_layer[n->id] = after_layer[n->id] || after_layer[n->in[i]->id];
+        for (int i = 0; i < n->n_in; i++) {
+            if (!is_learned(n, i, after_layer[n->id]))
+                continue;
+            of[i] = bm_parameter_new(ctx, n->in[i]->type, n->in[i]->data);
+            of[i]->decays = n->in[i]->type.rank > 1 && n->op != &bm_op_add && n->op != &bm_op_mul;
+            after_layer[n->id] = true;
+            weights.count++;
+        }
+    }
+    return weights;
+}
+
+struct bm_node *bm_network_copy(struct bm_network *net, const struct bm_weights *weights,
+                                const struct bm_node *n, struct bm_node *const *made)
+{
+    struct bm_graph *g = net->graph;
+    struct bm_parameter **of = weights->of[n->id];
+    bool normalises =
+        net->training && n->op == &bm_op_batch_norm && of[NORM_MEAN] && of[NORM_VARIANCE];
+    struct bm_node **in = BM_NEW(g->ctx, struct bm_node *, (size_t)n->n_in);
+    g->loc = n->loc;
+    for (int i = 0; i < (normalises ? NORM_MEAN : n->n_in); i++)
+        in[i] = of[i] ? bm_network_parameter(net, of[i]) : made[n->in[i]->id];
+
+    if (normalises) {
+        const struct bm_batch_norm *a = n->attrs;
+        return bm_network_normalise(net, in[0], (int)a->axis, a->epsilon, in[NORM_SCALE],
+                                    in[NORM_BIAS], of[NORM_MEAN], of[NORM_VARIANCE]);
+    }
+    if (net->training && n->op == &bm_op_dropout) {
+        const struct bm_dropout *a = n->attrs;
+        struct bm_binding mask = {BM_MASK, .from = a->ratio};
+        return bm_binary(g, &bm_op_mul, in[0], bind_input(net, n->type, mask));
+    }
+    return bm_add_like(g, n, in);
+}
+
+struct bm_node *bm_logits(struct bm_graph *g)
+{
+    struct bm_node *n = NULL;
+    for (int i = g->n_outputs - 1; i >= 0; i--)
+        if (bm_dtype_is_float(g->outputs[i].node->type.dtype))
+            n = g->outputs[i].node;
+    while (n && (n->op == &bm_op_reshape || n->op == &bm_op_cast))
+        n = n->in[0];
+    if (n && n->op == &bm_op_softmax)
+        n = n->in[0];
+    int64_t samples = g->n_inputs == 1 ? g->inputs[0]->type.dim[0] : 0;
+    if (n && samples > 0 && n->type.dtype == BM_F32 && n->type.rank > 0 &&
+        n->type.dim[0] == samples && bm_type_count(&n->type) > samples)
+        return n;
+    bm_error(g->ctx, BM_IN_FILE(g->file),
+             "training and tuning need a float classifier: one input, and an output that scores "
+             "two or more classes");
+    return NULL;
+}

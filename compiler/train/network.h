@@ -1,0 +1,74 @@
+/* Graphs whose weights can change.
+ *
+ * Parameters live outside any graph. A network is built over them in one of two forms: in training
+ * form they are inputs, and batch norm and dropout work on the batch; frozen, they are constants.
+ * Building is cheap, so whoever changes a network's structure just builds it again. */
+#ifndef BM_TRAIN_NETWORK_H
+#define BM_TRAIN_NETWORK_H
+
+#include "ir/graph.h"
+
+struct bm_parameter {
+    struct bm_type type;
+    float *value;
+    float rate;  /* multiplies the learning rate */
+    bool decays; /* is subject to weight decay */
+    /* The optimiser's: moving averages of the gradient and its square, and how many steps made them
+     */
+    float *mean, *square;
+    int steps;
+};
+
+/* With a rate of 1, and a copy of `value`, or zeros if that is NULL. */
+struct bm_parameter *bm_parameter_new(struct bm_ctx *ctx, struct bm_type type, const float *value);
+
+/* What the trainer does, at each step, for one node of a network in training form. */
+struct bm_binding {
+    enum {
+        BM_LEARNED,  /* an input: feed it the parameter, and move that against the gradient */
+        BM_AVERAGED, /* any node: move the parameter towards its value */
+        BM_MASK,     /* an input: 0 with probability `from`, and else 1 / (1 - from) */
+        BM_RAMP,     /* a scalar input: from `from` to `to` in equal ratios, over the run */
+    } role;
+    struct bm_node *node;
+    struct bm_parameter *parameter;
+    float from, to;
+};
+
+struct bm_network {
+    struct bm_graph *graph; /* its first input takes samples */
+    bool training;
+    GArray *bindings; /* of struct bm_binding */
+};
+
+/* An empty network, with the file name and metadata of `like`. */
+struct bm_network bm_network_new(struct bm_ctx *ctx, const struct bm_graph *like, bool training);
+
+/* A frozen network borrows the parameter's values. */
+struct bm_node *bm_network_parameter(struct bm_network *net, struct bm_parameter *parameter);
+
+/* Only for training form. */
+struct bm_node *bm_network_ramp(struct bm_network *net, float from, float to);
+
+/* Batch norm in training form. It keeps `mean` and `variance` up to date, for freezing. */
+struct bm_node *bm_network_normalise(struct bm_network *net, struct bm_node *x, int axis,
+                                     float epsilon, struct bm_node *scale, struct bm_node *bias,
+                                     struct bm_parameter *mean, struct bm_parameter *variance);
+
+/* A parameter for each use of a constant in `source` that training should change. */
+struct bm_weights {
+    const struct bm_graph *source;
+    struct bm_parameter ***of; /* by node id, then by input; NULL for other inputs */
+    int count;
+};
+struct bm_weights bm_weights_new(struct bm_ctx *ctx, const struct bm_graph *source);
+
+/* Adds the counterpart of the source's node n. `made` holds earlier nodes' counterparts, by id. */
+struct bm_node *bm_network_copy(struct bm_network *net, const struct bm_weights *weights,
+                                const struct bm_node *n, struct bm_node *const *made);
+
+/* The scores of g's classes: its first float output, or what a final softmax takes to make that.
+ * NULL after an error. */
+struct bm_node *bm_logits(struct bm_graph *g);
+
+#endif

@@ -1,0 +1,22 @@
+/* Progress on standard error: a bar with the time left on a terminal, and plain lines elsewhere. */
+#ifndef BM_TRAIN_PROGRESS_H
+#define BM_TRAIN_PROGRESS_H
+
+#include "base/context.h"
+
+struct bm_progress {
+    const char *task;
+    int64_t steps;
+    bool on_terminal;
+    int64_t started, shown; /* in microseconds */
+};
+
+struct bm_progress bm_progress_start(const char *task, int64_t steps);
+
+/* Call it at every step: it prints only now and then. */
+void bm_progress_show(struct bm_progress *progress, int64_t done, double loss);
+
+/* Takes the bar away, so that something else can be printed. */
+void bm_progress_clear(const struct bm_progress *progress);
+
+#endif

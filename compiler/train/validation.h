@@ -1,0 +1,30 @@
+/* Which samples may be used for what. Gradients, choices and reported figures each have their own,
+ * and choices are made on samples that the model was not trained on. */
+#ifndef BM_TRAIN_VALIDATION_H
+#define BM_TRAIN_VALIDATION_H
+
+#include "data/dataset.h"
+
+/* Metadata: the training samples that a model never saw, as JSON. They are the first `count` after
+ * a shuffle with `seed`, and their pixels have the checksum `crc32`. */
+#define BM_META_VALIDATION "bmcc.validation"
+
+struct bm_split {
+    struct bm_samples train, choose, report;
+    const char *choose_text, *report_text; /* where they came from: "the test split" */
+};
+
+/* For training g: sets `train` and `choose`, and leaves g with a record that will be true of it
+ * afterwards, or none. `val` may be NULL. False after an error. */
+bool bm_split_for_training(struct bm_graph *g, const struct bm_dataset *data,
+                           const struct bm_samples *val, uint64_t seed, struct bm_split *split);
+
+/* For rewriting g. `train` is empty if the data has no training split. False after an error. */
+bool bm_split_for_rewrite(struct bm_graph *g, const struct bm_dataset *data,
+                          const struct bm_samples *val, uint64_t seed, struct bm_split *split);
+
+/* If `percent`, g's accuracy on `samples`, is far below that of a trained model, says so on
+ * standard error, with what the usual kinds of preprocessing score. False after an error. */
+bool bm_check_preprocessing(struct bm_graph *g, const struct bm_samples *samples, double percent);
+
+#endif
