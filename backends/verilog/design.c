@@ -33,7 +33,7 @@ static struct bm_netlist *roomy_netlist(const struct bm_graph *raw, const char *
     for (guint i = 0; netlist && i < netlist->instances->len; i++) {
         struct bm_instance *instance = netlist->instances->pdata[i];
         if (instance->rhythm.span)
- instance->rhythm.address_bits = bits_to_hold(instance, 2 * instance->rhythm.words + 8);
+            instance->rhythm.address_bits = bits_to_hold(instance, 2 * instance->rhythm.words + 8);
     }
     return netlist;
 }
@@ -115,8 +115,7 @@ bool bm_design_verilog(const struct bm_graph *g, const struct bm_verilog_options
         bm_error(ctx, BM_IN_FILE(g->file),
                  "no design takes a sample every %s cycles: the least possible is %s",
                  bm_thousands(ctx, target), bm_thousands(ctx, least));
-        return bm_note(ctx, "use --cycles %" G_GINT64_FORMAT
-                            " or more", least);
+        return bm_note(ctx, "use --cycles %" G_GINT64_FORMAT " or more", least);
     }
     int64_t budget = find_budget(design->raw, options->name, target);
     design->netlist = roomy_netlist(design->raw, options->name, budget, files);
@@ -156,9 +155,10 @@ void bm_port_from_stream(const struct bm_port *port, const uint32_t *words, void
 
 GArray *bm_verilog_costs(const struct bm_graph *g, const struct bm_verilog_options *options)
 {
-    struct bm_design design;
+    struct bm_design design = {0};
     if (!bm_design_verilog(g, options, NULL, &design))
         return NULL;
+    assert(design.netlist);
     GArray *costs = bm_own(g->ctx, g_array_new(FALSE, FALSE, sizeof(struct bm_stage_cost)),
                            (GDestroyNotify)g_array_unref);
     GPtrArray *instances = design.netlist->instances;

@@ -140,7 +140,7 @@ static struct bm_fold choose_fold(const struct layer *layer, int64_t allowed)
              units = next_size(units, layer->per_filter)) {
             struct bm_fold fold = {units, lanes, .cost = units * (lanes * LANE_COST + UNIT_COST)};
             for (int64_t f = 0; f < layer->filters; f += layer->beat)
- fold.steps += beat_steps(layer, f, fold);
+                fold.steps += beat_steps(layer, f, fold);
             bm_prefer_fold(&best, fold, allowed);
             if (fold.steps <= allowed)
                 break;
@@ -149,6 +149,11 @@ static struct bm_fold choose_fold(const struct layer *layer, int64_t allowed)
     return best;
 }
 
+/* Where one unit has got to in a filter. */
+struct cursor {
+    int64_t branch, weight;
+};
+
 /* The two tables of a schedule. */
 struct schedule {
     const struct layer *layer;
@@ -156,11 +161,7 @@ struct schedule {
     struct bm_levels inputs; /* where a filter's inputs lie, from its group's first channel */
     int offset_bits;
     struct bm_rows offsets, weights;
-};
-
-/* Where one unit has got to in a filter. */
-struct cursor {
-    int64_t branch, weight;
+    struct cursor *cursors; /* one for each unit */
 };
 
 static void write_unit_step(struct schedule *s, int64_t filter, struct cursor *at)
@@ -190,9 +191,9 @@ static void write_unit_step(struct schedule *s, int64_t filter, struct cursor *a
 static void write_beat(struct schedule *s, int64_t first)
 {
     int64_t units = s->layer->beat * s->fold.groups;
-    g_autofree struct cursor *cursors = g_new0(struct cursor, (size_t)units);
+    struct cursor *cursors = s->cursors;
     for (int64_t unit = 0; unit < units; unit++)
-        cursors[unit].branch = unit % s->fold.groups;
+        cursors[unit] = (struct cursor){unit % s->fold.groups, 0};
     for (int64_t left = beat_steps(s->layer, first, s->fold); left > 0; left--) {
         for (int64_t unit = 0; unit < units; unit++)
             write_unit_step(s, first + unit / s->fold.groups, &cursors[unit]);
@@ -212,6 +213,7 @@ static void add_tables(const struct bm_stage *stage, struct bm_instance *bipolar
 
     struct bm_netlist *netlist = stage->netlist;
     int64_t units = layer->beat * fold.groups;
+    s.cursors = BM_NEW(netlist->ctx, struct cursor, (size_t)units);
     int64_t row_bits = bipolar->lanes * (layer->code_bits + layer->signs) + 2 * units + 1;
     struct bm_rows exp;
     bm_add_table(netlist, bipolar, "OFFSET_FILE", "_offsets",
@@ -221,7 +223,7 @@ static void add_tables(const struct bm_stage *stage, struct bm_instance *bipolar
                       units * layer->exp_bits << layer->code_bits, &exp))
         return;
     for (int64_t f = 0; f < layer->filters; f += layer->beat)
- write_beat(&s, f);
+        write_beat(&s, f);
     int largest = MAX(layer->largest_code[0], layer->largest_code[1]);
     for (int code = 0; code < 1 << layer->code_bits; code++) {
         bm_put_field(&exp, exp_of(layer, MIN(code, largest)), layer->exp_bits);
@@ -271,6 +273,7 @@ const struct bm_stream *bm_stage_bmconv(const struct bm_stage *stage, const stru
 
     int sum_bits = bm_sum_bits(stage, channels, layer.filters);
     const struct bm_stream *codes = add_logarithms(stage, in, &layer);
-    return bm_round_sums(stage, add_bipolar(stage, codes, &layer, MAX(sum_bits, layer.exp_bits + 2)),
-                         true, bm_result_of(n), channels, layer.filters);
+    return bm_round_sums(stage,
+                         add_bipolar(stage, codes, &layer, MAX(sum_bits, layer.exp_bits + 2)), true,
+                         bm_result_of(n), channels, layer.filters);
 }

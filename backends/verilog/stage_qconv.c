@@ -66,7 +66,8 @@ static struct bm_fold choose_fold(const struct layer *layer, int bits, int beat,
         if (layer->fan_in % ports)
             continue;
         int64_t round_steps = layer->fan_in / ports;
-        for (int64_t filters = beat; filters <= MIN(per_group, beat * round_steps); filters += beat) {
+        for (int64_t filters = beat; filters <= MIN(per_group, beat * round_steps);
+             filters += beat) {
             int64_t cost =
                 filters * (ports * lane_cost + 2 * (int64_t)layer->sum_bits) + ports * PORT_COST;
             struct bm_fold fold = {filters, ports, layer->filters / filters * round_steps, cost};
@@ -74,6 +75,7 @@ static struct bm_fold choose_fold(const struct layer *layer, int bits, int beat,
                 bm_prefer_fold(&best, fold, allowed);
         }
     }
+    assert(best.groups > 0);
     return best;
 }
 

@@ -75,8 +75,11 @@ struct bm_frame bm_pad_for_window(const struct bm_stage *stage, const struct bm_
 
 struct bm_frame bm_frame_of_rows(const struct bm_stage *stage, int64_t span)
 {
-    return (struct bm_frame){
-        .period = span, .windows = bm_type_count(&stage->node->in[0]->type) / span, .span = span, .abreast = 1};
+    assert(span > 0);
+    return (struct bm_frame){.period = span,
+                             .windows = bm_type_count(&stage->node->in[0]->type) / span,
+                             .span = span,
+                             .abreast = 1};
 }
 
 /* Sets bm_walk's parameters, whose names start with `prefix`, and returns the largest jump. */
@@ -211,8 +214,7 @@ const struct bm_stream *bm_stage_reorder(const struct bm_stage *stage, const str
     int kept = 0;
     while (kept < y->rank && origin < MAX(span / y->dim[kept], 1) &&
            (y->dim[kept] == 1 || strides[kept] * y->dim[kept] == span) &&
-           (stage->node->op != &bm_op_slice ||
-            y->dim[kept] == stage->node->in[0]->type.dim[kept]))
+           (stage->node->op != &bm_op_slice || y->dim[kept] == stage->node->in[0]->type.dim[kept]))
         span /= y->dim[kept++];
     if (kept == y->rank && in->words == 1)
         return in;

@@ -1,4 +1,5 @@
-/* A model of the modules' handshakes, without their data. No timing depends on data, so it is exact.
+/* A model of the modules' handshakes, without their data. No timing depends on data, so it is
+ * exact.
  *
  * `valid` comes from registers and `ready` runs upstream, so one pass over the instances, last to
  * first, settles a cycle. Cycles in which modules only count are skipped. */
@@ -6,7 +7,7 @@
 
 enum {
     MAX_SAMPLES = 48,
-    SETTLED_AFTER = 3, /* equal intervals */
+    SETTLED_AFTER = 3,   /* equal intervals */
     LONGEST_RHYTHM = 12, /* samples, where intervals take turns and never settle */
 };
 
@@ -33,7 +34,8 @@ static void move_window(const struct bm_rhythm *r, struct state *s)
 
 /* Each of these takes a step if it can, and tells whether that completes a result. */
 
-static bool step_buffered(const struct bm_instance *instance, struct state *s, bool advance, struct handshake *in)
+static bool step_buffered(const struct bm_instance *instance, struct state *s, bool advance,
+                          struct handshake *in)
 {
     const struct bm_rhythm *r = &instance->rhythm;
     bool steps = advance && s->fill >= r->span;
@@ -73,7 +75,8 @@ static int64_t step(const struct bm_instance *instance, struct state *s, struct 
     struct handshake *in = &streams[instance->in->id];
     struct handshake *out = &streams[instance->out->id];
     bool advance = out->ready || !s->waiting;
-    bool completes = r->span ? step_buffered(instance, s, advance, in) : step_direct(r, s, advance, in);
+    bool completes =
+        r->span ? step_buffered(instance, s, advance, in) : step_direct(r, s, advance, in);
     bool changes = in->valid && in->ready;
     if (advance) {
         s->pipeline |= (unsigned)completes << (r->latency - 1);
@@ -128,15 +131,15 @@ static int64_t slowest_instance(const struct bm_netlist *netlist)
 
 struct bm_timing bm_time_netlist(const struct bm_netlist *netlist)
 {
-    g_autofree struct state *states = g_new0(struct state, netlist->instances->len);
-    g_autofree struct handshake *streams = g_new0(struct handshake, netlist->streams->len);
+    struct state *states = BM_NEW(netlist->ctx, struct state, netlist->instances->len);
+    struct handshake *streams = BM_NEW(netlist->ctx, struct handshake, netlist->streams->len);
     struct model model = {netlist, states, .streams = streams};
     streams[netlist->input.stream->id].valid = true;
     streams[netlist->output.stream->id].ready = true;
 
     struct bm_timing timing = {.latency = next_sample_end(&model), .samples = 2};
     int64_t bound = slowest_instance(netlist);
-    int64_t intervals[MAX_SAMPLES];
+    int64_t intervals[MAX_SAMPLES] = {0};
     int count = 0;
     int equal = 0;
     for (int64_t end = timing.latency; count < MAX_SAMPLES && equal < SETTLED_AFTER; count++) {
@@ -147,7 +150,7 @@ struct bm_timing bm_time_netlist(const struct bm_netlist *netlist)
     }
     for (int i = count - (equal < SETTLED_AFTER ? LONGEST_RHYTHM : 1); i < count; i++)
         timing.cycles = MAX(timing.cycles, intervals[i]);
-    while (intervals[timing.samples - 2] != timing.cycles)
+    while (timing.samples <= count && intervals[timing.samples - 2] != timing.cycles)
         timing.samples++;
     timing.effort = model.effort;
     return timing;

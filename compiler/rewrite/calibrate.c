@@ -125,7 +125,7 @@ static struct bm_graph *probe_graph(const struct bm_survey *survey, GPtrArray *p
 {
     const struct bm_graph *g = survey->graph;
     struct bm_graph *probe = bm_graph_clone(g->ctx, g);
-    g_autofree struct bm_node **copies = g_new0(struct bm_node *, (size_t)g->n_ids + 1);
+    struct bm_node **copies = BM_NEW(g->ctx, struct bm_node *, (size_t)g->n_ids);
     struct bm_node *copy = probe->first;
     BM_FOR_NODES (n, g) {
         copies[n->id] = copy;
@@ -166,7 +166,7 @@ bool bm_calibrate(const struct bm_graph *g, const struct bm_calibration *calibra
     *survey = (struct bm_survey){.graph = g, .calibration = calibration};
     plan_runs(survey);
     survey->ranges = BM_NEW(ctx, struct bm_range, (size_t)g->n_ids);
-    survey->expected = BM_NEW(ctx, void **, (size_t)survey->families * (size_t)survey->runs);
+    survey->expected = BM_NEW(ctx, void **, (size_t)survey->families *(size_t)survey->runs);
 
     GPtrArray *probed = bm_list(ctx);
     struct runner runner;
@@ -225,8 +225,8 @@ static double share_changed(const struct bm_survey *survey, const float *expecte
     int64_t classes = bm_type_count(type) / batch;
     int changed = 0;
     for (int64_t i = 0; i < batch; i++)
-        changed += largest_at(expected + i * classes, classes) !=
-                   largest_at(got + i * classes, classes);
+        changed +=
+            largest_at(expected + i * classes, classes) != largest_at(got + i * classes, classes);
     return changed / (double)(batch * survey->runs);
 }
 
@@ -234,7 +234,7 @@ static void measure_family(const struct bm_survey *survey, int family, const str
                            struct bm_deviation *deviation)
 {
     int outputs = survey->graph->n_outputs;
-    g_autofree struct tally *tallies = g_new0(struct tally, (size_t)outputs);
+    struct tally *tallies = BM_NEW(runner->graph->ctx, struct tally, (size_t)outputs);
     for (int run = family * survey->runs; run < (family + 1) * survey->runs; run++) {
         run_once(survey, run, runner);
         for (int i = 0; i < outputs; i++)

@@ -140,7 +140,7 @@ struct bm_node *bm_quantise_layer(struct bm_graph *g, struct bm_node *x,
     if (!x)
         return NULL;
     int64_t filters = filters_of(layer);
-    g_autofree int64_t *weight = g_new0(int64_t, (size_t)bm_type_count(&layer->weight_type) + 1);
+    int64_t *weight = BM_NEW(g->ctx, int64_t, (size_t)bm_type_count(&layer->weight_type));
     int64_t *bias = BM_NEW(g->ctx, int64_t, (size_t)filters);
     int8_t *shift = BM_NEW(g->ctx, int8_t, (size_t)filters);
     for (int64_t f = 0; f < filters; f++)
