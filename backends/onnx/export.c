@@ -193,8 +193,7 @@ static const Onnx__Model *write_model(struct bm_ctx *ctx, const struct bm_graph 
     model->graph = write_graph(&e, g, name);
     model->has_ir_version = true;
     model->ir_version = opset > OPSET ? IR_VERSION + 1 : IR_VERSION;
-    model->producer_name = PACKAGE_NAME;
-    model->producer_version = PACKAGE_VERSION;
+    model->producer_name = "bmcc";
     model->n_opset_import = e.functions->len ? 2 : 1;
     model->opset_import = BM_NEW(ctx, Onnx__Opset *, 2);
     model->opset_import[0] = new_opset(ctx, "", opset);

@@ -23,21 +23,6 @@ static struct bm_strings texts_of(struct bm_ctx *ctx, const Onnx__Attribute *att
     return (struct bm_strings){(int)attribute->n_strings, texts};
 }
 
-static bool tensor_value(struct bm_importer *importer, const Onnx__Attribute *attribute,
-                         struct bm_value *value)
-{
-    struct bm_graph *g = importer->g;
-    struct bm_tensor *tensor = BM_NEW(g->ctx, struct bm_tensor, 1);
-    *value = (struct bm_value){BM_ATTR_TENSOR, .tensor = tensor};
-    if (!attribute->t && !attribute->sparse_tensor)
-        return BM_FAIL(g, "attribute '%s' lacks its tensor", attribute->name);
-    if (attribute->t ? !bm_onnx_dense(&importer->file, &g->loc, attribute->t, tensor)
-                     : !bm_onnx_sparse(&importer->file, &g->loc, attribute->sparse_tensor, tensor))
-        return false;
-    *tensor = bm_onnx_computable(g->ctx, *tensor);
-    return true;
-}
-
 bool bm_onnx_attribute_value(struct bm_importer *importer, const Onnx__Attribute *attribute,
                              struct bm_value *value)
 {
@@ -72,7 +57,10 @@ bool bm_onnx_attribute_value(struct bm_importer *importer, const Onnx__Attribute
         return true;
     case BM_ONNX_TENSOR:
     case BM_ONNX_SPARSE_TENSOR:
-        return tensor_value(importer, a, value);
+        if (!a->t && !a->sparse_tensor)
+return BM_FAIL(g, "attribute '%s' lacks its tensor", a->name);
+*value = (struct bm_value){BM_ATTR_TENSOR, .tensor = bm_onnx_constant(importer, a->t, a->sparse_tensor)};
+return value->tensor != NULL;
     default:
         return BM_FAIL(g, "attribute '%s' is of kind %d, which is not supported", a->name, a->type);
     }

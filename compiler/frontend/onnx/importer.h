@@ -24,7 +24,8 @@ struct bm_importer {
     struct bm_graph *g;
     GHashTable *functions; /* by domain, name and overload */
     GHashTable *reported;  /* faults of the whole model, each of which is told once */
-    size_t steps;          /* nodes and edges visited, with every call's counted again */
+    GHashTable *constants; /* struct bm_tensor by its message */
+size_t steps;          /* nodes and edges visited, with every call's counted again */
 };
 
 /* What a name stands for. With no field set, its producer has failed. */
@@ -63,13 +64,12 @@ const Onnx__Graph *bm_onnx_subgraph(struct bm_onnx_file *file, const Onnx__Attri
 const void *bm_onnx_external_data(struct bm_onnx_file *file, const struct bm_loc *loc,
                                   const Onnx__Tensor *tensor, size_t bytes);
 
-/* tensor.c. The tensor keeps the element type that it has in the file. */
-bool bm_onnx_dense(struct bm_onnx_file *file, const struct bm_loc *loc, const Onnx__Tensor *stored,
-                   struct bm_tensor *tensor);
-bool bm_onnx_sparse(struct bm_onnx_file *file, const struct bm_loc *loc,
-                    const Onnx__SparseTensor *stored, struct bm_tensor *tensor);
-/* Makes f16 and double f32. */
+/* tensor.c. Makes f16 and double f32. */
 struct bm_tensor bm_onnx_computable(struct bm_ctx *ctx, struct bm_tensor tensor);
+/* The dense tensor, or if that is NULL the sparse one, made computable. Each is read only once,
+ * however often its function is called. NULL after an error. */
+const struct bm_tensor *bm_onnx_constant(struct bm_importer *importer, const Onnx__Tensor *dense,
+                                         const Onnx__SparseTensor *sparse);
 
 /* attribute.c. References to the attributes of the enclosing call are followed. */
 const Onnx__Attribute *bm_onnx_resolve(const struct bm_onnx_scope *scope,

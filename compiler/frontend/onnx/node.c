@@ -189,7 +189,7 @@ static GHashTable *call_arguments(const struct site *site, const Onnx__Function 
 
 static bool may_call(const struct site *site, const Onnx__Function *function)
 {
-    for (const struct bm_onnx_scope *scope = site->scope; scope; scope = scope->caller)
+    for (const struct bm_onnx_scope *scope = site->scope; scope->function; scope = scope->caller)
         if (scope->function == function)
             return BM_FAIL(site->g, "the function '%s' calls itself", function->name);
     if (site->node->n_input > function->n_input)
@@ -315,8 +315,8 @@ static void dispatch(const struct site *site)
 static void import_node(const struct bm_onnx_scope *scope, const Onnx__Node *node)
 {
     struct bm_graph *g = scope->importer->g;
-    g_autofree struct bm_node **in = g_new0(struct bm_node *, node->n_input + 1);
-    g_autofree struct bm_onnx_value *out = g_new0(struct bm_onnx_value, node->n_output + 1);
+    struct bm_node **in = BM_NEW(g->ctx, struct bm_node *, node->n_input + 1);
+struct bm_onnx_value *out = BM_NEW(g->ctx, struct bm_onnx_value, node->n_output);
     struct site site = {scope, g, node, in, true, out};
     g->loc = bm_onnx_locate(scope, node);
     for (size_t i = 0; i < node->n_input; i++)

@@ -19,7 +19,6 @@ struct sorter {
 static bool list_reads(struct bm_importer *importer, const Onnx__Node *node, int depth,
                        GPtrArray *reads);
 
-// NOLINTNEXTLINE(misc-no-recursion): bounded by BM_ONNX_MAX_DEPTH
 static bool list_free_names(struct bm_importer *importer, const Onnx__Graph *graph, int depth,
                             GPtrArray *reads)
 {
@@ -43,7 +42,6 @@ static bool list_free_names(struct bm_importer *importer, const Onnx__Graph *gra
     return bm_onnx_spend(importer, graph->n_input + graph->n_initializer + graph->n_output);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): bounded by BM_ONNX_MAX_DEPTH
 static bool list_reads(struct bm_importer *importer, const Onnx__Node *node, int depth,
                        GPtrArray *reads)
 {

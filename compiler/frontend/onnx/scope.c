@@ -78,13 +78,9 @@ static struct bm_node *read_initializer(struct bm_importer *importer, const char
                                         const struct bm_onnx_value *value)
 {
     struct bm_graph *g = importer->g;
-    struct bm_tensor tensor;
-    if (value->dense ? !bm_onnx_dense(&importer->file, &g->loc, value->dense, &tensor)
-                     : !bm_onnx_sparse(&importer->file, &g->loc, value->sparse, &tensor))
-        return NULL;
-    tensor = bm_onnx_computable(g->ctx, tensor);
-    struct bm_node *constant = bm_const(g, tensor.type, tensor.data);
-    if (constant)
+    const struct bm_tensor *tensor = bm_onnx_constant(importer, value->dense, value->sparse);
+struct bm_node *constant = tensor ? bm_const(g, tensor->type, tensor->data) : NULL;
+if (constant)
         constant->loc = (struct bm_loc){.file = g->file, .node = name};
     return constant;
 }

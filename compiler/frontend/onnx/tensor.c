@@ -69,7 +69,7 @@ static const void *elements(struct bm_onnx_file *file, const struct bm_loc *loc,
     return NULL;
 }
 
-bool bm_onnx_dense(struct bm_onnx_file *file, const struct bm_loc *loc, const Onnx__Tensor *stored,
+static bool read_dense(struct bm_onnx_file *file, const struct bm_loc *loc, const Onnx__Tensor *stored,
                    struct bm_tensor *tensor)
 {
     if (!read_type(file->ctx, loc, stored, stored->n_dims, stored->dims, &tensor->type))
@@ -103,7 +103,7 @@ static int64_t position(const struct bm_type *type, const struct bm_tensor *indi
     return at;
 }
 
-bool bm_onnx_sparse(struct bm_onnx_file *file, const struct bm_loc *loc,
+static bool read_sparse(struct bm_onnx_file *file, const struct bm_loc *loc,
                     const Onnx__SparseTensor *stored, struct bm_tensor *tensor)
 {
     struct bm_ctx *ctx = file->ctx;
@@ -112,8 +112,8 @@ bool bm_onnx_sparse(struct bm_onnx_file *file, const struct bm_loc *loc,
     struct bm_tensor indices = {0};
     if (!stored->values || !stored->indices)
         return bm_error(ctx, loc, "a sparse tensor lacks its values or its indices");
-    if (!bm_onnx_dense(file, loc, stored->values, &values) ||
-        !bm_onnx_dense(file, loc, stored->indices, &indices) ||
+    if (!read_dense(file, loc, stored->values, &values) ||
+        !read_dense(file, loc, stored->indices, &indices) ||
         !read_type(ctx, loc, stored->values, stored->n_dims, stored->dims, type))
         return false;
 
@@ -154,9 +154,26 @@ struct bm_tensor bm_onnx_computable(struct bm_ctx *ctx, struct bm_tensor tensor)
     return tensor;
 }
 
+const struct bm_tensor *bm_onnx_constant(struct bm_importer *importer, const Onnx__Tensor *dense,
+                                         const Onnx__SparseTensor *sparse)
+{
+    struct bm_graph *g = importer->g;
+    void *key = dense ? (void *)dense : (void *)sparse;
+    struct bm_tensor *tensor = g_hash_table_lookup(importer->constants, key);
+    if (tensor)
+        return tensor;
+    tensor = BM_NEW(g->ctx, struct bm_tensor, 1);
+    if (dense ? !read_dense(&importer->file, &g->loc, dense, tensor)
+              : !read_sparse(&importer->file, &g->loc, sparse, tensor))
+        return NULL;
+    *tensor = bm_onnx_computable(g->ctx, *tensor);
+    g_hash_table_insert(importer->constants, key, tensor);
+    return tensor;
+}
+
 bool bm_read_onnx_tensor(struct bm_ctx *ctx, const char *path, struct bm_tensor *tensor)
 {
     struct bm_onnx_file file = {.ctx = ctx, .path = path};
     const Onnx__Tensor *stored = bm_onnx_read_lone_tensor(&file);
-    return stored && bm_onnx_dense(&file, BM_IN_FILE(path), stored, tensor);
+    return stored && read_dense(&file, BM_IN_FILE(path), stored, tensor);
 }
