@@ -10,7 +10,8 @@
 #include "ops/move/move.h"
 
 enum {
-    MULTIPLIER_BITS = 24, /* all that a float scale has */
+    MULTIPLIER_BITS = 24,     /* all that a float scale has */
+    SUM_MULTIPLIER_BITS = 21, /* so that two bytes' products add up in 32 bits */
     FEWEST_MULTIPLIER_BITS = 16,
     FEW_LEVELS = 16, /* in a result this coarse, no threshold may move at all */
     MAX_MEAN_WEIGHTS = 1 << 22,
@@ -324,7 +325,8 @@ struct bm_node *bm_sum_in_words(struct bm_graph *g, struct bm_node *n,
         ratio[i] = (i == 1 && n->op == &bm_op_sub ? -scale : scale) / result->word.scale;
     }
     int64_t multiplier[2] = {0};
-    int shift = as_fractions(ratio, count, MULTIPLIER_BITS, multiplier);
+    int shift = as_fractions(
+        ratio, count, result->word.bits <= 8 ? SUM_MULTIPLIER_BITS : MULTIPLIER_BITS, multiplier);
     for (int i = 0; i < count; i++) {
         double error = fabs(ldexp((double)multiplier[i], -shift) - ratio[i]);
         double reach = terms[i]->data ? 1 << CONSTANT_BITS : largest_centred(terms[i]->in[0]);

@@ -1,7 +1,7 @@
 /* bmconv: a conv or fc layer in BM form. */
 #include "runtime/kernels/bmconv.h"
 
-#include "ops/integer/result.h"
+#include "ops/integer/vector.h"
 
 enum { LOG_ENTRIES = 256, MIN_SHIFT = -7, MAX_SHIFT = 15 };
 
@@ -94,19 +94,63 @@ static bool bmconv_infer(struct bm_graph *g, struct bm_node *n)
            bm_infer_result(g, n, bm_result_of(n));
 }
 
+static void append(GArray *list, int32_t value)
+{
+    g_array_append_val(list, value);
+}
+
+/* Appends the live branches of one sign of one filter, whose weights start at `first`. */
+static void list_branches(GArray *list, const struct bm_node *layer, int64_t first,
+                          const int32_t *offsets, int32_t group_offset)
+{
+    const struct bm_type *shape = &layer->in[BM_BMCONV_WEIGHT]->type;
+    const uint8_t *weight = layer->in[BM_BMCONV_WEIGHT]->data;
+    const int32_t *index = layer->in[BM_BMCONV_INDEX]->data;
+    guint branches = list->len;
+    append(list, 0);
+    for (int64_t k = 0; k < shape->dim[2]; k++, first += shape->dim[3]) {
+        guint length = list->len;
+        for (int64_t i = first; i < first + shape->dim[3]; i++) {
+            if (weight[i] == BM_DROPPED)
+                continue;
+            if (list->len == length) {
+                g_array_index(list, int32_t, branches)++;
+                append(list, 0);
+            }
+            g_array_index(list, int32_t, length)++;
+            append(list, (offsets ? offsets[index[i]] : index[i]) + group_offset);
+            append(list, (int32_t)(weight[i] * 0x01010101U));
+        }
+    }
+}
+
+struct bm_ref bm_branch_list(struct bm_plan *plan, const struct bm_node *layer,
+                             const int32_t *offsets, int32_t group_step)
+{
+    GArray *list = g_array_new(false, false, sizeof(int32_t));
+    bm_own(plan->ctx, list, (GDestroyNotify)g_array_unref);
+    int64_t filters = bm_last_dim(layer);
+    int64_t in_group = filters / ((const struct bm_conv *)layer->attrs)->groups;
+    int64_t one_sign = bm_type_span(&layer->in[BM_BMCONV_WEIGHT]->type, 2, 4);
+    for (int64_t f = 0; f < filters; f++) {
+        append(list, (int32_t)bm_load_int(layer->in[BM_BMCONV_BIAS]->data, BM_I32, f));
+        append(list, (int32_t)bm_load_int(layer->in[BM_BMCONV_SHIFT]->data, BM_I8, f));
+        for (int sign = 0; sign < 2; sign++)
+            list_branches(list, layer, (2 * f + sign) * one_sign, offsets,
+                          (int32_t)(f / in_group) * group_step);
+    }
+    return bm_ref_const(plan, BM_I32, list->len, list->data);
+}
+
 static void bmconv_lower(struct bm_plan *plan, const struct bm_node *n)
 {
-    const struct bm_type *shape = &n->in[BM_BMCONV_INDEX]->type;
     struct bm_bmconv_params p = {bm_patch_params(n), bm_result_params(bm_result_of(n)),
-                                 (int32_t)shape->dim[2], (int32_t)shape->dim[3],
-                                 (int32_t)bm_last_dim(n->in[BM_BMCONV_EXP]) - 1};
-    struct bm_ref in[BM_BMCONV_INPUTS];
-    for (int i = 0; i < BM_BMCONV_INPUTS; i++)
-        in[i] = bm_ref_of(plan, n->in[i]);
+                                 (int32_t)bm_last_dim(n->in[BM_BMCONV_EXP]) - 1,
+                                 bm_count_branches(n).reads_negative_parts};
     size_t fan_in = (size_t)p.patch.fan_in;
-    BM_CALL(plan, bmconv, &p, bm_ref_of(plan, n), in[BM_BMCONV_X], in[BM_BMCONV_INDEX],
-            in[BM_BMCONV_WEIGHT], in[BM_BMCONV_BIAS], in[BM_BMCONV_SHIFT], in[BM_BMCONV_LOG],
-            in[BM_BMCONV_EXP], bm_ref_scratch(plan, fan_in * sizeof(int64_t)),
+    BM_CALL(plan, bmconv, &p, bm_ref_of(plan, n), bm_ref_of(plan, n->in[0]),
+            bm_branch_list(plan, n, NULL, 0), bm_ref_of(plan, n->in[BM_BMCONV_LOG]),
+            bm_ref_of(plan, n->in[BM_BMCONV_EXP]), bm_ref_scratch(plan, fan_in * sizeof(int64_t)),
             bm_ref_scratch(plan, 2 * fan_in), plan->overflow);
 }
 

@@ -16,7 +16,7 @@ static bool quantize_infer(struct bm_graph *g, struct bm_node *n)
 static void quantize_lower(struct bm_plan *plan, const struct bm_node *n)
 {
     struct bm_quantize_params p = {(int32_t)bm_type_count(&n->type), 1 / n->type.word.scale,
-                                   bm_result_params(n->attrs)};
+                                   bm_result_params(n->attrs), n->type.word.bits <= 29};
     BM_CALL(plan, quantize, &p, bm_ref_of(plan, n), bm_ref_of(plan, n->in[0]), plan->overflow);
 }
 

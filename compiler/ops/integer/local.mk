@@ -2,6 +2,7 @@
 
 ops += \
 	compiler/ops/integer/bmconv.c \
+	compiler/ops/integer/bmconv_planes.c \
 	compiler/ops/integer/convert.c \
 	compiler/ops/integer/onnx_integer.c \
 	compiler/ops/integer/onnx_linear.c \
@@ -13,16 +14,28 @@ ops += \
 sources += \
 	compiler/ops/integer/integer.h \
 	compiler/ops/integer/linear.h \
+	compiler/ops/integer/qconv_vector.c \
 	compiler/ops/integer/raw.c \
 	compiler/ops/integer/result.c compiler/ops/integer/result.h \
+	compiler/ops/integer/vector.h \
 	compiler/passes/fuse_integer.c \
 	compiler/passes/integer_form.c compiler/passes/integer_form.h \
 	compiler/passes/integer_layers.c
 kernels += \
 	runtime/kernels/bmconv.h \
+	runtime/kernels/bmconv_planes.h \
+	runtime/kernels/byte_planes.h \
 	runtime/kernels/qconv.h \
+	runtime/kernels/qconv_vector.h \
 	runtime/kernels/qsoftmax.h \
 	runtime/kernels/quantize.h \
 	runtime/kernels/rescale.h \
 	runtime/kernels/word_patch.h \
 	runtime/kernels/word_result.h
+embedded += \
+	runtime/isa/avx2/vi.h \
+	runtime/isa/avx512/vi.h \
+	runtime/isa/portable/vi.h \
+	runtime/kernels/branch_list.h \
+	runtime/kernels/word_vector.h
+unit_tests += tests/unit/test_integer.c

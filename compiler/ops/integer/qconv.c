@@ -1,7 +1,7 @@
 /* qconv: an ordinary conv or fc layer in integers. */
 #include "runtime/kernels/qconv.h"
 
-#include "ops/integer/result.h"
+#include "ops/integer/vector.h"
 
 bool bm_qconv_sums(const struct bm_node *n, struct bm_interval *sums)
 {
@@ -83,6 +83,8 @@ static struct bm_ref weights_by_filter(struct bm_plan *plan, const struct bm_nod
 
 static void qconv_lower(struct bm_plan *plan, const struct bm_node *n)
 {
+    if (bm_lower_qconv_vector(plan, n))
+        return;
     struct bm_qconv_params p = {bm_patch_params(n), bm_result_params(bm_result_of(n)),
                                 n->in[BM_QCONV_WEIGHT]->type.dtype};
     BM_CALL(plan, qconv, &p, bm_ref_of(plan, n), bm_ref_of(plan, n->in[0]),

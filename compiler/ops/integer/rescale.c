@@ -78,6 +78,19 @@ static void set_axes(struct bm_rescale_params *p, const struct bm_type *y, const
     p->dim[0] = MAX(p->dim[0], 1);
 }
 
+/* Whether the kernel can work on 32-bit lanes, along rows that both terms walk. */
+static bool suits_vectors(const struct bm_node *n, const struct bm_rescale_params *p)
+{
+    const struct bm_rescale *a = n->attrs;
+    struct bm_interval sum = {0};
+    if (n->n_in > 2 || a->shift < 0 || a->shift > 30 || p->a.step[0] != 1 || p->b.step[0] != 1)
+        return false;
+    for (int i = 0; i < n->n_in; i++)
+        bm_accumulate(&sum, bm_centred_range(&n->in[i]->type.word), a->multiplier.v[i]);
+    int64_t room = INT32_MAX - (INT64_C(1) << a->shift >> 1) - llabs(p->result.zero);
+    return sum.min >= -room && sum.max <= room && p->result.max <= INT32_MAX;
+}
+
 /* The kernel adds two terms, so any more gather in 64-bit scratch. */
 static void rescale_lower(struct bm_plan *plan, const struct bm_node *n)
 {
@@ -100,6 +113,8 @@ static void rescale_lower(struct bm_plan *plan, const struct bm_node *n)
             p.result = bm_result_params(&attrs->result);
         }
         set_axes(&p, &n->type, a.shape, b.shape);
+        if (suits_vectors(n, &p))
+            p.in_vectors = p.dim[0] - p.dim[0] % (plan->isa->vector_bytes / 4);
         struct bm_ref y =
             last ? bm_ref_of(plan, n) : bm_ref_scratch(plan, (size_t)count * sizeof(int64_t));
         BM_CALL(plan, rescale, &p, y, a.ref, b.ref, plan->overflow);

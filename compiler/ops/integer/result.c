@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "ops/integer/vector.h"
+
 bool bm_check_between(struct bm_graph *g, const char *what, int64_t value, int64_t min, int64_t max)
 {
     return (value >= min && value <= max) ||
@@ -71,7 +73,7 @@ bool bm_infer_result(struct bm_graph *g, struct bm_node *n, const struct bm_resu
 
 const struct bm_result *bm_result_of(const struct bm_node *n)
 {
-    if (n->op == &bm_op_qconv || n->op == &bm_op_bmconv)
+    if (n->op == &bm_op_qconv || n->op == &bm_op_bmconv || n->op == &bm_op_bmconv_planes)
         return &((const struct bm_integer_conv *)n->attrs)->result;
     return n->op == &bm_op_quantize || n->op == &bm_op_rescale ? n->attrs : NULL;
 }

@@ -1,0 +1,42 @@
+/* Integer layers on the vector kernels, for those whose shapes and ranges allow it. */
+#ifndef BM_OPS_INTEGER_VECTOR_H
+#define BM_OPS_INTEGER_VECTOR_H
+
+#include "ops/integer/result.h"
+
+/* Offsets in scratch images and planes are int32_t. */
+enum { BM_MAX_SCRATCH_BYTES = 1 << 29 };
+
+/* Lowers a qconv, or records nothing and returns false. */
+bool bm_lower_qconv_vector(struct bm_plan *plan, const struct bm_node *n);
+
+/* bmconv_planes: a bmconv, with the same inputs, and perhaps the pool_max after it. It appears only
+ * after bm_for_cpu(). */
+struct bm_planes {
+    struct bm_integer_conv layer;
+    struct bm_ints pool_kernel, pool_stride; /* both empty for no pooling */
+    /* Its memory holds planes, not the tensor of its type, because its one user is another
+     * bmconv_planes. */
+    bool keeps_planes;
+};
+extern const struct bm_op bm_op_bmconv_planes;
+
+bool bm_suits_planes(const struct bm_node *bmconv);
+
+/* A BM layer's list of live weights: see runtime/kernels/branch_list.h. `offsets` says where the
+ * code for each index is, and moves by `group_step` from group to group; NULL means the index. */
+struct bm_ref bm_branch_list(struct bm_plan *plan, const struct bm_node *layer,
+                             const int32_t *offsets, int32_t group_step);
+
+/* Whether a layer has at most two spatial axes, and so uses only the last two of `p`. */
+static inline bool bm_is_flat(const struct bm_node *layer)
+{
+    return ((const struct bm_window *)layer->attrs)->kernel.n < BM_MAX_SPATIAL;
+}
+
+static inline int64_t bm_ceil_div(int64_t a, int64_t b)
+{
+    return (a + b - 1) / b;
+}
+
+#endif

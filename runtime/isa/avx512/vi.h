@@ -1,0 +1,180 @@
+/* Vectors of integers, on AVX-512. The portable vi.h says what each function means. */
+#ifndef BM_RUNTIME_VI_H
+#define BM_RUNTIME_VI_H
+
+#include "runtime/kernel.h"
+
+#define VI_BYTES 64
+#define VI_REGISTERS 32
+
+typedef __m512i vi;
+
+BM_INLINE vi vi_load(const void *x)
+{
+    return _mm512_loadu_si512((const vi *)x);
+}
+BM_INLINE void vi_store(void *y, vi a)
+{
+    _mm512_storeu_si512((vi *)y, a);
+}
+BM_INLINE vi vi_splat_i32(int32_t x)
+{
+    return _mm512_set1_epi32(x);
+}
+BM_INLINE vi vi_splat_i16(int32_t x)
+{
+    return _mm512_set1_epi16((int16_t)x);
+}
+
+BM_INLINE vi vi_load_8_as_16(const void *x, int is_signed)
+{
+    __m256i narrow = _mm256_loadu_si256((const __m256i *)x);
+    return is_signed ? _mm512_cvtepi8_epi16(narrow) : _mm512_cvtepu8_epi16(narrow);
+}
+BM_INLINE vi vi_load_8_as_32(const void *x, int is_signed)
+{
+    __m128i narrow = _mm_loadu_si128((const __m128i *)x);
+    return is_signed ? _mm512_cvtepi8_epi32(narrow) : _mm512_cvtepu8_epi32(narrow);
+}
+BM_INLINE vi vi_load_16_as_32(const void *x, int is_signed)
+{
+    __m256i narrow = _mm256_loadu_si256((const __m256i *)x);
+    return is_signed ? _mm512_cvtepi16_epi32(narrow) : _mm512_cvtepu16_epi32(narrow);
+}
+
+BM_INLINE void vi_store_narrow(void *y, vi a, int bytes, ptrdiff_t count)
+{
+    __mmask16 lanes = (__mmask16)(count >= 16 ? 0xffff : (1 << count) - 1);
+    if (bytes == 1)
+        _mm_mask_storeu_epi8(y, lanes, _mm512_cvtepi32_epi8(a));
+    else if (bytes == 2)
+        _mm256_mask_storeu_epi16(y, lanes, _mm512_cvtepi32_epi16(a));
+    else
+        _mm512_mask_storeu_epi32(y, lanes, a);
+}
+
+BM_INLINE vi vi_round_floats(const float *x, float scale)
+{
+    __m512 a = _mm512_mul_ps(_mm512_loadu_ps(x), _mm512_set1_ps(scale));
+    __mmask16 numbers = _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q);
+    a = _mm512_max_ps(_mm512_min_ps(a, _mm512_set1_ps(0x1p30F)), _mm512_set1_ps(-0x1p30F));
+    return _mm512_maskz_cvtps_epi32(numbers, a);
+}
+
+BM_INLINE int vi_any(vi a)
+{
+    return _mm512_test_epi32_mask(a, a) != 0;
+}
+BM_INLINE vi vi_and(vi a, vi b)
+{
+    return _mm512_and_si512(a, b);
+}
+BM_INLINE vi vi_xor(vi a, vi b)
+{
+    return _mm512_xor_si512(a, b);
+}
+
+BM_INLINE vi vi_max_u8(vi a, vi b)
+{
+    return _mm512_max_epu8(a, b);
+}
+BM_INLINE vi vi_excess_u8(vi a, vi b)
+{
+    return _mm512_subs_epu8(a, b);
+}
+
+typedef struct {
+    vi low, high;
+} vi_table;
+
+BM_INLINE void vi_table_load(vi_table *table, const uint8_t *entries, int count)
+{
+    table->low = vi_load(entries);
+    table->high = vi_load(entries + count - 64);
+}
+BM_INLINE vi vi_look_up(const vi_table *table, int count, vi a)
+{
+    a = _mm512_min_epu8(a, _mm512_set1_epi8((char)(count - 1)));
+    return count == 64 ? _mm512_permutexvar_epi8(a, table->low)
+                       : _mm512_permutex2var_epi8(table->low, a, table->high);
+}
+
+BM_INLINE vi vi_add_i16(vi a, vi b)
+{
+    return _mm512_add_epi16(a, b);
+}
+BM_INLINE vi vi_sub_i16(vi a, vi b)
+{
+    return _mm512_sub_epi16(a, b);
+}
+BM_INLINE vi vi_min_i16(vi a, vi b)
+{
+    return _mm512_min_epi16(a, b);
+}
+BM_INLINE vi vi_max_i16(vi a, vi b)
+{
+    return _mm512_max_epi16(a, b);
+}
+BM_INLINE vi vi_left_i16(vi a, int bits)
+{
+    return _mm512_slli_epi16(a, (uint8_t)bits);
+}
+BM_INLINE vi vi_right_u16(vi a, int bits)
+{
+    return _mm512_srli_epi16(a, (uint8_t)bits);
+}
+BM_INLINE vi vi_right_i16(vi a, int bits)
+{
+    return _mm512_srai_epi16(a, (uint8_t)bits);
+}
+
+BM_INLINE vi vi_add_i32(vi a, vi b)
+{
+    return _mm512_add_epi32(a, b);
+}
+BM_INLINE vi vi_mul_i32(vi a, vi b)
+{
+    return _mm512_mullo_epi32(a, b);
+}
+BM_INLINE vi vi_min_i32(vi a, vi b)
+{
+    return _mm512_min_epi32(a, b);
+}
+BM_INLINE vi vi_max_i32(vi a, vi b)
+{
+    return _mm512_max_epi32(a, b);
+}
+BM_INLINE vi vi_right_i32(vi a, int bits)
+{
+    return _mm512_srai_epi32(a, (uint8_t)bits);
+}
+
+BM_INLINE vi vi_dot_i16(vi sum, vi a, vi b)
+{
+    return _mm512_dpwssd_epi32(sum, a, b);
+}
+BM_INLINE vi vi_dot_u8(vi sum, vi a, vi b)
+{
+    return _mm512_dpbusd_epi32(sum, a, b);
+}
+
+/* vi_scale_i32() on the even lanes, with shifts in 64-bit lanes. */
+BM_INLINE vi vi_scale_even(vi a, vi multiplier, vi shift, int ties_to_even)
+{
+    const vi one = _mm512_set1_epi64(1);
+    vi product = _mm512_mul_epi32(a, multiplier);
+    vi unit = _mm512_sllv_epi64(one, shift);
+    if (ties_to_even)
+        unit = _mm512_sub_epi64(unit, _mm512_andnot_si512(_mm512_srlv_epi64(product, shift), one));
+    product = _mm512_add_epi64(product, _mm512_srli_epi64(unit, 1));
+    return _mm512_srav_epi64(product, shift);
+}
+BM_INLINE vi vi_scale_i32(vi a, vi multiplier, vi shift, int ties_to_even)
+{
+    vi even = vi_scale_even(a, multiplier, vi_and(shift, _mm512_set1_epi64(255)), ties_to_even);
+    vi odd = vi_scale_even(_mm512_srli_epi64(a, 32), _mm512_srli_epi64(multiplier, 32),
+                           _mm512_srli_epi64(shift, 32), ties_to_even);
+    return _mm512_mask_blend_epi32(0xaaaa, even, _mm512_slli_epi64(odd, 32));
+}
+
+#endif

@@ -1,0 +1,221 @@
+/* Vectors of integers, in plain C99: short loops of fixed length, which compilers vectorise. This
+ * file defines what each function means on every instruction set.
+ *
+ * One type holds lanes of any size, and each function's name says how it reads them. Sums,
+ * differences and products wrap unless it says otherwise. No pointer need be aligned. */
+#ifndef BM_RUNTIME_VI_H
+#define BM_RUNTIME_VI_H
+
+#include "runtime/kernel.h"
+
+#define VI_BYTES 16
+#define VI_REGISTERS 16
+
+typedef union {
+    uint8_t u8[VI_BYTES];
+    int8_t i8[VI_BYTES];
+    uint16_t u16[VI_BYTES / 2];
+    int16_t i16[VI_BYTES / 2];
+    uint32_t u32[VI_BYTES / 4];
+    int32_t i32[VI_BYTES / 4];
+} vi;
+
+/* Sets each lane i of a's `field`, and returns a. */
+#define VI_EACH(a, field, value)                                     \
+    for (int i = 0; i < (int)(VI_BYTES / sizeof((a).field[0])); i++) \
+        (a).field[i] = (value);                                      \
+    return a
+
+BM_INLINE vi vi_load(const void *x)
+{
+    vi a;
+    memcpy(&a, x, sizeof a);
+    return a;
+}
+BM_INLINE void vi_store(void *y, vi a)
+{
+    memcpy(y, &a, sizeof a);
+}
+BM_INLINE vi vi_splat_i32(int32_t x)
+{
+    vi a;
+    VI_EACH(a, i32, x);
+}
+BM_INLINE vi vi_splat_i16(int32_t x)
+{
+    vi a;
+    VI_EACH(a, u16, (uint16_t)x);
+}
+
+/* Each fills its lanes from narrower elements. */
+BM_INLINE vi vi_load_8_as_16(const void *x, int is_signed)
+{
+    vi a;
+    VI_EACH(a, i16, is_signed ? ((const int8_t *)x)[i] : ((const uint8_t *)x)[i]);
+}
+BM_INLINE vi vi_load_8_as_32(const void *x, int is_signed)
+{
+    vi a;
+    VI_EACH(a, i32, is_signed ? ((const int8_t *)x)[i] : ((const uint8_t *)x)[i]);
+}
+BM_INLINE vi vi_load_16_as_32(const void *x, int is_signed)
+{
+    vi a;
+    VI_EACH(a, i32, is_signed ? ((const int16_t *)x)[i] : ((const uint16_t *)x)[i]);
+}
+
+/* Stores the low 1, 2 or 4 bytes of the 32-bit lanes, but no more than `count` lanes. */
+BM_INLINE void vi_store_narrow(void *y, vi a, int bytes, ptrdiff_t count)
+{
+    for (int i = 0; i < VI_BYTES / 4 && i < count; i++) {
+        if (bytes == 1)
+            ((uint8_t *)y)[i] = (uint8_t)a.u32[i];
+        else if (bytes == 2)
+            ((uint16_t *)y)[i] = (uint16_t)a.u32[i];
+        else
+            ((uint32_t *)y)[i] = a.u32[i];
+    }
+}
+
+/* x * scale, rounded to even and held within 2^30 in size; 0 for NaN. */
+BM_INLINE vi vi_round_floats(const float *x, float scale)
+{
+    vi a;
+    for (int i = 0; i < VI_BYTES / 4; i++) {
+        float scaled = x[i] * scale;
+        a.i32[i] = isnan(scaled) ? 0 : (int32_t)rintf(BM_MAX(BM_MIN(scaled, 0x1p30F), -0x1p30F));
+    }
+    return a;
+}
+
+/* Whether any bit is set. */
+BM_INLINE int vi_any(vi a)
+{
+    return (a.u32[0] | a.u32[1] | a.u32[2] | a.u32[3]) != 0;
+}
+BM_INLINE vi vi_and(vi a, vi b)
+{
+    VI_EACH(a, u32, a.u32[i] & b.u32[i]);
+}
+BM_INLINE vi vi_xor(vi a, vi b)
+{
+    VI_EACH(a, u32, a.u32[i] ^ b.u32[i]);
+}
+
+BM_INLINE vi vi_max_u8(vi a, vi b)
+{
+    VI_EACH(a, u8, BM_MAX(a.u8[i], b.u8[i]));
+}
+/* max(a - b, 0) */
+BM_INLINE vi vi_excess_u8(vi a, vi b)
+{
+    a = vi_max_u8(a, b);
+    VI_EACH(a, u8, (uint8_t)(a.u8[i] - b.u8[i]));
+}
+
+/* A table of 64 or 128 bytes, in the form that looks up fastest. */
+typedef struct {
+    const uint8_t *entry;
+} vi_table;
+
+BM_INLINE void vi_table_load(vi_table *table, const uint8_t *entries, int count)
+{
+    (void)count;
+    table->entry = entries;
+}
+/* An index past the end reads the last entry. */
+BM_INLINE vi vi_look_up(const vi_table *table, int count, vi a)
+{
+    for (int i = 0; i < VI_BYTES; i++)
+        a.u8[i] = BM_MIN(a.u8[i], (uint8_t)(count - 1));
+    VI_EACH(a, u8, table->entry[a.u8[i]]);
+}
+
+BM_INLINE vi vi_add_i16(vi a, vi b)
+{
+    VI_EACH(a, u16, (uint16_t)(a.u16[i] + b.u16[i]));
+}
+BM_INLINE vi vi_sub_i16(vi a, vi b)
+{
+    VI_EACH(a, u16, (uint16_t)(a.u16[i] - b.u16[i]));
+}
+BM_INLINE vi vi_min_i16(vi a, vi b)
+{
+    VI_EACH(a, i16, BM_MIN(a.i16[i], b.i16[i]));
+}
+BM_INLINE vi vi_max_i16(vi a, vi b)
+{
+    VI_EACH(a, i16, BM_MAX(a.i16[i], b.i16[i]));
+}
+BM_INLINE vi vi_left_i16(vi a, int bits)
+{
+    VI_EACH(a, u16, (uint16_t)(a.u16[i] << bits));
+}
+BM_INLINE vi vi_right_u16(vi a, int bits)
+{
+    VI_EACH(a, u16, (uint16_t)(a.u16[i] >> bits));
+}
+BM_INLINE vi vi_right_i16(vi a, int bits)
+{
+    VI_EACH(a, i16, (int16_t)(a.i16[i] >> bits));
+}
+
+BM_INLINE vi vi_add_i32(vi a, vi b)
+{
+    VI_EACH(a, u32, a.u32[i] + b.u32[i]);
+}
+BM_INLINE vi vi_mul_i32(vi a, vi b)
+{
+    VI_EACH(a, u32, a.u32[i] * b.u32[i]);
+}
+BM_INLINE vi vi_min_i32(vi a, vi b)
+{
+    VI_EACH(a, i32, BM_MIN(a.i32[i], b.i32[i]));
+}
+BM_INLINE vi vi_max_i32(vi a, vi b)
+{
+    VI_EACH(a, i32, BM_MAX(a.i32[i], b.i32[i]));
+}
+BM_INLINE vi vi_right_i32(vi a, int bits)
+{
+    VI_EACH(a, i32, a.i32[i] >> bits);
+}
+
+/* Adds to each 32-bit lane the products of the signed halves that share it, or of a's unsigned
+ * bytes and b's signed ones. Nothing saturates. */
+BM_INLINE vi vi_dot_i16(vi sum, vi a, vi b)
+{
+    for (int i = 0, k = 0; k < VI_BYTES / 2; i++, k += 2)
+        sum.u32[i] += (uint32_t)(a.i16[k] * b.i16[k]) + (uint32_t)(a.i16[k + 1] * b.i16[k + 1]);
+    return sum;
+}
+BM_INLINE vi vi_dot_u8(vi sum, vi a, vi b)
+{
+    vi low = vi_right_i16(vi_left_i16(b, 8), 8);
+    vi high = vi_right_i16(b, 8);
+    vi a_low = vi_and(a, vi_splat_i16(255));
+    vi a_high = vi_right_u16(a, 8);
+    /* Each product fits 16 bits. */
+    for (int i = 0; i < VI_BYTES / 2; i++) {
+        low.i16[i] = (int16_t)(low.i16[i] * a_low.i16[i]);
+        high.i16[i] = (int16_t)(high.i16[i] * a_high.i16[i]);
+    }
+    VI_EACH(sum, u32,
+            sum.u32[i] + (uint32_t)((low.i32[i] >> 16) + (int16_t)low.i32[i] + (high.i32[i] >> 16) +
+                                    (int16_t)high.i32[i]));
+}
+
+/* a * multiplier / 2^shift in each 32-bit lane, exactly, with halves rounded up or to even. Shifts
+ * are from 0 to 62, and the results must fit. */
+BM_INLINE vi vi_scale_i32(vi a, vi multiplier, vi shift, int ties_to_even)
+{
+    for (int i = 0; i < VI_BYTES / 4; i++) {
+        int64_t product = (int64_t)a.i32[i] * multiplier.i32[i];
+        int64_t less = ties_to_even ? ~(product >> shift.i32[i]) & 1 : 0;
+        int64_t half = (((int64_t)1 << shift.i32[i]) - less) >> 1;
+        a.i32[i] = (int32_t)((product + half) >> shift.i32[i]);
+    }
+    return a;
+}
+
+#endif

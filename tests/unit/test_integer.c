@@ -1,0 +1,491 @@
+/* The integer primitives, on every instruction set, against loops written from their definitions in
+ * ops/integer/integer.h. Shapes, formats and weights are random. */
+#include "base/random.h"
+#include "exec/program.h"
+#include "ops/integer/integer.h"
+#include "ops/move/move.h"
+#include "passes/pipeline.h"
+#include "tests/unit/unit.h"
+
+static struct bm_random rng;
+
+/* A node, and what it should compute. */
+struct value {
+    struct bm_node *node;
+    int64_t *words;
+};
+
+static struct {
+    struct bm_graph *g;
+    const void *inputs[4];
+    bool overflow;
+} trial;
+
+static int64_t pick(int64_t min, int64_t max)
+{
+    return min + (int64_t)(bm_random_bits(&rng) % (uint64_t)(max - min + 1));
+}
+
+static bool one_in(int n)
+{
+    return pick(1, n) == 1;
+}
+
+static void start_trial(int seed)
+{
+    rng.state = (uint64_t)seed;
+    trial.g = bm_graph_new(ctx, "trial", bm_evaluate);
+    trial.overflow = false;
+}
+
+static int64_t count_of(const struct bm_node *n)
+{
+    return bm_type_count(&n->type);
+}
+
+static int64_t at(const struct bm_node *constant, int64_t i)
+{
+    return bm_load_int(constant->data, constant->type.dtype, i);
+}
+
+static struct bm_word random_word(int64_t most_bits)
+{
+    struct bm_word word = {one_in(2) ? MIN(8, most_bits) : pick(1, most_bits), one_in(2), 0.5F, 0};
+    word.zero = one_in(2) ? 0 : pick(bm_word_min(&word), bm_word_max(&word));
+    return word;
+}
+
+static struct bm_result random_result(int64_t most_bits)
+{
+    struct bm_result result = {.word = random_word(most_bits)};
+    result.min = one_in(2) ? INT64_MIN : result.word.zero;
+    result.max = one_in(2) ? INT64_MAX : pick(result.word.zero, bm_word_max(&result.word));
+    return result;
+}
+
+static struct bm_node *random_const(struct bm_type type, int64_t min, int64_t max)
+{
+    void *data = bm_alloc(ctx, bm_type_bytes(&type), 1);
+    for (int64_t i = 0; i < bm_type_count(&type); i++)
+        bm_store_int(data, type.dtype, i, one_in(8) ? (one_in(2) ? min : max) : pick(min, max));
+    return bm_const(trial.g, type, data);
+}
+
+static struct bm_node *rising_const(struct bm_type type, int64_t top)
+{
+    void *data = bm_alloc(ctx, bm_type_bytes(&type), 1);
+    for (int64_t i = 1, last = 0; i < type.dim[0]; i++) {
+        last += pick(0, 2 * top / type.dim[0] + 1);
+        bm_store_int(data, type.dtype, i, MIN(last, top));
+    }
+    return bm_const(trial.g, type, data);
+}
+
+static struct value new_value(struct bm_node *n)
+{
+    if (!n)
+        g_error("%s", ctx->diagnostics->str);
+    return (struct value){n, BM_NEW(ctx, int64_t, (size_t)count_of(n))};
+}
+
+static struct value random_input(struct bm_type type, int64_t most_bits)
+{
+    type.word = random_word(most_bits);
+    type.dtype = bm_word_dtype(&type.word);
+    struct bm_node *data = random_const(type, bm_word_min(&type.word), bm_word_max(&type.word));
+    trial.inputs[trial.g->n_inputs] = data->data;
+    struct value x = new_value(bm_add_input(trial.g, "x", type));
+    for (int64_t i = 0; i < count_of(data); i++)
+        x.words[i] = at(data, i);
+    return x;
+}
+
+static int64_t to_word(const struct bm_result *result, int64_t sum, int64_t shift)
+{
+    int64_t unit = INT64_C(1) << llabs(shift);
+    int64_t rest = (sum % unit + unit) % unit;
+    int64_t v = shift > 0 ? (sum - rest) / unit : sum * unit;
+    if (shift > 0 && 2 * rest >= unit)
+        v += 2 * rest > unit || !result->ties_to_even || v % 2 != 0;
+    v = CLAMP(v + result->word.zero, result->min, result->max);
+    int64_t word = CLAMP(v, bm_word_min(&result->word), bm_word_max(&result->word));
+    trial.overflow |= word != v;
+    return word;
+}
+
+static bool runs_right(const struct bm_graph *g, const struct bm_isa *isa, bool watch,
+                       struct value y)
+{
+    void *output = bm_alloc(ctx, bm_type_bytes(&y.node->type), 1);
+    struct bm_machine *machine = bm_machine_new(ctx, bm_program_new(ctx, g, isa, watch));
+    bool right = bm_machine_run(machine, trial.inputs, &output) == (watch && trial.overflow);
+    for (int64_t i = 0; i < count_of(y.node); i++)
+        right &= bm_load_int(output, y.node->type.dtype, i) == y.words[i];
+    return right;
+}
+
+static void check(struct value y, int seed)
+{
+    bm_add_output(trial.g, "y", y.node);
+    bm_sweep(trial.g);
+    for (const struct bm_isa *isa = bm_isas; isa < bm_isas + BM_ISA_COUNT; isa++) {
+        if (!bm_host_runs(isa))
+            continue;
+        const struct bm_graph *fitted = bm_for_cpu(ctx, trial.g, isa);
+        bool right = fitted && runs_right(trial.g, isa, true, y) &&
+                     runs_right(fitted, isa, true, y) && runs_right(fitted, isa, false, y);
+        CU_ASSERT(right || bm_error(ctx, NULL, "seed %d is wrong on %s", seed, isa->name));
+    }
+}
+
+/* From fc to three spatial axes. */
+static struct bm_type random_image(void)
+{
+    static const int axes[] = {0, 0, 1, 2, 2, 2, 2, 3};
+    static const int longest[] = {0, 90, 14, 4};
+    int n = axes[pick(0, 7)];
+    struct bm_type type = {.rank = n + 2, .dim = {n ? pick(1, 2) : pick(1, 3) * pick(1, 5)}};
+    for (int i = 1; i <= n; i++)
+        type.dim[i] = pick(1, longest[n]);
+    type.dim[n + 1] = n ? pick(1, 4) * pick(1, 5) : pick(1, 70);
+    return type;
+}
+
+static struct bm_window random_window(const struct bm_type *x, bool plain)
+{
+    int n = x->rank - 2;
+    int64_t(*v)[BM_MAX_SPATIAL] = bm_alloc(ctx, 5, sizeof *v);
+    for (int i = 0; i < n; i++) {
+        v[1][i] = one_in(2) ? 1 : pick(1, 3);
+        v[2][i] = plain || one_in(2) ? 1 : pick(1, 3);
+        v[3][i] = plain || one_in(3) ? 0 : pick(0, 3);
+        v[4][i] = plain || one_in(3) ? 0 : pick(0, 3);
+        v[0][i] = pick(1, MIN(3, (x->dim[i + 1] + v[3][i] + v[4][i] - 1) / v[2][i] + 1));
+    }
+    return (struct bm_window){{n, v[0]}, {n, v[1]}, {n, v[2]}, {n, v[3]}, {n, v[4]}};
+}
+
+static int64_t taps_of(const struct bm_window *window)
+{
+    int64_t taps = 1;
+    for (int i = 0; i < window->kernel.n; i++)
+        taps *= window->kernel.v[i];
+    return taps;
+}
+
+/* The pixel of n's input under one tap of the window at one of n's pixels; -1 in the padding. */
+static int64_t pixel_under(const struct bm_node *n, int64_t pixel, int64_t tap)
+{
+    const struct bm_window *w = n->attrs;
+    int64_t found = 0;
+    int64_t step = 1;
+    for (int i = w->kernel.n - 1; i >= 0; i--) {
+        int64_t along = pixel % n->type.dim[i + 1] * w->stride.v[i] +
+                        tap % w->kernel.v[i] * w->dilation.v[i] - w->pad_before.v[i];
+        if (along < 0 || along >= n->in[0]->type.dim[i + 1])
+            return -1;
+        found += along * step;
+        step *= n->in[0]->type.dim[i + 1];
+        pixel /= n->type.dim[i + 1];
+        tap /= w->kernel.v[i];
+    }
+    return found + pixel * step;
+}
+
+struct layer {
+    struct bm_integer_conv attrs;
+    int64_t channels, filters, fan_in;
+};
+
+static struct layer random_layer(const struct bm_type *x, int64_t result_bits)
+{
+    struct layer l = {{{random_window(x, false), 1}, random_result(result_bits)},
+                      .channels = x->dim[x->rank - 1]};
+    int64_t groups = one_in(5) ? l.channels : pick(1, 3);
+    l.attrs.conv.groups = groups = l.channels % groups ? 1 : groups;
+    l.filters = groups * (groups > 3 ? pick(1, 2) : pick(1, x->rank == 2 ? 130 : 20));
+    l.fan_in = taps_of(&l.attrs.conv.window) * l.channels / groups;
+    return l;
+}
+
+/* x - x.zero, at input i of the neuron that computes element `out` of y. */
+static int64_t neuron_input(const struct layer *l, struct value x, struct value y, int64_t out,
+                            int64_t i)
+{
+    int64_t channels = l->channels / l->attrs.conv.groups;
+    int64_t group = out % l->filters / (l->filters / l->attrs.conv.groups);
+    int64_t pixel = pixel_under(y.node, out / l->filters, i / channels);
+    return pixel < 0 ? 0
+                     : x.words[pixel * l->channels + group * channels + i % channels] -
+                           x.node->type.word.zero;
+}
+
+static struct value random_qconv(struct value x)
+{
+    static const enum bm_dtype types[] = {BM_I8, BM_I8, BM_I8, BM_I16, BM_I32};
+    struct layer l = random_layer(&x.node->type, 32);
+    const struct bm_window *window = &l.attrs.conv.window;
+    struct bm_type type = {.dtype = types[pick(0, 4)], .rank = x.node->type.rank};
+    for (int i = 0; i < window->kernel.n; i++)
+        type.dim[i] = window->kernel.v[i];
+    type.dim[type.rank - 2] = l.channels / l.attrs.conv.groups;
+    type.dim[type.rank - 1] = l.filters;
+    int64_t weight_bits = type.dtype == BM_I8 ? 7 : type.dtype == BM_I16 ? pick(8, 15) : 17;
+    int64_t sum_bits = x.node->type.word.bits + weight_bits;
+    int64_t scale_bits = one_in(2) ? 0 : pick(0, MIN(30, 50 - sum_bits));
+    int64_t headroom = pick(-2, 4);
+    int64_t shift = MAX(sum_bits + scale_bits + headroom - l.attrs.result.word.bits, 0);
+    struct bm_node *w = random_const(type, -(1 << weight_bits), (1 << weight_bits) - 1);
+    struct bm_node *b = random_const(BM_TYPE(BM_I64, l.filters), -1000, 1000);
+    struct bm_node *m = random_const(BM_TYPE(BM_I32, l.filters), -1, 1 << scale_bits);
+    struct bm_node *s = random_const(BM_TYPE(BM_I8, l.filters), shift, shift + 1);
+    l.attrs.result.ties_to_even = one_in(2);
+    struct value y = new_value(BM_ADD(trial.g, &bm_op_qconv, &l.attrs, x.node, w, b, m, s));
+    const struct bm_interval *sums = bm_layer_sums(ctx, y.node);
+    bool bounded = true;
+    for (int64_t out = 0; out < count_of(y.node); out++) {
+        int64_t f = out % l.filters;
+        int64_t sum = at(b, f);
+        for (int64_t i = 0; i < l.fan_in; i++)
+            sum += neuron_input(&l, x, y, out, i) * at(w, i * l.filters + f);
+        bounded &= sum >= sums[f].min && sum <= sums[f].max;
+        y.words[out] = to_word(&l.attrs.result, sum * at(m, f), at(s, f));
+    }
+    CU_ASSERT(bounded);
+    return y;
+}
+
+static int64_t branch_value(const struct layer *l, struct value x, struct value y, int64_t out,
+                            int64_t branch)
+{
+    struct bm_node *const *in = y.node->in;
+    int64_t length = in[BM_BMCONV_INDEX]->type.dim[3];
+    int64_t best = 0;
+    for (int64_t i = branch * length; i < (branch + 1) * length; i++) {
+        int64_t index = at(in[BM_BMCONV_INDEX], i);
+        int64_t input = neuron_input(l, x, y, out, index % l->fan_in);
+        int64_t code = at(in[BM_BMCONV_LOG], MAX(index < l->fan_in ? input : -input, 0));
+        best = MAX(best, code - at(in[BM_BMCONV_WEIGHT], i));
+    }
+    return at(in[BM_BMCONV_EXP], MIN(best, count_of(in[BM_BMCONV_EXP]) - 1));
+}
+
+static struct value random_bmconv(struct value x, int64_t result_bits)
+{
+    struct layer l = random_layer(&x.node->type, result_bits);
+    int64_t k = pick(1, 4);
+    struct bm_type shape = BM_TYPE(BM_I32, l.filters, 2, k, pick(1, 4));
+    struct bm_node *index = random_const(shape, 0, pick(1, 2) * l.fan_in - 1);
+    shape.dtype = BM_U8;
+    struct bm_node *w = random_const(shape, 0, 40);
+    for (int64_t i = 0; i < count_of(w); i++)
+        if (one_in(3))
+            ((uint8_t *)w->data)[i] = BM_DROPPED;
+    int64_t bias = one_in(8) ? pick(30000, 34000) : 100;
+    int64_t shift = one_in(3) ? pick(-7, 14) : pick(1, 3);
+    struct bm_node *b = random_const(BM_TYPE(BM_I32, l.filters), -bias, bias);
+    struct bm_node *s = random_const(BM_TYPE(BM_I8, l.filters), shift, shift + 1);
+    struct bm_node *log_table = rising_const(BM_TYPE(BM_U8, 256), pick(60, 255));
+    struct bm_node *exp_table = rising_const(BM_TYPE(BM_U8, 64 * pick(1, 2)), 255);
+    struct value y = new_value(
+        BM_ADD(trial.g, &bm_op_bmconv, &l.attrs, x.node, index, w, b, s, log_table, exp_table));
+    const struct bm_interval *sums = bm_layer_sums(ctx, y.node);
+    bool bounded = true;
+    for (int64_t out = 0; out < count_of(y.node); out++) {
+        int64_t f = out % l.filters;
+        int64_t sum = at(b, f);
+        for (int64_t i = 0; i < 2 * k; i++)
+            sum += (i < k ? 1 : -1) * branch_value(&l, x, y, out, 2 * k * f + i);
+        bounded &= sum >= sums[f].min && sum <= sums[f].max;
+        y.words[out] = to_word(&l.attrs.result, sum, at(s, f));
+    }
+    CU_ASSERT(bounded);
+    return y;
+}
+
+static struct value perhaps_pool(struct value x)
+{
+    if (x.node->type.rank == 2 || one_in(2))
+        return x;
+    struct bm_window window = random_window(&x.node->type, true);
+    struct value y = new_value(BM_ADD(trial.g, &bm_op_pool_max, &window, x.node));
+    int64_t channels = x.node->type.dim[x.node->type.rank - 1];
+    for (int64_t out = 0; out < count_of(y.node); out++) {
+        y.words[out] = INT64_MIN;
+        for (int64_t tap = 0; tap < taps_of(&window); tap++) {
+            int64_t pixel = pixel_under(y.node, out / channels, tap);
+            y.words[out] = MAX(y.words[out], x.words[pixel * channels + out % channels]);
+        }
+    }
+    return y;
+}
+
+TEST(qconv_follows_its_definition)
+{
+    for (int seed = 0; seed < 250; seed++) {
+        start_trial(seed);
+        check(perhaps_pool(random_qconv(random_input(random_image(), one_in(3) ? 24 : 8))), seed);
+    }
+}
+
+TEST(bmconv_follows_its_definition_alone_and_in_chains)
+{
+    for (int seed = 0; seed < 300; seed++) {
+        start_trial(seed);
+        struct value x = random_input(random_image(), 8);
+        if (one_in(2))
+            x = perhaps_pool(random_bmconv(x, 8));
+        check(perhaps_pool(random_bmconv(x, one_in(5) ? 32 : 8)), seed);
+    }
+}
+
+/* The element of x that broadcasts to element i of `shape`. */
+static int64_t broadcast_word(struct value x, const struct bm_type *shape, int64_t i)
+{
+    const struct bm_type *own = &x.node->type;
+    int64_t index = 0;
+    for (int axis = 0; axis < shape->rank; axis++)
+        index = index * own->dim[axis] +
+                i / bm_type_span(shape, axis + 1, shape->rank) % shape->dim[axis] % own->dim[axis];
+    return x.words[index];
+}
+
+TEST(rescale_follows_its_definition)
+{
+    for (int seed = 0; seed < 300; seed++) {
+        start_trial(seed);
+        struct bm_type shape = BM_TYPE(BM_U8, pick(1, 3), pick(1, 3), pick(1, 40));
+        int count = (int)pick(1, 3);
+        int64_t bits = pick(0, 20);
+        struct value x[3];
+        struct bm_node *in[3];
+        int64_t multiplier[3];
+        for (int i = 0; i < count; i++) {
+            struct bm_type own = shape;
+            for (int axis = 0; axis < own.rank; axis++)
+                own.dim[axis] = one_in(5) ? 1 : own.dim[axis];
+            x[i] = random_input(own, one_in(3) ? 32 : 8);
+            in[i] = x[i].node;
+            multiplier[i] = pick(-(1 << bits), 1 << bits);
+        }
+        struct bm_rescale a = {random_result(32), {count, multiplier}, bits + pick(-4, 3)};
+        a.result.ties_to_even = one_in(2);
+        struct value y = new_value(bm_add(trial.g, &bm_op_rescale, &a, count, in));
+        for (int64_t out = 0; out < count_of(y.node); out++) {
+            int64_t sum = 0;
+            for (int i = 0; i < count; i++)
+                sum += (broadcast_word(x[i], &y.node->type, out) - in[i]->type.word.zero) *
+                       multiplier[i];
+            y.words[out] = to_word(&a.result, sum, a.shift);
+        }
+        check(y, seed);
+    }
+}
+
+TEST(quantize_rounds_to_even_and_survives_any_float)
+{
+    const float odd_ones[] = {NAN, INFINITY, -INFINITY, 1e30F, -3e9F, -0.0F};
+    for (int seed = 0; seed < 200; seed++) {
+        start_trial(seed);
+        struct bm_result result = random_result(32);
+        struct bm_node *x = bm_add_input(trial.g, "x", BM_TYPE(BM_F32, pick(1, 40)));
+        struct value y = new_value(BM_ADD(trial.g, &bm_op_quantize, &result, x));
+        float *data = BM_NEW(ctx, float, (size_t)count_of(x));
+        trial.inputs[0] = data;
+        for (int64_t i = 0; i < count_of(x); i++) {
+            data[i] = one_in(40) ? odd_ones[pick(0, 5)] : (float)pick(-99, 99) / 4;
+            double sum = isnan(data[i]) ? 0 : CLAMP(nearbyint(2.0 * data[i]), -1e12, 1e12);
+            y.words[i] = to_word(&result, (int64_t)sum, 0);
+        }
+        check(y, seed);
+    }
+}
+
+static void softmax_row(const struct bm_node *n, int64_t *y, const int64_t *x, int64_t length)
+{
+    const struct bm_qsoftmax *a = n->attrs;
+    int64_t top = INT64_MIN;
+    int64_t sum = 0;
+    int64_t steps = 0;
+    for (int64_t i = 0; i < length; i++)
+        top = MAX(top, x[i]);
+    for (int64_t i = 0; i < length; i++)
+        sum += y[i] = at(n->in[1], MIN((top - x[i]) >> a->shift, count_of(n->in[1]) - 1));
+    for (int64_t i = 0; n->n_in == 3 && i < count_of(n->in[2]); i++)
+        steps += at(n->in[2], i) <= sum;
+    for (int64_t i = 0; i < length; i++)
+        y[i] = n->n_in == 3 ? MAX(x[i] - top - (steps << a->shift), bm_word_min(&n->type.word))
+                            : (y[i] << (a->bits - 1)) / MAX(sum, 1);
+}
+
+TEST(softmaxes_follow_their_definitions)
+{
+    for (int seed = 0; seed < 60; seed++) {
+        start_trial(seed);
+        int64_t length = pick(1, 12);
+        struct value x = random_input(BM_TYPE(BM_U8, 3, length), 12);
+        struct bm_qsoftmax a = {pick(1, 32), pick(0, 4)};
+        struct bm_node *in[] = {x.node, random_const(BM_TYPE(BM_U16, pick(1, 60)), 1, UINT16_MAX),
+                                rising_const(BM_TYPE(BM_U32, pick(1, 50)), 600000)};
+        struct value y = new_value(seed % 2 ? bm_add(trial.g, &bm_op_qlogsoftmax, &a, 3, in)
+                                            : bm_add(trial.g, &bm_op_qsoftmax, &a, 2, in));
+        for (int64_t row = 0; row < 3 * length; row += length)
+            softmax_row(y.node, y.words + row, x.words + row, length);
+        check(y, seed);
+    }
+}
+
+static void expect_refusal(const struct bm_node *n, int input, struct bm_node *bad,
+                           const char *message)
+{
+    struct bm_node *in[BM_BMCONV_INPUTS];
+    for (int i = 0; i < n->n_in; i++)
+        in[i] = i == input ? bad : n->in[i];
+    CU_ASSERT_PTR_NULL(bm_add_like(trial.g, n, in));
+    ASSERT_ERROR(message);
+}
+
+static void expect_bad_value(const struct bm_node *n, int input, double value, const char *message)
+{
+    expect_refusal(n, input, bm_const_fill(trial.g, n->in[input]->type, value), message);
+}
+
+TEST(damaged_layers_are_refused)
+{
+    start_trial(1);
+    struct value x = random_input(BM_TYPE(BM_U8, 1, 5), 8);
+    const struct bm_node *bm = random_bmconv(x, 8).node;
+    expect_bad_value(bm, BM_BMCONV_INDEX, 10, "entry 0 of the index is 10, but must be from 0 to");
+    expect_bad_value(bm, BM_BMCONV_SHIFT, 16, "the shift is 16, but must be from -7 to 15");
+    expect_bad_value(bm, BM_BMCONV_LOG, 1, "the log table must start with 0");
+    expect_refusal(bm, BM_BMCONV_EXP, random_const(BM_TYPE(BM_U8, 64), 0, 255), "must never fall");
+    expect_refusal(bm, BM_BMCONV_EXP, bm->in[BM_BMCONV_LOG], "is u8[256], but must be u8[128]");
+    expect_refusal(bm, BM_BMCONV_WEIGHT, x.node, "the weight must be constant");
+    expect_refusal(bm, BM_BMCONV_X, bm_add_input(trial.g, "z", BM_TYPE(BM_U8, 1, 5)),
+                   "must be words");
+    const struct bm_node *q = random_qconv(x).node;
+    expect_bad_value(q, BM_QCONV_SHIFT, 63, "the shift is 63, but must be from 0 to 62");
+    expect_bad_value(q, BM_QCONV_BIAS, 0x1p63, "could pass 64 bits");
+}
+
+TEST(raw_graphs_have_word_ports_in_the_models_layout)
+{
+    start_trial(0);
+    struct bm_graph *g = trial.g;
+    struct bm_result result = {.word = {6, true, 0.25F, 3}, .min = INT64_MIN, .max = INT64_MAX};
+    struct bm_node *x = bm_add_input(g, "x", BM_TYPE(BM_F32, 2, 3));
+    struct bm_node *q = BM_ADD(g, &bm_op_quantize, &result, bm_transpose(g, x, BM_INTS(1, 0)));
+    bm_add_output(g, "y", bm_reshape(g, BM_ADD(g, &bm_op_dequantize, NULL, q), BM_INTS(6)));
+    bm_sweep(g);
+    const struct bm_graph *raw = bm_raw_graph(ctx, g);
+    REQUIRE(raw != NULL);
+    CU_ASSERT(bm_same_shape(&raw->inputs[0]->type, &x->type));
+    CU_ASSERT(bm_word_equal(&raw->inputs[0]->type.word, &result.word));
+    CU_ASSERT(bm_word_equal(&raw->outputs[0].node->type.word, &result.word));
+    CU_ASSERT_EQUAL(raw->outputs[0].node->type.rank, 1);
+
+    bm_add_output(g, "floats", x);
+    bm_sweep(g);
+    CU_ASSERT_PTR_NULL(bm_raw_graph(ctx, g));
+    CU_ASSERT_EQUAL(ctx->errors, 0);
+}
