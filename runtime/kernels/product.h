@@ -52,6 +52,20 @@ BM_INLINE ptrdiff_t bm_walk(const struct bm_walk_params *walk, const int32_t *of
     return walk->listed ? offsets[walk->list + i] : i * walk->step;
 }
 
+/* One step of the sum: a column of a, at `offset` in each row, times a row of b. */
+BM_INLINE void bm_tile_step(const struct bm_panel *at, struct bm_tile tile, const float *const *rows,
+                            ptrdiff_t offset, const float *b, vf *sum)
+{
+    BM_UNROLL
+    for (int r = 0; r < tile.rows; r++) {
+        vf x = tile.depthwise ? vf_load_upto(rows[r] + offset, at->columns) : vf_splat(rows[r][offset]);
+        BM_UNROLL
+        for (int v = 0; v < tile.vectors; v++)
+            sum[r * tile.vectors + v] =
+                vf_fma(x, vf_load(b + (ptrdiff_t)v * VF_LANES), sum[r * tile.vectors + v]);
+    }
+}
+
 /* sum += a * b, for the tile that starts at `row`. Rows past the end repeat the last. */
 BM_INLINE void bm_tile_multiply(const struct bm_product_params *p, const struct bm_panel *at,
                                 struct bm_tile tile, ptrdiff_t row, const float *a, vf *sum)
@@ -62,18 +76,14 @@ BM_INLINE void bm_tile_multiply(const struct bm_product_params *p, const struct 
         rows[r] = r && p->even_rows
                       ? rows[0] + (ptrdiff_t)r * p->a_row.step
                       : a + bm_walk(&p->a_row, at->offsets, BM_MIN(row + r, p->rows - 1));
-    for (ptrdiff_t k = 0; k < p->depth; k++) {
-        ptrdiff_t offset = bm_walk(&p->a_depth, at->offsets, k);
-        const float *b = at->b + k * p->b_row_step;
-        BM_UNROLL
-        for (int r = 0; r < tile.rows; r++) {
-            vf x = tile.depthwise ? vf_load_upto(rows[r] + offset, at->columns)
-                                  : vf_splat(rows[r][offset]);
-            BM_UNROLL
-            for (int v = 0; v < tile.vectors; v++)
-                sum[r * tile.vectors + v] =
-                    vf_fma(x, vf_load(b + (ptrdiff_t)v * VF_LANES), sum[r * tile.vectors + v]);
-        }
+    /* Two loops, because a test in one would take the registers that the rows need. */
+    if (p->a_depth.listed) {
+        const int32_t *list = at->offsets + p->a_depth.list;
+        for (ptrdiff_t k = 0; k < p->depth; k++)
+            bm_tile_step(at, tile, rows, list[k], at->b + k * p->b_row_step, sum);
+    } else {
+        for (ptrdiff_t k = 0; k < p->depth; k++)
+            bm_tile_step(at, tile, rows, k * p->a_depth.step, at->b + k * p->b_row_step, sum);
     }
 }
 
