@@ -107,30 +107,50 @@ static bool fuse_either(struct bm_graph *g, struct bm_node *n)
     return false;
 }
 
-/* How many pixels of a row to take as one. */
-static int64_t best_widening(const struct bm_isa *isa, const struct bm_node *layer)
+/* How many pixels of a row of y to take as one, in a layer or its weight's gradient. */
+static int64_t best_widening(const struct bm_isa *isa, const struct bm_node *n, const struct bm_type *y)
 {
-    const struct bm_conv *conv = layer->attrs;
+    const struct bm_conv *conv = n->attrs;
     int axis = conv->window.kernel.n - 1;
-    int64_t filters = layer->type.dim[axis + 2];
-    if (axis < 0 || conv->groups > 1 || conv->window.dilation.v[axis] > 1 ||
-        bm_type_count(&layer->type) == 0)
+    int64_t filters = y->dim[axis + 2];
+    if (axis < 0 || conv->groups > 1 || conv->window.dilation.v[axis] > 1 || bm_type_count(y) == 0)
         return 1;
-    int64_t pixels = bm_type_span(&layer->type, 1, axis + 2);
     int64_t taps = conv->window.kernel.v[axis];
     int64_t stride = conv->window.stride.v[axis];
     int64_t best = 1;
-    double least = 0.9 * bm_product_cycles(isa, pixels, bm_fan_in(layer), filters);
-    for (int64_t m = 2; m * filters * (int64_t)sizeof(float) <= isa->vector_bytes; m++) {
-        int64_t depth = bm_fan_in(layer) / taps * (taps + (m - 1) * stride);
-        double cycles = bm_product_cycles(isa, pixels / m, depth, m * filters);
-        if (layer->type.dim[axis + 1] % m == 0 && cycles < least &&
-            depth * m * filters <= BM_MAX_ELEMENTS && m * stride <= BM_MAX_ELEMENTS) {
+    double least = INFINITY;
+    for (int64_t m = 1; m * filters * (int64_t)sizeof(float) <= isa->vector_bytes; m++) {
+        int64_t pixels = bm_type_span(y, 1, axis + 2) / m;
+        int64_t inputs = bm_fan_in(n) / taps * (taps + (m - 1) * stride);
+        if (y->dim[axis + 1] % m || MAX(inputs * filters, stride) * m > BM_MAX_ELEMENTS)
+            continue;
+        double cycles = is_layer(n) ? bm_product_cycles(isa, pixels, inputs, m * filters)
+                                    : bm_product_cycles(isa, inputs, pixels, m * filters);
+        if (cycles < 0.9 * least) {
             best = m;
             least = cycles;
         }
     }
     return best;
+}
+
+static void widen_window(struct bm_ctx *ctx, struct bm_window *window, int64_t m)
+{
+    int axis = window->kernel.n - 1;
+    int64_t *kernel = bm_copy(ctx, window->kernel.v, (size_t)(axis + 1) * sizeof *kernel);
+    int64_t *stride = bm_copy(ctx, window->stride.v, (size_t)(axis + 1) * sizeof *stride);
+    kernel[axis] += (m - 1) * stride[axis];
+    stride[axis] *= m;
+    window->kernel.v = kernel;
+    window->stride.v = stride;
+}
+
+static struct bm_node *widen_pixels(struct bm_graph *g, struct bm_node *y, int64_t m)
+{
+    struct bm_type wide = y->type;
+    wide.dim[wide.rank - 2] /= m;
+    wide.dim[wide.rank - 1] *= m;
+    return bm_reshape(g, y, (struct bm_ints){wide.rank, wide.dim});
 }
 
 /* m copies of a weight side by side, each `stride` further along the window's last axis. */
@@ -149,33 +169,43 @@ static struct bm_node *staggered(struct bm_graph *g, struct bm_node *weight, int
     return bm_concat(g, rank - 1, m, copies);
 }
 
-static bool widen(struct bm_graph *g, struct bm_node *n)
+static struct bm_node *wide_layer(struct bm_graph *g, const struct bm_node *n, int64_t m)
 {
-    int64_t m = is_layer(n) ? best_widening(g->isa, n) : 1;
-    if (m == 1)
-        return false;
     struct bm_fused_conv attrs = attrs_of(g, n);
     struct bm_window *window = &attrs.conv.window;
-    int axis = window->kernel.n - 1;
-    int64_t filters = n->type.dim[axis + 2];
-    struct bm_type wide = n->type;
-    wide.dim[axis + 1] /= m;
-    wide.dim[axis + 2] *= m;
-    struct bm_node *biases = bm_broadcast(g, n->in[2], BM_INTS(m, filters));
-    struct bm_node *in[4] = {n->in[0], staggered(g, n->in[1], (int)m, window->stride.v[axis]),
-                             bm_reshape(g, biases, BM_INTS(m * filters))};
-    if (n->n_in > 3)
-        in[3] = bm_reshape(g, n->in[3], (struct bm_ints){wide.rank, wide.dim});
+    int64_t filters = n->in[2]->type.dim[0];
+    struct bm_node *in[4] = {n->in[0]};
+    in[1] = staggered(g, n->in[1], (int)m, window->stride.v[window->stride.n - 1]);
+    in[2] = bm_reshape(g, bm_broadcast(g, n->in[2], BM_INTS(m, filters)), BM_INTS(m * filters));
+    in[3] = n->n_in > 3 ? widen_pixels(g, n->in[3], m) : NULL;
+    widen_window(g->ctx, window, m);
+    return bm_reshape(g, bm_add(g, &bm_op_fconv_fused, &attrs, n->n_in, in), bm_shape(n));
+}
 
-    int64_t kernel[BM_MAX_SPATIAL];
-    int64_t stride[BM_MAX_SPATIAL];
-    for (int i = 0; i <= axis; i++) {
-        kernel[i] = window->kernel.v[i] + (i == axis ? (m - 1) * window->stride.v[i] : 0);
-        stride[i] = window->stride.v[i] * (i == axis ? m : 1);
+/* The sum of the gradients at the staggered copies. */
+static struct bm_node *wide_gradient(struct bm_graph *g, const struct bm_node *n, int64_t m)
+{
+    struct bm_conv conv = *(const struct bm_conv *)n->attrs;
+    int axis = conv.window.kernel.n - 1;
+    int64_t stride = conv.window.stride.v[axis];
+    int64_t filters = n->type.dim[axis + 2];
+    widen_window(g->ctx, &conv.window, m);
+    struct bm_node *wide = BM_ADD(g, n->op, &conv, n->in[0], widen_pixels(g, n->in[1], m));
+    struct bm_node *sum = NULL;
+    for (int64_t i = 0; i < m; i++) {
+        struct bm_node *copy = bm_slice_axis(g, wide, axis + 2, i * filters, filters);
+        copy = bm_slice_axis(g, copy, axis, i * stride, n->type.dim[axis]);
+        sum = i ? bm_binary(g, &bm_op_add, sum, copy) : copy;
     }
-    window->kernel.v = kernel;
-    window->stride.v = stride;
-    struct bm_node *y = bm_reshape(g, bm_add(g, &bm_op_fconv_fused, &attrs, n->n_in, in), bm_shape(n));
+    return sum;
+}
+
+static bool widen(struct bm_graph *g, struct bm_node *n)
+{
+    if (!is_layer(n) && n->op != &bm_op_fconv_weight_grad)
+        return false;
+    int64_t m = best_widening(g->isa, n, is_layer(n) ? &n->type : &n->in[1]->type);
+    struct bm_node *y = m == 1 ? NULL : is_layer(n) ? wide_layer(g, n, m) : wide_gradient(g, n, m);
     if (y)
         bm_replace(g, n, y);
     return y != NULL;

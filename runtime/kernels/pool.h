@@ -172,11 +172,8 @@ BM_INLINE void bm_pool_window(const struct bm_pool_params *p, enum bm_pooling ki
         bm_pool_back(p, taps, kind == BM_POOL_MEAN_GRAD, data, place);
 }
 
-BM_INLINE void bm_pool(const struct bm_pool_params *params, enum bm_pooling kind,
-                       struct bm_pool_data data)
+BM_INLINE void bm_pool_windows(const struct bm_pool_params *p, enum bm_pooling kind, struct bm_pool_data data)
 {
-    const struct bm_pool_params copy = *params; /* which no store can be thought to change */
-    const struct bm_pool_params *p = &copy;
     struct bm_taps taps;
     taps.step[2] = (ptrdiff_t)p->dilation[2] * p->channels;
     taps.step[1] = (ptrdiff_t)p->dilation[1] * p->in[2] * p->channels;
@@ -195,6 +192,20 @@ BM_INLINE void bm_pool(const struct bm_pool_params *params, enum bm_pooling kind
                 bm_pool_window(p, kind, &taps, &data, place);
             }
         }
+    }
+}
+
+/* The interpreter has no constant parameters, so the commonest window is made one here. */
+BM_INLINE void bm_pool(const struct bm_pool_params *p, enum bm_pooling kind, struct bm_pool_data data)
+{
+    struct bm_pool_params known = *p;
+    if ((kind == BM_POOL_MAX || kind == BM_POOL_MAX_GRAD) && !p->padded && !p->overlapping && p->kernel[0] == 2 && p->kernel[1] == 1 && p->kernel[2] == 2) {
+        known.kernel[0] = known.kernel[2] = 2;
+        known.kernel[1] = 1;
+        known.padded = known.overlapping = 0;
+        bm_pool_windows(&known, kind, data);
+    } else {
+        bm_pool_windows(&known, kind, data);
     }
 }
 

@@ -10,13 +10,20 @@
 #include "runtime/kernels/band.h"
 #include "runtime/kernels/nest.h"
 
-#define BM_TILE_ROWS 16
+#define BM_TILE_ROWS 8
 #define BM_TILE_VECTORS 8
 #define BM_TILE_SUMS 24
 
 /* Offset i is i * step, or offsets[list + i] if `listed`. */
 struct bm_walk_params {
     int32_t step, listed, list;
+};
+
+/* What becomes of a finished sum, in this order. */
+struct bm_ending_params {
+    int32_t has_residual; /* which is laid out as y, and may be y */
+    int32_t has_min, has_max;
+    float min, max;
 };
 
 struct bm_product_params {
@@ -26,9 +33,8 @@ struct bm_product_params {
     struct bm_walk_params a_row, y_row, a_depth;
     int32_t even_rows;                  /* within a tile, a's rows are a_row.step apart */
     int32_t b_row_step, b_panel_step;   /* every panel is whole, whatever `columns` is */
-    int32_t has_bias, has_residual;     /* the residual is laid out as y, and may be y */
-    int32_t has_min, has_max;           /* applied after the residual */
-    float min, max;
+    int32_t has_bias;
+    struct bm_ending_params ending;
     int32_t shifts; /* y is the largest of this many results, with a moved by a_shift */
     struct bm_walk_params a_shift;
 };
@@ -53,12 +59,11 @@ BM_INLINE ptrdiff_t bm_walk(const struct bm_walk_params *walk, const int32_t *of
 }
 
 /* One step of the sum: a column of a, at `offset` in each row, times a row of b. */
-BM_INLINE void bm_tile_step(const struct bm_panel *at, struct bm_tile tile, const float *const *rows,
-                            ptrdiff_t offset, const float *b, vf *sum)
+BM_INLINE void bm_tile_step(struct bm_tile tile, const float *const *rows, ptrdiff_t offset, const float *b, ptrdiff_t columns, vf *sum)
 {
     BM_UNROLL
     for (int r = 0; r < tile.rows; r++) {
-        vf x = tile.depthwise ? vf_load_upto(rows[r] + offset, at->columns) : vf_splat(rows[r][offset]);
+        vf x = tile.depthwise ? vf_load_upto(rows[r] + offset, columns) : vf_splat(rows[r][offset]);
         BM_UNROLL
         for (int v = 0; v < tile.vectors; v++)
             sum[r * tile.vectors + v] =
@@ -80,11 +85,20 @@ BM_INLINE void bm_tile_multiply(const struct bm_product_params *p, const struct 
     if (p->a_depth.listed) {
         const int32_t *list = at->offsets + p->a_depth.list;
         for (ptrdiff_t k = 0; k < p->depth; k++)
-            bm_tile_step(at, tile, rows, list[k], at->b + k * p->b_row_step, sum);
+            bm_tile_step(tile, rows, list[k], at->b + k * p->b_row_step, at->columns, sum);
     } else {
         for (ptrdiff_t k = 0; k < p->depth; k++)
-            bm_tile_step(at, tile, rows, k * p->a_depth.step, at->b + k * p->b_row_step, sum);
+            bm_tile_step(tile, rows, k * p->a_depth.step, at->b + k * p->b_row_step, at->columns, sum);
     }
+}
+
+BM_INLINE vf bm_end(const struct bm_ending_params *p, vf sum, const float *residual, ptrdiff_t place, ptrdiff_t count)
+{
+    if (p->has_residual)
+        sum = vf_add(sum, vf_load_upto(residual + place, count));
+    if (p->has_min)
+        sum = vf_max(vf_splat(p->min), sum);
+    return p->has_max ? vf_min(vf_splat(p->max), sum) : sum;
 }
 
 /* Row by row, because rows of y may overlap where y is its own residual. */
@@ -102,14 +116,8 @@ BM_INLINE void bm_tile_store(const struct bm_product_params *p, const struct bm_
             ptrdiff_t count = at->columns - (ptrdiff_t)v * VF_LANES;
             if (count <= 0)
                 break;
-            vf value = sum[r * tile.vectors + v];
-            if (p->has_residual)
-                value = vf_add(value, vf_load_upto(at->residual + place, count));
-            if (p->has_min)
-                value = vf_max(vf_splat(p->min), value);
-            if (p->has_max)
-                value = vf_min(vf_splat(p->max), value);
-            if (keep_larger)
+            vf value = bm_end(&p->ending, sum[r * tile.vectors + v], at->residual, place, count);
+ if (keep_larger)
                 value = vf_max(value, vf_load_upto(at->y + place, count));
             vf_store_upto(at->y + place, value, count);
         }
@@ -155,7 +163,7 @@ BM_INLINE void bm_product(const struct bm_product_params *p, struct bm_tile tile
                 .a = (p->band.turns ? band : a) + place.a + (tile.depthwise ? column : 0),
                 .b = b + place.b + column / width * p->b_panel_step,
                 .bias = p->has_bias ? bias + place.bias + column : NULL,
-                .residual = p->has_residual ? residual + place.y + column : NULL,
+                .residual = p->ending.has_residual ? residual + place.y + column : NULL,
                 .offsets = offsets,
                 .columns = p->columns % width ? p->columns - column : width,
             };

@@ -116,7 +116,7 @@ static struct bm_window random_window(struct trial *t, int rank)
 static struct bm_type random_images(struct trial *t, const struct bm_window *window, int64_t channels)
 {
     int rank = window->kernel.n;
-    int64_t spare = (channels > 8 ? BM_INTS(0, 20, 5, 2) : BM_INTS(0, 600, 30, 6)).v[rank];
+    int64_t spare = (channels > 8 ? BM_INTS(0, 20, 8, 2) : BM_INTS(0, 600, 30, 6)).v[rank];
     struct bm_type type = {.dtype = BM_F32, .rank = rank + 2, .dim = {between(t, 1, rank ? 3 : 20)}};
     for (int i = 0; i < rank; i++) {
         int64_t least = bm_window_span(window, i) - window->pad_before.v[i] - window->pad_after.v[i];
@@ -175,21 +175,17 @@ static void naive_conv(const struct conv_case *c)
     }
 }
 
-static struct conv_case random_conv(struct trial *t)
+/* `channels` and `filters` are those of one group. */
+static struct conv_case conv_case(struct trial *t, struct bm_conv conv, int64_t channels, int64_t filters, bool constant)
 {
-    int rank = (int)one_of(t, BM_INTS(0, 1, 2, 2, 2, 3));
-    bool depthwise = between(t, 0, 5) == 0;
-    struct bm_conv conv = {.window = random_window(t, rank)};
-    conv.groups = one_of(t, depthwise ? BM_INTS(3, 8, 17, 32) : BM_INTS(1, 1, 1, 1, 2));
-    int64_t channels = depthwise ? 1 : one_of(t, BM_INTS(1, 1, 2, 3, 9, 16));
-    int64_t filters = depthwise ? 1 : one_of(t, channels > 8 || rank == 0 ? BM_INTS(1, 7, 16, 30, 40, 64, 130) : BM_INTS(1, 2, 4, 6, 8, 17));
-    struct bm_type weight = {.dtype = BM_F32, .rank = rank + 2};
+int rank = conv.window.kernel.n;
+struct bm_type weight = {.dtype = BM_F32, .rank = rank + 2};
     for (int i = 0; i < rank; i++)
         weight.dim[i] = conv.window.kernel.v[i];
     weight.dim[rank] = channels;
     weight.dim[rank + 1] = filters * conv.groups;
 
-    bool constant = between(t, 0, 1);
+    
     struct conv_case c = {.x = random_operand(t, random_images(t, &conv.window, channels * conv.groups), false)};
     c.weight = random_operand(t, weight, constant);
     c.bias = random_operand(t, BM_TYPE(BM_F32, filters * conv.groups), constant);
@@ -201,6 +197,17 @@ static struct conv_case random_conv(struct trial *t)
     c.dbias = room_for(t, c.bias.node);
     naive_conv(&c);
     return c;
+}
+
+static struct conv_case random_conv(struct trial *t)
+{
+    int rank = (int)one_of(t, BM_INTS(0, 1, 2, 2, 2, 3));
+    bool depthwise = between(t, 0, 5) == 0;
+    struct bm_conv conv = {.window = random_window(t, rank)};
+    conv.groups = one_of(t, depthwise ? BM_INTS(3, 8, 17, 32) : BM_INTS(1, 1, 1, 1, 2));
+    int64_t channels = depthwise ? 1 : one_of(t, BM_INTS(1, 1, 2, 3, 9, 16));
+    int64_t filters = depthwise ? 1 : one_of(t, channels > 8 || rank == 0 ? BM_INTS(1, 7, 16, 30, 40, 64, 130) : BM_INTS(1, 2, 4, 6, 8, 17));
+    return conv_case(t, conv, channels, filters, between(t, 0, 1));
 }
 
 TEST(convs_and_their_gradients_match_naive_loops)
@@ -246,26 +253,47 @@ static double *naive_pool(const struct trial *t, const struct bm_node *n, const 
     return y;
 }
 
+/* Follows a layer with clipping and a pool, and sometimes first a residual. */
+static void check_ending(struct trial *t, const struct conv_case *c, struct bm_window pool)
+{
+    struct bm_node *y = c->node;
+    bool residual = between(t, 0, 2) == 0;
+    if (residual) /* computed, so that the layer may overwrite it */
+        y = bm_binary(t->g, &bm_op_add, y, bm_unary(t->g, &bm_op_neg, c->dy.node));
+    y = bm_binary_scalar(t->g, &bm_op_min, bm_unary(t->g, &bm_op_relu, y), 4);
+    for (int64_t i = 0; i < bm_type_count(&y->type); i++)
+        c->y[i] = fmin(fmax(c->y[i] - (residual ? c->dy.values[i] : 0), 0), 4);
+    int64_t kernel[BM_MAX_SPATIAL];
+    for (int i = 0; i < pool.kernel.n; i++)
+        kernel[i] = MIN(pool.kernel.v[i], y->type.dim[i + 1]);
+    pool.kernel.v = kernel;
+    y = BM_ADD(t->g, &bm_op_pool_max, &pool, y);
+    expect(t, y, naive_pool(t, y, c->y, -INFINITY, NULL, NULL));
+    finish(t);
+}
+
 TEST(fused_endings_match_naive_loops)
 {
     for (int seed = 1000; seed < 1200; seed++) {
         struct trial t = start(seed);
         struct conv_case c = random_conv(&t);
-        struct bm_node *y = c.node;
-        bool residual = between(&t, 0, 2) == 0;
-        if (residual) /* computed, so that the layer may overwrite it */
-            y = bm_binary(t.g, &bm_op_add, y, bm_unary(t.g, &bm_op_neg, c.dy.node));
-        y = bm_binary_scalar(t.g, &bm_op_min, bm_unary(t.g, &bm_op_relu, y), 1.5);
-        for (int64_t i = 0; i < bm_type_count(&y->type); i++)
-            c.y[i] = fmin(fmax(c.y[i] - (residual ? c.dy.values[i] : 0), 0), 1.5);
-        int rank = y->type.rank - 2;
-        int64_t kernel[BM_MAX_SPATIAL];
-        for (int i = 0; i < rank; i++)
-            kernel[i] = between(&t, 1, MIN(y->type.dim[i + 1], 3));
-        struct bm_window pool = {.kernel = {rank, kernel}, .stride = random_list(&t, rank, BM_INTS(2, 3, 3))};
-        y = BM_ADD(t.g, &bm_op_pool_max, &pool, y);
-        expect(&t, y, naive_pool(&t, y, c.y, -INFINITY, NULL, NULL));
-        finish(&t);
+        int rank = c.node->type.rank - 2;
+        struct bm_window pool = {.kernel = random_list(&t, rank, BM_INTS(1, 2, 3))};
+        pool.stride = random_list(&t, rank, BM_INTS(2, 3, 3));
+        check_ending(&t, &c, pool);
+    }
+}
+
+TEST(winograd_matches_naive_loops)
+{
+    for (int seed = 0; seed < 60; seed++) {
+        struct trial t = start(seed);
+        struct bm_conv conv = {{.kernel = BM_INTS(3, 3), .dilation = BM_INTS(1, 1)}, 1};
+        conv.window.pad_before = random_list(&t, 2, BM_INTS(0, 1, 2));
+        conv.window.pad_after = random_list(&t, 2, BM_INTS(0, 1, 2));
+        struct conv_case c = conv_case(&t, conv, seed % 3 ? 16 : 32, one_of(&t, BM_INTS(12, 16, 35)), true);
+        struct bm_ints side = bm_ints_filled(t.ctx, 2, 1 + seed % 2);
+        check_ending(&t, &c, (struct bm_window){.kernel = side, .stride = side});
     }
 }
 

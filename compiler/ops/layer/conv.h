@@ -3,6 +3,9 @@
 #define BM_OPS_LAYER_CONV_H
 
 #include "ops/layer/window.h"
+#include "ops/lower.h"
+
+struct bm_ending_params;
 
 /* fconv_fused(x, weight, bias[, residual]) = clamp(fconv + residual, min, max). With `shifts`, it is
  * the largest such result as the window moves on by `shift_step`, that many times along each axis:
@@ -33,5 +36,11 @@ struct bm_node *bm_fconv_transposed_grad(struct bm_graph *g, struct bm_node *n, 
 void bm_lower_fconv(struct bm_plan *plan, const struct bm_node *n); /* fused or not */
 void bm_lower_fconv_transposed(struct bm_plan *plan, const struct bm_node *n);
 void bm_lower_fconv_weight_grad(struct bm_plan *plan, const struct bm_node *n);
+
+/* Fills in what follows the sums of an fconv, fused or not, and returns its residual, if any. */
+struct bm_ref bm_lower_ending(struct bm_plan *plan, const struct bm_node *n, struct bm_ending_params *ending);
+
+/* Lowers such a layer by Winograd's method and returns true, if that suits it. */
+bool bm_lower_winograd(struct bm_plan *plan, const struct bm_node *n, const struct bm_geometry *geometry);
 
 #endif

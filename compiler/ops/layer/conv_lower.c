@@ -158,19 +158,21 @@ static int64_t filters_of(const struct bm_node *y)
     return y->type.dim[y->type.rank - 1];
 }
 
-static void fuse_ending(struct bm_plan *plan, struct bm_product *product, const struct bm_node *n)
+struct bm_ref bm_lower_ending(struct bm_plan *plan, const struct bm_node *n, struct bm_ending_params *ending)
 {
+    if (n->op != &bm_op_fconv_fused)
+        return BM_NO_REF;
     const struct bm_fused_conv *fused = n->attrs;
-    struct bm_product_params *p = &product->params;
-    p->has_min = fused->min > -INFINITY;
-    p->has_max = fused->max < INFINITY;
-    p->min = p->has_min ? fused->min : 0;
-    p->max = p->has_max ? fused->max : 0;
-    if (n->n_in > 3) {
-        product->residual = bm_ref_of(plan, n->in[3]);
-        if (n->in[3] != n->in[0] && n->in[3] != n->in[1] && n->in[3] != n->in[2])
-            bm_allow_in_place(plan, n, n->in[3]);
-    }
+    ending->has_residual = n->n_in > 3;
+    ending->has_min = fused->min > -INFINITY;
+    ending->has_max = fused->max < INFINITY;
+    ending->min = ending->has_min ? fused->min : 0;
+    ending->max = ending->has_max ? fused->max : 0;
+    if (!ending->has_residual)
+        return BM_NO_REF;
+    if (n->in[3] != n->in[0] && n->in[3] != n->in[1] && n->in[3] != n->in[2])
+        bm_allow_in_place(plan, n, n->in[3]);
+    return bm_ref_of(plan, n->in[3]);
 }
 
 void bm_lower_fconv(struct bm_plan *plan, const struct bm_node *n)
@@ -183,7 +185,9 @@ void bm_lower_fconv(struct bm_plan *plan, const struct bm_node *n)
         axis->shifts = fused->shifts.v[i];
         axis->shift_step = fused->shift_step.v[i];
     }
-    struct banded b = cut(geometry, conv->groups, filters_of(n), BAND_PIXELS);
+    if (bm_lower_winograd(plan, n, &geometry))
+ return;
+ struct banded b = cut(geometry, conv->groups, filters_of(n), BAND_PIXELS);
     struct bm_grid pixels = pixel_grid(&b);
     struct bm_grid taps = tap_grid(&b);
     struct bm_grid shifts = shift_grid(&b);
@@ -204,8 +208,7 @@ void bm_lower_fconv(struct bm_plan *plan, const struct bm_node *n)
     product.b = n->in[1];
     product.bias = bm_ref_of(plan, n->in[2]);
     product.y = bm_ref_of(plan, n);
-    if (fused)
-        fuse_ending(plan, &product, n);
+    product.residual = bm_lower_ending(plan, n, &p->ending);
     bm_lower_product(plan, &product);
 }
 

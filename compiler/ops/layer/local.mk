@@ -7,7 +7,8 @@ kernels += \
 	runtime/kernels/nest.h \
 	runtime/kernels/panels.h \
 	runtime/kernels/pool.h \
-	runtime/kernels/product.h
+	runtime/kernels/product.h \
+	runtime/kernels/winograd.h
 ops += \
 	compiler/ops/layer/conv.c \
 	compiler/ops/layer/einsum.c \
@@ -23,6 +24,7 @@ sources += \
 	compiler/ops/layer/onnx_window.h \
 	compiler/ops/layer/product.c compiler/ops/layer/product.h \
 	compiler/ops/layer/window.c compiler/ops/layer/window.h \
+	compiler/ops/layer/winograd.c \
 	compiler/passes/fuse_float.c
 unit_tests += tests/unit/test_layer.c
 

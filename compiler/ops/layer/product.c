@@ -135,8 +135,7 @@ void bm_product_accumulate(struct bm_plan *plan, struct bm_product *product, int
     product->residual = product->y;
 }
 
-/* Packs each distinct matrix of b once, and points the product's steps at the result. */
-static struct bm_ref pack(struct bm_plan *plan, struct bm_product *product, int64_t width)
+struct bm_ref bm_product_pack(struct bm_plan *plan, struct bm_product *product, int64_t width)
 {
     struct bm_product_params *p = &product->params;
     struct bm_panels_params panels = {
@@ -173,11 +172,11 @@ void bm_lower_product(struct bm_plan *plan, struct bm_product *product)
     int64_t even_run = p->a_row.listed ? product->even_run : p->rows;
     p->even_rows = even_run > 0 && even_run % tile->rows == 0;
     p->has_bias = product->bias.block != NULL;
-    p->has_residual = product->residual.block != NULL;
+    p->ending.has_residual = product->residual.block != NULL;
     p->b_panel_step = (int32_t)width;
 
     bool in_place = !product->b->data && product->b_column_step == 1 && p->columns % width == 0;
-    struct bm_ref b = in_place ? bm_ref_of(plan, product->b) : pack(plan, product, width);
+    struct bm_ref b = in_place ? bm_ref_of(plan, product->b) : bm_product_pack(plan, product, width);
     const GArray *list = product->offsets;
     struct bm_ref offsets = list->len ? bm_ref_const(plan, BM_I32, list->len, list->data) : BM_NO_REF;
     struct bm_ref args[] = {product->y,        product->a,    b,      product->bias,

@@ -35,6 +35,9 @@ void bm_product_accumulate(struct bm_plan *plan, struct bm_product *product, int
 /* Estimated cycles for one turn, with the best tile. */
 double bm_product_cycles(const struct bm_isa *isa, int64_t rows, int64_t depth, int64_t columns);
 
+/* Packs each distinct matrix of b once, in panels, and points the product's steps at the result. */
+struct bm_ref bm_product_pack(struct bm_plan *plan, struct bm_product *product, int64_t width);
+
 void bm_lower_product(struct bm_plan *plan, struct bm_product *product);
 
 void bm_lower_clear(struct bm_plan *plan, struct bm_ref y, int64_t count);
