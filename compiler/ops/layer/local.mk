@@ -27,6 +27,8 @@ sources += \
 	compiler/ops/layer/winograd.c \
 	compiler/passes/fuse_float.c
 unit_tests += tests/unit/test_layer.c
+scripts += tests/onnx_layers.sh
+EXTRA_DIST += tests/onnx/random_layers.py
 
 # `make bench`: tests/bench/bench.sh lists its options. ONNXRUNTIME is the prefix of onnxruntime's C
 # library; without one, micromamba fetches conda-forge's into the build folder.
