@@ -5,4 +5,4 @@
 python=${PYTHON:-python3}
 "$python" -c 'import onnx, onnxruntime' || skip "$python lacks onnx or onnxruntime"
 "$python" "$SRCDIR/tests/onnx/random_layers.py" cases 500
-conform cases --at-least 500
+conform cases --floor 500
