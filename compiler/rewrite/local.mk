@@ -1,0 +1,9 @@
+sources += \
+	compiler/rewrite/bm.c compiler/rewrite/bm.h \
+	compiler/rewrite/bm_format.c \
+	compiler/rewrite/bm_group.c \
+	compiler/rewrite/bm_layer.c compiler/rewrite/bm_layer.h \
+	compiler/rewrite/bm_observe.c compiler/rewrite/bm_observe.h \
+	compiler/rewrite/bm_plan.c compiler/rewrite/bm_plan.h \
+	compiler/rewrite/bm_student.c compiler/rewrite/bm_student.h \
+	compiler/rewrite/bm_tune.c compiler/rewrite/bm_tune.h

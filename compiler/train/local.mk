@@ -1,2 +1,11 @@
 sources += \
-	compiler/train/autodiff.c compiler/train/autodiff.h
+	compiler/ops/train/train_ops.h \
+	compiler/train/autodiff.c compiler/train/autodiff.h \
+	compiler/train/network.c compiler/train/network.h \
+	compiler/train/progress.c compiler/train/progress.h \
+	compiler/train/recipe.c compiler/train/recipe.h \
+	compiler/train/train.c compiler/train/train.h \
+	compiler/train/trainer.c compiler/train/trainer.h \
+	compiler/train/validation.c compiler/train/validation.h
+ops += compiler/ops/train/branch_sum.c compiler/ops/train/snap.c
+kernels += runtime/kernels/branch_sum.h runtime/kernels/optimise.h runtime/kernels/snap.h

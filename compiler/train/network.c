@@ -71,8 +71,8 @@ static struct bm_node *channel_means(struct bm_graph *g, struct bm_node *x, int 
     return bm_reshape(g, x, BM_INTS(channels));
 }
 
-static struct bm_node *by_channel(struct bm_graph *g, const struct bm_op *op, struct bm_node *x,
-                                  int axis, struct bm_node *values)
+struct bm_node *bm_by_channel(struct bm_graph *g, const struct bm_op *op, struct bm_node *x,
+                              int axis, struct bm_node *values)
 {
     if (!x)
         return NULL;
@@ -91,14 +91,14 @@ struct bm_node *bm_network_normalise(struct bm_network *net, struct bm_node *x, 
 {
     struct bm_graph *g = net->graph;
     struct bm_node *centre = channel_means(g, x, axis);
-    x = by_channel(g, &bm_op_sub, x, axis, centre);
+    x = bm_by_channel(g, &bm_op_sub, x, axis, centre);
     struct bm_node *spread = channel_means(g, bm_binary(g, &bm_op_mul, x, x), axis);
     struct bm_binding averages[] = {{BM_AVERAGED, centre, .parameter = mean},
                                     {BM_AVERAGED, spread, .parameter = variance}};
     g_array_append_vals(net->bindings, averages, G_N_ELEMENTS(averages));
     spread = bm_unary(g, &bm_op_sqrt, bm_binary_scalar(g, &bm_op_add, spread, epsilon));
-    x = by_channel(g, &bm_op_mul, x, axis, bm_binary(g, &bm_op_div, scale, spread));
-    return by_channel(g, &bm_op_add, x, axis, bias);
+    x = bm_by_channel(g, &bm_op_mul, x, axis, bm_binary(g, &bm_op_div, scale, spread));
+    return bm_by_channel(g, &bm_op_add, x, axis, bias);
 }
 
 /* Layers learn. So do tensors that are added to or multiply what has passed through one, which
@@ -133,6 +133,27 @@ struct bm_weights bm_weights_new(struct bm_ctx *ctx, const struct bm_graph *sour
         }
     }
     return weights;
+}
+
+struct bm_node **bm_network_inputs(struct bm_network *net, const struct bm_graph *source)
+{
+    struct bm_node **made = BM_NEW(net->graph->ctx, struct bm_node *, (size_t)source->n_ids);
+    for (int i = 0; i < source->n_inputs; i++)
+        made[source->inputs[i]->id] = bm_add_like(net->graph, source->inputs[i], NULL);
+    return made;
+}
+
+struct bm_graph *bm_network_finish(struct bm_network *net, const struct bm_graph *source,
+                                   struct bm_node *const *made)
+{
+    for (int i = 0; i < source->n_outputs; i++) {
+        struct bm_node *output = made[source->outputs[i].node->id];
+        if (!output)
+            return NULL;
+        bm_add_output(net->graph, source->outputs[i].name, output);
+    }
+    bm_sweep(net->graph);
+    return net->graph;
 }
 
 struct bm_node *bm_network_copy(struct bm_network *net, const struct bm_weights *weights,

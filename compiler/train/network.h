@@ -50,6 +50,10 @@ struct bm_node *bm_network_parameter(struct bm_network *net, struct bm_parameter
 /* Only for training form. */
 struct bm_node *bm_network_ramp(struct bm_network *net, float from, float to);
 
+/* Applies a binary operator to x and one of `values` for each index along `axis`. */
+struct bm_node *bm_by_channel(struct bm_graph *g, const struct bm_op *op, struct bm_node *x,
+                              int axis, struct bm_node *values);
+
 /* Batch norm in training form. It keeps `mean` and `variance` up to date, for freezing. */
 struct bm_node *bm_network_normalise(struct bm_network *net, struct bm_node *x, int axis,
                                      float epsilon, struct bm_node *scale, struct bm_node *bias,
@@ -63,7 +67,15 @@ struct bm_weights {
 };
 struct bm_weights bm_weights_new(struct bm_ctx *ctx, const struct bm_graph *source);
 
-/* Adds the counterpart of the source's node n. `made` holds earlier nodes' counterparts, by id. */
+/* Starts a network with the source's inputs. Returns a table for the counterparts of the source's
+ * nodes, by id, with the inputs' filled in. */
+struct bm_node **bm_network_inputs(struct bm_network *net, const struct bm_graph *source);
+
+/* Ends a frozen one with the source's outputs. NULL after an error. */
+struct bm_graph *bm_network_finish(struct bm_network *net, const struct bm_graph *source,
+                                   struct bm_node *const *made);
+
+/* Adds the counterpart of the source's node n, given those of the earlier nodes. */
 struct bm_node *bm_network_copy(struct bm_network *net, const struct bm_weights *weights,
                                 const struct bm_node *n, struct bm_node *const *made);
 

@@ -17,8 +17,7 @@ static const float FRESH_RATE = 4e-3F, TRAINED_RATE = 5e-4F, WEIGHT_DECAY = 0.05
 static struct bm_node **copy_nodes(struct bm_network *net, const struct bm_weights *weights)
 {
     const struct bm_graph *source = weights->source;
-    struct bm_node **made = BM_NEW(net->graph->ctx, struct bm_node *, (size_t)source->n_ids);
-    made[source->inputs[0]->id] = bm_add_like(net->graph, source->inputs[0], NULL);
+    struct bm_node **made = bm_network_inputs(net, source);
     BM_FOR_NODES (n, source)
         if (!made[n->id])
             made[n->id] = bm_network_copy(net, weights, n, made);
@@ -27,17 +26,8 @@ static struct bm_node **copy_nodes(struct bm_network *net, const struct bm_weigh
 
 static struct bm_graph *frozen(struct bm_ctx *ctx, const struct bm_weights *weights)
 {
-    const struct bm_graph *source = weights->source;
-    struct bm_network net = bm_network_new(ctx, source, false);
-    struct bm_node **made = copy_nodes(&net, weights);
-    for (int i = 0; i < source->n_outputs; i++) {
-        struct bm_node *output = made[source->outputs[i].node->id];
-        if (!output)
-            return NULL;
-        bm_add_output(net.graph, source->outputs[i].name, output);
-    }
-    bm_sweep(net.graph);
-    return net.graph;
+    struct bm_network net = bm_network_new(ctx, weights->source, false);
+    return bm_network_finish(&net, weights->source, copy_nodes(&net, weights));
 }
 
 /* Simplifying copies the weights, so each epoch's score is found in a context of its own. */
@@ -47,9 +37,7 @@ static bool score(struct bm_ctx *ctx, const struct bm_weights *weights,
     struct bm_ctx *scratch = bm_ctx_new();
     struct bm_graph *g = frozen(scratch, weights);
     bool ok = g && bm_simplify(g) && bm_accuracy(scratch, g, samples, percent);
-    g_string_append(ctx->diagnostics, scratch->diagnostics->str);
-    ctx->errors += scratch->errors;
-    bm_ctx_free(scratch);
+    bm_ctx_close(scratch, ctx);
     return ok;
 }
 

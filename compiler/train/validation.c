@@ -26,9 +26,11 @@ static json_int_t checksum(const struct bm_samples *samples)
 {
     const struct bm_feed *feed = &samples->feed;
     size_t bytes = (size_t)feed->height * (size_t)feed->width * (size_t)feed->channels;
+    const uint8_t *stored = samples->pixels ? samples->pixels : (const uint8_t *)samples->values;
+    bytes *= samples->pixels ? 1 : sizeof *samples->values;
     uLong crc = 0;
     for (int i = 0; i < samples->count; i++)
-        crc = crc32_z(crc, samples->pixels + (size_t)samples->pick[i] * bytes, bytes);
+        crc = crc32_z(crc, stored + (size_t)samples->pick[i] * bytes, bytes);
     return (json_int_t)crc;
 }
 
@@ -131,7 +133,7 @@ bool bm_split_for_rewrite(struct bm_graph *g, const struct bm_dataset *data,
 
 bool bm_check_preprocessing(struct bm_graph *g, const struct bm_samples *samples, double percent)
 {
-    if (percent >= DOUBTFUL)
+    if (percent >= DOUBTFUL || !samples->pixels)
         return true;
     struct bm_samples trial = bm_samples_slice(samples, 0, TRIAL_SAMPLES);
     GString *scores = bm_string(g->ctx);

@@ -20,6 +20,11 @@ static const struct bm_attr gradient_attrs[] = {
     {0},
 };
 
+/* Two pixels of one filter, with a branch of two weights for each sign. */
+#define EXAMPLE                                                                          \
+    "input x: f32[5,16]; input w: f32[1,2,1,2]; input dy: f32[2,1,16]; p = f32[] {2.5};" \
+    "row = i32[1,2,1,2] {0, 2, 1, 3}; origin = i32[2] {0, 1}; a = exp(x); b = exp(w);"
+
 /* The largest of a constant list of rows, or -1 if it is no such list. */
 static int64_t last_row(const struct bm_node *rows)
 {
@@ -147,6 +152,10 @@ const struct bm_op bm_op_branch_sum_grad = {
     BM_ATTRS(struct gradient, gradient_attrs),
     .infer = gradient_infer,
     .lower = gradient_lower,
+    .examples =
+        (const char *const[]){
+            EXAMPLE "output branch_sum_grad(dy, a, b, row, origin)",
+            EXAMPLE "output branch_sum_grad(dy, a, b, row, origin, p, with_x=true)", NULL},
 };
 
 /* The node that was built for n's x a moment ago, if x needed a gradient. */
@@ -189,4 +198,5 @@ const struct bm_op bm_op_branch_sum = {
     .infer = branch_infer,
     .lower = branch_lower,
     .grad = branch_grad,
+    .examples = (const char *const[]){EXAMPLE "output branch_sum(a, b, row, origin)", NULL},
 };

@@ -58,7 +58,6 @@ static struct bm_node *snap_grad(struct bm_graph *g, struct bm_node *n, struct b
     return BM_ADD(g, &bm_op_snap_grad, n->attrs, n->in[0], dy);
 }
 
-/* It has no examples, because finite differences of a staircase say nothing of this gradient. */
 const struct bm_op bm_op_snap = {
     .name = "snap",
     .doc = "Rounds to a number format, for tuning: its gradient ignores the rounding.",
@@ -67,4 +66,9 @@ const struct bm_op bm_op_snap = {
     .infer = snap_infer,
     .lower = snap_lower,
     .grad = snap_grad,
+    .traits = BM_STRAIGHT_THROUGH,
+    .examples =
+        (const char *const[]){
+            "input x: f32[17]; output snap(x, step=0.125, low=-3, high=4)",
+            "input x: f32[7]; output snap(x, step=0.0078125, low=0, high=255, octave=8)", NULL},
 };

@@ -1,0 +1,172 @@
+/* Tries plans, cheapest first, until one holds the accuracy on the samples kept for choosing. The
+ * samples kept for the report are scored once, after the last choice. */
+#include "rewrite/bm.h"
+
+#include "base/text.h"
+#include "ops/cost.h"
+#include "passes/pipeline.h"
+#include "passes/rebatch.h"
+#include "rewrite/bm_tune.h"
+#include "train/predict.h"
+#include "train/validation.h"
+
+struct rewrite {
+    struct bm_graph *original;
+    const struct bm_rewrite_options *options;
+    struct bm_calibration calibration;
+    struct bm_split split;
+    struct bm_lessons lessons;
+    struct bm_rewrite_plan plan;
+    double before; /* the original's accuracy, on the samples for choosing */
+};
+
+static bool ask_teacher(struct rewrite *r)
+{
+    struct bm_graph *g = bm_graph_clone(r->original->ctx, r->original);
+    struct bm_node *logits = bm_logits(g);
+    struct bm_predictions taught;
+    if (!logits)
+        return false;
+    g->n_outputs = 0;
+    bm_add_output(g, "logits", logits);
+    bm_sweep(g);
+    if (!bm_predict(g->ctx, g, &r->split.train, false, &taught))
+        return false;
+    r->lessons = (struct bm_lessons){&r->split.train, taught.values};
+    return true;
+}
+
+static bool share_out_samples(struct rewrite *r)
+{
+    const struct bm_rewrite_options *o = r->options;
+    struct bm_graph *g = r->original;
+    if (!bm_split_for_rewrite(g, o->data, o->val, o->seed, &r->split))
+        return false;
+    if (r->split.train.count == 0 && !o->no_tune) {
+        bm_error(g->ctx, NULL, "tuning needs a training split, and --data has only a test split");
+        return bm_note(g->ctx, "bmcc never tunes on the samples that it judges the result by");
+    }
+    r->calibration.samples = r->split.train.count ? &r->split.train : &r->split.choose;
+    return bm_accuracy(g->ctx, g, &r->split.choose, &r->before) &&
+           bm_check_preprocessing(g, &r->split.choose, r->before);
+}
+
+/* The integer model that the present plan leads to. NULL after an error. */
+static struct bm_graph *carry_out(const struct rewrite *r)
+{
+    struct bm_student student;
+    if (!bm_tune(&student, &r->plan, r->options->no_tune ? NULL : &r->lessons, &r->calibration))
+        return NULL;
+    struct bm_graph *g = bm_student_export(&student);
+    g = g ? bm_rebatch(g->ctx, g, r->original->inputs[0]->type.dim[0]) : NULL;
+    if (!g || !bm_simplify(g) || !bm_finish_stage(g, "bm"))
+        return NULL;
+    return bm_quantise(g, &r->calibration);
+}
+
+/* Keeps the first model that is within the drop, or else the best. */
+static bool search(struct rewrite *r, struct bm_rewritten *result)
+{
+    struct bm_ctx *ctx = r->original->ctx;
+    bm_say("tuning on %s training samples; choosing on %s samples: %s",
+           bm_thousands(ctx, r->split.train.count), bm_thousands(ctx, r->split.choose.count),
+           r->split.choose_text);
+    double best = -1;
+    do {
+        struct bm_graph *g = carry_out(r);
+        double after = 0;
+        if (!g || !bm_accuracy(ctx, g, &r->split.choose, &after))
+            return false;
+        result->within_drop = r->before - after <= r->options->max_drop + 1e-6;
+        bm_say("on the samples for choosing, it goes from %.2f%% to %.2f%%: %s --max-drop %g",
+               r->before, after, result->within_drop ? "within" : "beyond", r->options->max_drop);
+        if (after > best)
+            result->graph = g;
+        best = MAX(best, after);
+    } while (!result->within_drop && bm_plan_relax(&r->plan));
+    return true;
+}
+
+static void describe_layer(struct bm_ctx *ctx, GString *out, const struct bm_node *n, int width)
+{
+    g_string_append_printf(out, "%-*s  ", width, bm_layer_name(ctx, n));
+    if (n->op != &bm_op_bmconv) {
+        g_string_append(out, "ordinary\n");
+        return;
+    }
+    struct bm_cost cost = bm_layer_cost(n);
+    int parts = bm_count_branches(n).reads_negative_parts ? 2 : 1;
+    int branches = ((int)n->in[BM_BMCONV_WEIGHT]->type.dim[2] + parts - 1) / parts;
+    double weights = (double)bm_fan_in(n) * bm_channels_of(n) * parts;
+    g_string_append_printf(
+        out, "BM, %d branch%s per sign%s, %.0f%% of the weights, %.1f products per branch\n",
+        branches, branches == 1 ? "" : "es", parts == 2 ? " of weight and of input" : "",
+        100 * (double)cost.weights / weights,
+        (double)cost.products / (double)MAX(cost.branches, 1));
+}
+
+static void describe_layers(struct bm_ctx *ctx, GString *out, const struct bm_graph *g)
+{
+    int width = 0;
+    double all = 0, rewritten = 0, branches = 0;
+    BM_FOR_NODES (n, g)
+        if (n->op->traits & BM_LAYER)
+            width = MAX(width, (int)strlen(bm_layer_name(ctx, n)));
+    BM_FOR_NODES (n, g) {
+        if (!(n->op->traits & BM_LAYER))
+            continue;
+        describe_layer(ctx, out, n, width);
+        struct bm_cost cost = bm_layer_cost(n);
+        all += (double)cost.products;
+        rewritten += n->op == &bm_op_bmconv ? (double)cost.products : 0;
+        branches += (double)cost.branches;
+    }
+    if (rewritten > 0)
+        g_string_append_printf(out,
+                               "rewritten: %.0f%% of the products, at %.1f products per branch\n",
+                               100 * rewritten / all, rewritten / MAX(branches, 1));
+    else
+        g_string_append(out, "rewritten: nothing, as BM form would not pay within these options\n");
+}
+
+static bool describe_accuracy(const struct rewrite *r, GString *out, const struct bm_graph *g)
+{
+    struct bm_ctx *ctx = g->ctx;
+    const struct bm_split *split = &r->split;
+    double before = 0, after = 0;
+    if (!bm_accuracy(ctx, r->original, &split->report, &before) ||
+        !bm_accuracy(ctx, g, &split->report, &after))
+        return false;
+    if (!r->options->no_tune)
+        g_string_append_printf(out, "chosen on %s samples: %s\n",
+                               bm_thousands(ctx, split->choose.count), split->choose_text);
+    g_string_append_printf(out, "scored on %s samples: %s\n",
+                           bm_thousands(ctx, split->report.count), split->report_text);
+    g_string_append_printf(out,
+                           "accuracy before: %.2f%%\naccuracy after: %.2f%% (integer model%s)\n",
+                           before, after, r->options->no_tune ? ", not tuned" : "");
+    return true;
+}
+
+bool bm_rewrite_layers(struct bm_graph *g, const struct bm_rewrite_options *options,
+                       struct bm_rewritten *result)
+{
+    struct rewrite r = {g, options, .calibration = options->calibration};
+    *result = (struct bm_rewritten){.within_drop = options->no_tune};
+    if ((options->data && !share_out_samples(&r)) ||
+        !bm_plan_rewrite(&r.plan, g, options, &r.calibration))
+        return false;
+    if (options->no_tune)
+        result->graph = carry_out(&r);
+    else if (!ask_teacher(&r) || !search(&r, result))
+        return false;
+    if (!result->graph)
+        return false;
+
+    GString *summary = bm_string(g->ctx);
+    describe_layers(g->ctx, summary, result->graph);
+    if (options->data && !describe_accuracy(&r, summary, result->graph))
+        return false;
+    result->summary = summary->str;
+    return true;
+}

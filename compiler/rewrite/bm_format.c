@@ -1,0 +1,99 @@
+/* Choosing the words that BM layers take and give.
+ *
+ * Scales are powers of two, but for the image's own, so that no change of format needs a
+ * multiplier. A word passes unchanged from one BM layer to the next. Tuning sees the words
+ * saturate, so that is the model's own clipping, and not an overflow. */
+#include "ops/math/math.h"
+#include "rewrite/bm_student.h"
+
+/* The share of the largest value seen that a byte must hold, and the room that a wide word has. */
+static const double BYTE_COVER = 0.85, WIDE_COVER = 4;
+
+/* What becomes of a tensor, seen through the nodes that only pass its values on. */
+struct fate {
+    bool sign_matters; /* not only ReLUs read it */
+    bool feeds_layer;
+};
+
+static bool passes_values(const struct bm_node *n)
+{
+    return n->n_in == 1 &&
+           (n->op == &bm_op_relu || n->op == &bm_op_pool_max || n->op->traits & BM_MOVES_DATA);
+}
+
+static struct fate *find_fates(struct bm_ctx *ctx, const struct bm_graph *g)
+{
+    struct fate *fates = BM_NEW(ctx, struct fate, (size_t)g->n_ids);
+    for (int i = 0; i < g->n_outputs; i++)
+        fates[g->outputs[i].node->id].sign_matters = true;
+    for (const struct bm_node *n = g->last; n; n = n->prev) {
+        struct fate own =
+            passes_values(n) ? fates[n->id] : (struct fate){true, (n->op->traits & BM_LAYER) != 0};
+        for (int i = 0; i < n->n_in; i++) {
+            fates[n->in[i]->id].sign_matters |= own.sign_matters && n->op != &bm_op_relu;
+            fates[n->in[i]->id].feeds_layer |= own.feeds_layer;
+        }
+    }
+    return fates;
+}
+
+static struct bm_result saturating_byte(struct bm_range range, bool is_signed)
+{
+    double top = fmax(range.max, is_signed ? -range.min : 0);
+    top = top > 0 ? BYTE_COVER * top : 1;
+    struct bm_word word = bm_word_for_range((struct bm_range){is_signed ? -top : 0, top}, 8, 1);
+    return (struct bm_result){word, bm_word_min(&word), bm_word_max(&word), false};
+}
+
+static struct bm_result output_format(struct bm_range range, struct fate fate)
+{
+    if (fate.feeds_layer)
+        return saturating_byte(range, fate.sign_matters);
+    double top = range.max > range.min ? WIDE_COVER * fmax(range.max, -range.min) : 1;
+    struct bm_word word = bm_word_for_range((struct bm_range){-top, top}, 16, 1);
+    return bm_result_for(word, (struct bm_range){fate.sign_matters ? -INFINITY : 0, INFINITY});
+}
+
+static struct bm_result input_format(const struct bm_student *student, const struct bm_layer *layer,
+                                     struct bm_range range, const struct bm_samples *samples)
+{
+    const struct bm_node *origin = layer->source->in[0];
+    while (passes_values(origin))
+        origin = origin->in[0];
+    if (student->layer_at[origin->id])
+        return student->layer_at[origin->id]->output;
+    if (origin->op != &bm_op_input)
+        return saturating_byte(range, layer->form.parts == 2);
+
+    /* An input past its range was never tuned for, so here saturation is an overflow. */
+    struct bm_word word;
+    if (!samples || !samples->pixels || !bm_word_for_bytes(&samples->feed.preprocess, &word))
+        word = bm_word_for_range(range, 8, 0);
+    return bm_result_for(word, BM_NO_CLIP);
+}
+
+bool bm_student_round(const struct bm_student *student, const struct bm_calibration *calibration)
+{
+    struct bm_ctx *scratch = bm_ctx_new();
+    const struct bm_graph *source = student->weights.source;
+    struct bm_network net = bm_network_new(scratch, source, false);
+    struct bm_node **made = bm_student_build(student, &net, 0, 0);
+    struct bm_observation *seen = BM_NEW(scratch, struct bm_observation, (size_t)student->n_layers);
+    for (int i = 0; i < student->n_layers; i++) {
+        const struct bm_node *n = student->layers[i].source;
+        seen[i] = (struct bm_observation){n, .x = made[n->in[0]->id], .y = made[n->id]};
+    }
+    bool ok = bm_observe(scratch, net.graph, calibration, student->n_layers, seen);
+
+    const struct fate *fates = find_fates(scratch, source);
+    for (int i = 0; ok && i < student->n_layers; i++) {
+        struct bm_layer *layer = &student->layers[i];
+        struct bm_range x = bm_channels_range(seen[i].in, bm_channels_of(layer->source->in[0]));
+        struct bm_range y = bm_channels_range(seen[i].out, layer->filters);
+        layer->input = input_format(student, layer, x, calibration->samples);
+        layer->output = output_format(y, fates[layer->source->id]);
+        bm_layer_round(layer, &seen[i]);
+    }
+    bm_ctx_close(scratch, student->ctx);
+    return ok;
+}

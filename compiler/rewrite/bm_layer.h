@@ -1,0 +1,85 @@
+/* One layer on its way from ordinary to BM form. At every stage, in real numbers,
+ *
+ *     branch = MAX over its weights of (part of x / input_unit) * 2^log_weight
+ *     y[f]   = unit[f] * (SUM added branches - SUM subtracted branches + bias[f])
+ *
+ * At first the units keep the numbers near 1, which suits p-norms and one learning rate for all
+ * layers. In the end they are the steps of the integer model's words. */
+#ifndef BM_REWRITE_BM_LAYER_H
+#define BM_REWRITE_BM_LAYER_H
+
+#include "rewrite/bm_observe.h"
+#include "train/network.h"
+
+/* The logarithms have BM_OCTAVE steps to an octave. The exp table has BM_EXP_ENTRIES, the first of
+ * which is 0. Codes are BM_GAIN_STEPS too high, so that a weight can amplify as well. */
+enum { BM_OCTAVE = 8, BM_EXP_ENTRIES = 64, BM_GAIN_STEPS = 32, BM_MAX_BIAS = 1 << 20 };
+#define BM_BRANCH_CEILING exp2f((BM_EXP_ENTRIES - 1.0F) / BM_OCTAVE)
+#define BM_NO_WEIGHT (-40.0F) /* the log weight of an empty place */
+
+/* The learning rate is for log weights. Other parameters move this much as fast, for their size. */
+#define BM_LINEAR_RATE 0.25F
+
+enum bm_stage {
+    BM_PLAIN,      /* as above */
+    BM_NORMALISED, /* the branches' sum passes through batch norm, and is multiplied by `gain` */
+    BM_ROUNDED,    /* as above, with all the rounding and saturation of bmconv */
+};
+
+/* What to make of a layer. */
+struct bm_form {
+    int parts;    /* of the inputs: 1, or 2 if they can be negative */
+    int branches; /* for each sign and each part; 0 leaves the layer ordinary */
+    int length;   /* the weights in a branch; 0 keeps them all */
+};
+
+struct bm_layer {
+    const struct bm_node *source; /* an fconv with constant weights */
+    struct bm_form form;
+    enum bm_stage stage;
+    int filters;
+
+    int32_t *index;                  /* as bmconv's: [F, 2, parts * branches, L] */
+    struct bm_parameter *log_weight; /* of that shape, to base 2 */
+    struct bm_parameter *bias;
+    float input_unit, *unit;
+
+    struct bm_parameter *gain, *mean, *variance; /* while normalised */
+    struct bm_result input, output;              /* once rounded */
+};
+
+/* Converts the weights as the paper does, and shares the `length` that matter most in each branch
+ * out among the branches; 0 keeps all. With `to_tune`, places that are left over get small weights,
+ * which may grow. `seen` is from the original network. */
+void bm_layer_start(struct bm_ctx *ctx, struct bm_layer *layer, const struct bm_observation *seen,
+                    int length, bool to_tune);
+
+/* From BM_PLAIN to BM_NORMALISED, with the means and deviations that were `seen`; and back. */
+void bm_layer_normalise(struct bm_ctx *ctx, struct bm_layer *layer,
+                        const struct bm_observation *seen);
+void bm_layer_fold(struct bm_layer *layer);
+#define BM_NORM_EPSILON 1e-4F
+
+static inline int bm_layer_length(const struct bm_layer *layer)
+{
+    return (int)layer->log_weight->type.dim[3];
+}
+
+/* Keeps at most the `length` weights of each branch that the loss has been most sensitive to. */
+void bm_layer_prune(struct bm_ctx *ctx, struct bm_layer *layer, int length);
+
+/* From BM_PLAIN to BM_ROUNDED, once `input` and `output` are set. A wide output's scale may change.
+ */
+void bm_layer_round(struct bm_layer *layer, const struct bm_observation *seen);
+
+/* The place of one weight's input, among the layer's inputs. */
+struct bm_place {
+    int part, tap, channel;
+};
+struct bm_place bm_layer_place(const struct bm_layer *layer, int filter, int index);
+
+/* The rounded layer as quantize, bmconv and dequantize, on the floats x. */
+struct bm_node *bm_layer_integer(struct bm_graph *g, const struct bm_layer *layer,
+                                 struct bm_node *x);
+
+#endif

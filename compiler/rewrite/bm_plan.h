@@ -1,0 +1,38 @@
+/* Deciding which layers to rewrite, and with how many branches and weights. */
+#ifndef BM_REWRITE_BM_PLAN_H
+#define BM_REWRITE_BM_PLAN_H
+
+#include "rewrite/bm.h"
+#include "rewrite/bm_layer.h"
+
+/* One of the original's conv or fc layers. */
+struct bm_candidate {
+    const struct bm_node *node;
+    struct bm_observation seen; /* in the original */
+    int most_branches;          /* as the options or the network have it, or 0 */
+    float keep;                 /* likewise */
+    bool chosen;
+    struct bm_form form;
+};
+
+struct bm_rewrite_plan {
+    const struct bm_rewrite_options *options;
+    struct bm_graph *source; /* the original, for BM_SHARD_SIZE samples */
+    struct bm_candidate *layers;
+    int n_layers;
+    bool named;     /* the user chose the layers, so they stay chosen */
+    int generosity; /* how many times the plan has been given more branches */
+};
+
+/* The first plan to try. False after an error. */
+bool bm_plan_rewrite(struct bm_rewrite_plan *plan, const struct bm_graph *g,
+                     const struct bm_rewrite_options *options,
+                     const struct bm_calibration *calibration);
+
+/* Changes to a plan that costs more and should lose less. False if the options leave none. */
+bool bm_plan_relax(struct bm_rewrite_plan *plan);
+
+/* What users call a layer. */
+const char *bm_layer_name(struct bm_ctx *ctx, const struct bm_node *layer);
+
+#endif
