@@ -146,15 +146,14 @@ static bool merge_clips(struct bm_graph *g, struct bm_node *n)
 {
     const struct bm_rescale *outer = n->attrs;
     struct bm_node *x = n->in[0];
-    if (n->n_in != 1 || outer->multiplier.v[0] != 1 || outer->shift != 0 ||
-        !never_overflows(&outer->result))
+    if (n->n_in != 1 || outer->multiplier.v[0] != 1 || outer->shift != 0)
         return false;
     struct bm_interval range = bm_word_interval(x);
     if (bm_same_type(&x->type, &n->type) && range.min >= outer->result.min &&
         range.max <= outer->result.max)
         return replace(g, n, x);
     const struct bm_result *inner = bm_result_of(x);
-    if (!inner || x->uses != 1 || !never_overflows(inner) ||
+    if (!inner || x->uses != 1 || !never_overflows(inner) || !never_overflows(&outer->result) ||
         inner->word.scale != n->type.word.scale)
         return false;
 

@@ -10,13 +10,13 @@
 #include "runtime/kernels/branch_list.h"
 #include "vi.h"
 
-#define BM_MAX_PLANE_TILE (VI_REGISTERS / 8 + 1)
+#define BM_MAX_PLANE_TILE 5
 
 struct bm_planes_params {
     int32_t batch, filters;
     int32_t image_bytes; /* from one image's codes to the next's */
     int32_t plane_bytes; /* of one filter's results: a whole number of tiles */
-    int32_t tile;        /* vectors at a time */
+    int32_t tile;        /* vectors at a time: 1, 2, 3 or the most */
     int32_t exp_entries;
     int32_t min, max;           /* of the result, less its zero point */
     int32_t safe_min, safe_max; /* likewise: what does not overflow */

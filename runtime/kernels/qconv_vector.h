@@ -63,8 +63,13 @@ BM_KERNEL void bm_k_word_image(const struct bm_word_image_params *params, void *
 
 /* A tile is some pixels by a block of filters: eight vectors in all, or for the widest vectors and
  * most registers, sixteen. */
-enum bm_dot_tile { BM_TILE_NARROW, BM_TILE_WIDE, BM_TILE_ONE_PIXEL, BM_TILE_ONE_VECTOR };
-#define BM_TILE_VECTORS (VI_REGISTERS / 2)
+enum bm_dot_tile {
+    BM_DOT_TILE_NARROW,
+    BM_DOT_TILE_WIDE,
+    BM_DOT_TILE_ONE_PIXEL,
+    BM_DOT_TILE_ONE_VECTOR
+};
+#define BM_DOT_TILE_VECTORS (VI_REGISTERS / 2)
 
 struct bm_qconv_vector_params {
     enum bm_dot_kind kind;
@@ -90,11 +95,11 @@ struct bm_dot_block {
     const int32_t *stage;
 };
 
-BM_INLINE void bm_dot_tile(vi *out, const struct bm_dot_block *block, int32_t steps,
+BM_INLINE void bm_dot_sums(vi *out, const struct bm_dot_block *block, int32_t steps,
                            enum bm_dot_kind kind, int pixels, int vectors)
 {
     const uint8_t *weights = block->weights;
-    vi sums[BM_TILE_VECTORS];
+    vi sums[BM_DOT_TILE_VECTORS];
     BM_UNROLL
     for (int i = 0; i < pixels * vectors; i++)
         sums[i] = vi_load(block->stage + (ptrdiff_t)(i % vectors) * BM_STAGE_SIZE + BM_STAGE_BIAS);
@@ -122,25 +127,25 @@ BM_INLINE void bm_dot_tile(vi *out, const struct bm_dot_block *block, int32_t st
 
 BM_INLINE int bm_tile_pixels(enum bm_dot_tile tile)
 {
-    return tile == BM_TILE_NARROW ? 8 : tile == BM_TILE_WIDE ? BM_TILE_VECTORS / 2 : 1;
+    return tile == BM_DOT_TILE_NARROW ? 8 : tile == BM_DOT_TILE_WIDE ? BM_DOT_TILE_VECTORS / 2 : 1;
 }
 
 BM_INLINE int bm_tile_vectors(enum bm_dot_tile tile)
 {
-    return tile == BM_TILE_WIDE ? 2 : tile == BM_TILE_ONE_PIXEL ? 8 : 1;
+    return tile == BM_DOT_TILE_WIDE ? 2 : tile == BM_DOT_TILE_ONE_PIXEL ? 8 : 1;
 }
 
-BM_INLINE void bm_dot_any_tile(vi *out, const struct bm_dot_block *block, int32_t steps,
+BM_INLINE void bm_dot_any_sums(vi *out, const struct bm_dot_block *block, int32_t steps,
                                enum bm_dot_kind kind, enum bm_dot_tile tile)
 {
-    if (tile == BM_TILE_NARROW)
-        bm_dot_tile(out, block, steps, kind, 8, 1);
-    else if (tile == BM_TILE_WIDE)
-        bm_dot_tile(out, block, steps, kind, BM_TILE_VECTORS / 2, 2);
-    else if (tile == BM_TILE_ONE_PIXEL)
-        bm_dot_tile(out, block, steps, kind, 1, 8);
+    if (tile == BM_DOT_TILE_NARROW)
+        bm_dot_sums(out, block, steps, kind, 8, 1);
+    else if (tile == BM_DOT_TILE_WIDE)
+        bm_dot_sums(out, block, steps, kind, BM_DOT_TILE_VECTORS / 2, 2);
+    else if (tile == BM_DOT_TILE_ONE_PIXEL)
+        bm_dot_sums(out, block, steps, kind, 1, 8);
     else
-        bm_dot_tile(out, block, steps, kind, 1, 1);
+        bm_dot_sums(out, block, steps, kind, 1, 1);
 }
 
 /* One block of filters on `count` pixels, whose first result is y's element `out`. */
@@ -149,13 +154,13 @@ BM_INLINE void bm_qconv_block(const struct bm_qconv_vector_params *p, void *y, p
                               int32_t *overflow)
 {
     const int vectors = bm_tile_vectors(p->tile);
-    vi sums[BM_TILE_VECTORS];
+    vi sums[BM_DOT_TILE_VECTORS];
     if (p->kind == BM_DOT_BYTES)
-        bm_dot_any_tile(sums, block, p->steps, BM_DOT_BYTES, p->tile);
+        bm_dot_any_sums(sums, block, p->steps, BM_DOT_BYTES, p->tile);
     else if (p->kind == BM_DOT_HALVES)
-        bm_dot_any_tile(sums, block, p->steps, BM_DOT_HALVES, p->tile);
+        bm_dot_any_sums(sums, block, p->steps, BM_DOT_HALVES, p->tile);
     else
-        bm_dot_tile(sums, block, p->steps, BM_DOT_DEPTHWISE, 8, 1);
+        bm_dot_sums(sums, block, p->steps, BM_DOT_DEPTHWISE, 8, 1);
     for (ptrdiff_t v = 0, f = 0; v < vectors && f < filters_left; v++, f += BM_WORD_LANES) {
         vi multiplier = vi_load(block->stage + v * BM_STAGE_SIZE + BM_STAGE_MULTIPLIER);
         vi shift = vi_load(block->stage + v * BM_STAGE_SIZE + BM_STAGE_SHIFT);

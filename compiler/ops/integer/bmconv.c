@@ -160,17 +160,13 @@ static const struct bm_attr bmconv_attrs[] = {
     {0},
 };
 
-/* Its tables are staircases, which are shorter to write than real ones. */
 static const char *const bmconv_examples[] = {
+    BM_EXAMPLE_BRANCHES
     "input x: f32[2,5,9,2]; q = quantize(x, bits=8, signed=true, scale=0.02)\n"
-    "i = i32[2,2,1,3] {0, 3, 9, 1, 15, 4, 7, 2, 2, 12, 5, 6}\n"
-    "w = u8[2,2,1,3] {0, 9, 4, 2, 0, 20, 1, 3, 255, 8, 0, 5}\n"
-    "b = i32[2] {40, -3}; s = i8[2] {1, -1}\n"
-    "l = u8[8,1] {0, 30, 40, 46, 50, 53, 56, 58}; e = u8[8,1] {0, 2, 4, 8, 16, 32, 64, 128}\n"
-    "logs = reshape(broadcast(l, shape=[8,32]), shape=[256])\n"
-    "exps = reshape(broadcast(e, shape=[8,8]), shape=[64])\n"
-    "output bmconv(q, i, w, b, s, logs, exps, kernel=[2,2], stride=[1,1], dilation=[1,1], "
+    "output bmconv(q, i, w, b, s, logs, exps, kernel=[2,2], stride=[1,2], dilation=[1,1], "
     "pad_before=[1,0], pad_after=[0,1], bits=8, min=0)",
+    BM_EXAMPLE_BRANCHES "input x: f32[1,8]; q = quantize(x, bits=8, signed=true, scale=0.02)\n"
+                        "output bmconv(q, i, w, b, s, logs, exps, bits=12, signed=true)",
     NULL,
 };
 

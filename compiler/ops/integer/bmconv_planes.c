@@ -124,7 +124,7 @@ static struct geometry tiled_geometry(const struct bm_plan *plan, const struct b
     struct geometry m = geometry_of(n);
     int64_t pixels = (wanted(plan, &m.axis[ROWS]) - 1) * m.pitch + wanted(plan, &m.axis[COLUMNS]);
     int64_t vectors = bm_ceil_div(pixels, plan->isa->vector_bytes);
-    const int64_t tiles[] = {2, 3, plan->isa->registers / 8 + 1};
+    const int64_t tiles[] = {2, 3, BM_MAX_PLANE_TILE};
     m.tile = 1;
     for (size_t i = 0; i < G_N_ELEMENTS(tiles); i++)
         if (bm_ceil_div(vectors, tiles[i]) * (tiles[i] + 1) <
@@ -338,6 +338,18 @@ static const struct bm_attr planes_attrs[] = {
     {0},
 };
 
+/* What fuse-integer makes it from. */
+static const char *const planes_examples[] = {
+    BM_EXAMPLE_BRANCHES
+    "input x: f32[1,71,2]; q = quantize(x, bits=8, signed=true, scale=0.02)\n"
+    "h = bmconv(q, i, w, b, s, logs, exps, kernel=[4], stride=[1], dilation=[1], pad_before=[1], "
+    "pad_after=[1], bits=8, min=0)\n"
+    "p = pool_max(h, kernel=[2], stride=[2], dilation=[1], pad_before=[0], pad_after=[0])\n"
+    "output bmconv(p, i, w, b, s, logs, exps, kernel=[4], stride=[1], dilation=[2], "
+    "pad_before=[0], pad_after=[2], bits=7, signed=true)",
+    NULL,
+};
+
 const struct bm_op bm_op_bmconv_planes = {
     .name = "bmconv_planes",
     .doc = "A bmconv and its pooling, laid out for a CPU. Only bmcc's own passes make it.",
@@ -345,4 +357,5 @@ const struct bm_op bm_op_bmconv_planes = {
     BM_ATTRS(struct bm_planes, planes_attrs),
     .infer = planes_infer,
     .lower = planes_lower,
+    .examples = planes_examples,
 };

@@ -3,7 +3,7 @@
 
 #include "ops/integer/vector.h"
 
-enum { STEP_BYTES = 4, ROWS = 1, COLUMNS = 2 };
+enum { STEP_BYTES = 4, FEW_PIXELS = 4, ROWS = 1, COLUMNS = 2 };
 
 struct packing {
     const struct bm_node *n;
@@ -39,8 +39,9 @@ static bool choose_kind(struct packing *k, const struct bm_isa *isa)
     struct bm_interval range = bm_centred_range(&x->type.word);
     if (weights == BM_I32 || range.min < INT16_MIN || range.max > INT16_MAX)
         return false;
-    /* AVX2 has no exact product of bytes, and it is faster to widen them beforehand. */
-    bool bytes = weights == BM_I8 && x->type.word.bits <= 8 && isa->id != BM_ISA_AVX2;
+    /* AVX2 multiplies halves faster, which pays where the wider weights are used often. */
+    bool bytes = weights == BM_I8 && x->type.word.bits <= 8 &&
+                 (isa->id != BM_ISA_AVX2 || bm_patch_count(&k->patch) < FEW_PIXELS);
     bool depthwise = k->patch.groups > 1 && k->patch.channels == 1 && k->patch.filters == 1;
     k->p.kind = depthwise ? BM_DOT_DEPTHWISE : bytes ? BM_DOT_BYTES : BM_DOT_HALVES;
     k->element_bytes = k->p.kind == BM_DOT_BYTES ? 1 : 2;
@@ -54,11 +55,12 @@ static void choose_tile(struct packing *k, const struct bm_isa *isa)
     k->lanes = isa->vector_bytes / STEP_BYTES;
     int64_t vectors = bm_ceil_div(k->p.filters, k->lanes);
     if (k->p.kind == BM_DOT_DEPTHWISE)
-        k->p.tile = BM_TILE_NARROW;
-    else if (bm_patch_count(&k->patch) < 4)
-        k->p.tile = vectors % 8 == 0 || vectors % 8 > 3 ? BM_TILE_ONE_PIXEL : BM_TILE_ONE_VECTOR;
+        k->p.tile = BM_DOT_TILE_NARROW;
+    else if (bm_patch_count(&k->patch) < FEW_PIXELS)
+        k->p.tile =
+            vectors % 8 == 0 || vectors % 8 > 3 ? BM_DOT_TILE_ONE_PIXEL : BM_DOT_TILE_ONE_VECTOR;
     else
-        k->p.tile = vectors % 2 ? BM_TILE_NARROW : BM_TILE_WIDE;
+        k->p.tile = vectors % 2 ? BM_DOT_TILE_NARROW : BM_DOT_TILE_WIDE;
     k->vectors = bm_tile_vectors(k->p.tile);
     k->blocks = bm_ceil_div(vectors, k->vectors);
 }

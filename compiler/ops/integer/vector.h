@@ -28,6 +28,16 @@ bool bm_suits_planes(const struct bm_node *bmconv);
 struct bm_ref bm_branch_list(struct bm_plan *plan, const struct bm_node *layer,
                              const int32_t *offsets, int32_t group_step);
 
+/* For examples: two filters on eight inputs. The tables are staircases, which are short to write.
+ */
+#define BM_EXAMPLE_BRANCHES                                                                    \
+    "i = i32[2,2,1,3] {0, 3, 9, 1, 15, 4, 7, 2, 2, 12, 5, 6}\n"                                \
+    "w = u8[2,2,1,3] {0, 9, 4, 2, 0, 20, 1, 3, 255, 8, 0, 5}\n"                                \
+    "b = i32[2] {40, -3}; s = i8[2] {1, -1}\n"                                                 \
+    "l = u8[8,1] {0, 30, 40, 46, 50, 53, 56, 58}; e = u8[8,1] {0, 2, 4, 8, 16, 32, 64, 128}\n" \
+    "logs = reshape(broadcast(l, shape=[8,32]), shape=[256])\n"                                \
+    "exps = reshape(broadcast(e, shape=[8,8]), shape=[64])\n"
+
 /* Whether a layer has at most two spatial axes, and so uses only the last two of `p`. */
 static inline bool bm_is_flat(const struct bm_node *layer)
 {

@@ -173,11 +173,13 @@ BM_INLINE vi vi_dot_i16(vi sum, vi a, vi b)
 {
     return vi_add_i32(sum, _mm256_madd_epi16(a, b));
 }
-/* In halves, because the instruction for bytes saturates. */
+/* The instruction for bytes saturates when it adds two products, so it is given one at a time. */
 BM_INLINE vi vi_dot_u8(vi sum, vi a, vi b)
 {
-    sum = vi_dot_i16(sum, vi_and(a, vi_splat_i16(255)), vi_right_i16(vi_left_i16(b, 8), 8));
-    return vi_dot_i16(sum, vi_right_u16(a, 8), vi_right_i16(b, 8));
+    vi low = _mm256_maddubs_epi16(vi_and(a, vi_splat_i16(0x00ff)), b);
+    vi high = _mm256_maddubs_epi16(vi_and(a, vi_splat_i16(0xff00)), b);
+    return vi_add_i32(sum, vi_add_i32(_mm256_madd_epi16(low, vi_splat_i16(1)),
+                                      _mm256_madd_epi16(high, vi_splat_i16(1))));
 }
 
 /* vi_scale_i32() on the even lanes, with shifts in 64-bit lanes. */
