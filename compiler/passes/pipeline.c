@@ -19,11 +19,9 @@ static const struct bm_pass *const tidying[] = {
     NULL,
 };
 
-/* Quantised layers are found before any scale is folded into their weights. */
-static const struct bm_pass *const to_inference[] = {&bm_pass_drop_dropout, &bm_pass_integer_layers,
-                                                     NULL};
+/* Quantised layers are found last, once their scales and biases are all in place. */
 static const struct bm_pass *const folding[] = {&bm_pass_expand_batch_norm, &bm_pass_fold_affine,
-                                                NULL};
+                                                &bm_pass_integer_layers, NULL};
 
 static const struct bm_pass *const for_cpu[] = {&bm_pass_fuse_float, &bm_pass_fuse_integer, NULL};
 
@@ -38,7 +36,7 @@ const struct bm_pass *const bm_passes[] = {
     &bm_pass_fuse_integer,      NULL,
 };
 
-G_GNUC_NO_INLINE static bool run_all(struct bm_graph *g, const struct bm_pass *const *passes)
+static bool run_all(struct bm_graph *g, const struct bm_pass *const *passes)
 {
     for (; *passes; passes++)
         if (!bm_run_pass(g, *passes))
@@ -53,7 +51,7 @@ bool bm_tidy(struct bm_graph *g)
 
 bool bm_simplify(struct bm_graph *g)
 {
-    return bm_tidy(g) && run_all(g, to_inference) && run_all(g, folding) && bm_tidy(g);
+    return bm_run_pass(g, &bm_pass_drop_dropout) && bm_tidy(g) && run_all(g, folding) && bm_tidy(g);
 }
 
 struct bm_graph *bm_for_cpu(struct bm_ctx *ctx, const struct bm_graph *g, const struct bm_isa *isa)
