@@ -1,6 +1,6 @@
 /* Printing a graph in the core of the DSL.
  *
- *     conv1: f32[1,24,24,8] = fconv(x, conv1.1, conv1.2, kernel=[5,5], ...) @ "conv1" "Conv"
+ *     conv1: f32[1,24,24,8] = fconv(x, conv1_const, conv1_const.1, ...) @ "conv1" "Conv"
  *
  * A line's variable is made from its node's name, and `@` gives that name exactly where the two
  * differ. Constants that are long, or that decimals cannot spell, go to `data` lines at the end.
@@ -174,7 +174,11 @@ static void print_call(struct printer *p, const struct bm_node *n)
 static void print_node(struct printer *p, const struct bm_node *n)
 {
     const char *name = n->loc.node ? n->loc.node : "";
-    const char *variable = p->variables[n->id] = new_variable(p, *name ? name : n->op->name);
+    const char *wish = *name ? name : n->op->name;
+    /* A layer's weights share its name, which is better spent on its result. */
+    if (n->data && n->loc.op)
+        wish = bm_format(p->ctx, "%s_const", name);
+    const char *variable = p->variables[n->id] = new_variable(p, wish);
     g_string_append(p->out, variable);
     if (n->data) {
         g_string_append(p->out, " = ");
