@@ -12,6 +12,12 @@ extern const struct bm_op bm_op_add, bm_op_sub, bm_op_mul, bm_op_div, bm_op_pow,
     bm_op_max;
 extern const struct bm_op bm_op_equal, bm_op_less, bm_op_less_equal; /* to bool */
 extern const struct bm_op bm_op_where;
+extern const struct bm_op bm_op_erf, bm_op_softplus, bm_op_sin, bm_op_cos;
+extern const struct bm_op bm_op_rem;                                  /* has the dividend's sign */
+extern const struct bm_op bm_op_bit_and, bm_op_bit_or, bm_op_bit_xor; /* on bool too */
+extern const struct bm_op bm_op_shift_left, bm_op_shift_right;
+/* gate(a, b) is a where b > 0, and 0 elsewhere: relu's gradient. */
+extern const struct bm_op bm_op_gate;
 
 struct bm_node *bm_unary(struct bm_graph *g, const struct bm_op *op, struct bm_node *x);
 struct bm_node *bm_binary(struct bm_graph *g, const struct bm_op *op, struct bm_node *a,
@@ -37,6 +43,24 @@ extern const struct bm_op bm_op_reduce_sum, bm_op_reduce_mean, bm_op_reduce_max,
     bm_op_reduce_prod;
 struct bm_node *bm_reduce(struct bm_graph *g, const struct bm_op *op, struct bm_node *x,
                           struct bm_ints axes);
+
+/* Undoes broadcasting in a gradient: sums dy along the axes where `like`, of its rank, has 1. */
+struct bm_node *bm_sum_like(struct bm_graph *g, struct bm_node *dy, const struct bm_node *like);
+
+/* Running sums or products. With `exclusive`, an element does not count towards its own. */
+struct bm_scan {
+    int64_t axis;
+    bool exclusive, reverse;
+};
+extern const struct bm_op bm_op_cumsum, bm_op_cumprod;
+
+/* The i64 positions of the k largest or smallest elements along an axis, best first. Among equals
+ * the first wins, or the last. NaN is larger than any number, but wins outright if k is 1. */
+struct bm_top_k {
+    int64_t axis, k;
+    bool smallest, last;
+};
+extern const struct bm_op bm_op_top_k;
 
 struct bm_softmax {
     int64_t axis;
