@@ -175,6 +175,28 @@ struct bm_ref bm_lower_ending(struct bm_plan *plan, const struct bm_node *n, str
     return bm_ref_of(plan, n->in[3]);
 }
 
+/* A constant with each row of `columns` floats written m times. */
+static float *repeated(struct bm_ctx *ctx, const struct bm_node *n, int64_t columns, int64_t m)
+{
+    int64_t count = bm_type_count(&n->type) * m;
+    float *result = BM_NEW(ctx, float, (size_t)count);
+    for (int64_t i = 0; i < count; i++)
+        result[i] = ((const float *)n->data)[i / (columns * m) * columns + i % columns];
+    return result;
+}
+
+/* How many neighbouring pixels of a depthwise layer with few channels can share a vector. */
+static int64_t pixels_a_vector(const struct bm_isa *isa, const struct bm_node *n, const struct banded *b)
+{
+    const struct bm_axis *last = &b->geometry.axis[BM_MAX_SPATIAL - 1];
+    if (!b->depthwise || last->stride > 1 || !n->in[1]->data || !n->in[2]->data)
+        return 1;
+    int64_t m = MAX(isa->vector_bytes / (int64_t)sizeof(float) / b->filters, 1);
+    while (last->out % m)
+        m--;
+    return m;
+}
+
 void bm_lower_fconv(struct bm_plan *plan, const struct bm_node *n)
 {
     const struct bm_conv *conv = n->attrs;
@@ -192,21 +214,25 @@ void bm_lower_fconv(struct bm_plan *plan, const struct bm_node *n)
     struct bm_grid taps = tap_grid(&b);
     struct bm_grid shifts = shift_grid(&b);
 
-    struct bm_product product =
-        bm_product_new(plan, bm_grid_size(&pixels), bm_grid_size(&taps), b.filters);
+    int64_t m = pixels_a_vector(plan->isa, n, &b);
+pixels.count[3] /= m;
+pixels.step[3] *= m;
+
+struct bm_product product = bm_product_new(plan, bm_grid_size(&pixels), bm_grid_size(&taps), m * b.filters);
     struct bm_product_params *p = &product.params;
     p->a_row = bm_product_walk(&product, &pixels);
     p->a_depth = bm_product_walk(&product, &taps);
     p->a_shift = bm_product_walk(&product, &shifts);
     p->shifts = bm_grid_size(&shifts);
-    p->y_row.step = p->b_row_step = (int32_t)filters_of(n);
+    p->y_row.step = p->b_row_step = (int32_t)(m * filters_of(n));
     product.even_run = pixels.count[3];
     loop_over_bands(&product, &b, (struct bm_place){.a = 1}, (struct bm_place){.y = 1});
     bm_nest_add(&p->nest, b.groups,
                 (struct bm_place){.y = b.filters, .a = b.channels, .b = b.filters, .bias = b.filters});
     read_image(plan, &product, &b, n->in[0]);
-    product.b = n->in[1];
-    product.bias = bm_ref_of(plan, n->in[2]);
+    struct bm_node shared = {.data = m > 1 ? repeated(plan->ctx, n->in[1], b.filters, m) : NULL};
+product.b = m > 1 ? &shared : n->in[1];
+product.bias = m > 1 ? bm_ref_const(plan, BM_F32, (size_t)p->columns, repeated(plan->ctx, n->in[2], b.filters, m)) : bm_ref_of(plan, n->in[2]);
     product.y = bm_ref_of(plan, n);
     product.residual = bm_lower_ending(plan, n, &p->ending);
     bm_lower_product(plan, &product);
