@@ -13,9 +13,9 @@
 
 struct bm_winograd_params {
     struct bm_ending_params ending;
-    int32_t rows, vectors; /* of the product's tile, which takes `rows` blocks */
-int32_t channels, filters, columns; /* the last is `filters`, rounded up to whole tiles */
-int32_t images, in[2], out[2], before[2], blocks[2];
+    int32_t rows, vectors;              /* of the product's tile, which takes `rows` blocks */
+    int32_t channels, filters, columns; /* the last is `filters`, rounded up to whole tiles */
+    int32_t images, in[2], out[2], before[2], blocks[2];
     int32_t pooled; /* y holds only the largest output of each block, and `out` is `blocks` */
 };
 
@@ -60,8 +60,10 @@ BM_INLINE void bm_winograd_input(const struct bm_winograd_params *p, struct bm_b
         vf d[16];
         BM_UNROLL
         for (int i = 0; i < 16; i++) {
-            int inside = (size_t)(top + i / 4) < (size_t)p->in[0] && (size_t)(left + i % 4) < (size_t)p->in[1];
-            d[i] = inside ? vf_load(x + (corner + (i / 4 * p->in[1] + i % 4) * channels + c)) : vf_zero();
+            int inside = (size_t)(top + i / 4) < (size_t)p->in[0] &&
+                         (size_t)(left + i % 4) < (size_t)p->in[1];
+            d[i] = inside ? vf_load(x + (corner + (i / 4 * p->in[1] + i % 4) * channels + c))
+                          : vf_zero();
         }
         BM_UNROLL
         for (ptrdiff_t i = 0; i < 4; i++)
@@ -75,7 +77,8 @@ BM_INLINE void bm_winograd_input(const struct bm_winograd_params *p, struct bm_b
     }
 }
 
-BM_INLINE void bm_winograd_multiply(const struct bm_winograd_params *p, struct bm_tile tile, float *results, const float *points, const float *weights)
+BM_INLINE void bm_winograd_multiply(const struct bm_winograd_params *p, struct bm_tile tile,
+                                    float *results, const float *points, const float *weights)
 {
     ptrdiff_t width = (ptrdiff_t)tile.vectors * VF_LANES;
     for (ptrdiff_t point = 0; point < 16; point++) {
@@ -84,7 +87,8 @@ BM_INLINE void bm_winograd_multiply(const struct bm_winograd_params *p, struct b
             const float *rows[BM_TILE_ROWS];
             BM_UNROLL
             for (int i = 0; i < tile.rows * tile.vectors; i++) {
-                rows[i / tile.vectors] = points + (point * tile.rows + i / tile.vectors) * p->channels;
+                rows[i / tile.vectors] =
+                    points + (point * tile.rows + i / tile.vectors) * p->channels;
                 sum[i] = vf_zero();
             }
             for (ptrdiff_t k = 0; k < p->channels; k++, weights += width)
@@ -103,7 +107,8 @@ BM_INLINE void bm_winograd_output(const struct bm_winograd_params *p, struct bm_
 {
     ptrdiff_t filters = p->filters;
     int side = p->pooled ? 1 : 2;
-    ptrdiff_t corner = ((at.image * p->out[0] + side * at.row) * p->out[1] + side * at.column) * filters;
+    ptrdiff_t corner =
+        ((at.image * p->out[0] + side * at.row) * p->out[1] + side * at.column) * filters;
     for (ptrdiff_t f = 0; f < filters; f += VF_LANES) {
         ptrdiff_t count = filters % VF_LANES ? filters - f : VF_LANES;
         vf m[16];
@@ -126,7 +131,8 @@ BM_INLINE void bm_winograd_output(const struct bm_winograd_params *p, struct bm_
                           (p->out[1] % 2 && 2 * at.column + right == p->out[1])))
                 continue;
             ptrdiff_t place = corner + (down * p->out[1] + right) * filters + f;
-            vf_store_upto(y + place, bm_end(&p->ending, m[4 * down + right], residual, place, count), count);
+            vf_store_upto(y + place,
+                          bm_end(&p->ending, m[4 * down + right], residual, place, count), count);
         }
     }
 }
@@ -136,19 +142,23 @@ BM_KERNEL void bm_k_winograd(const struct bm_winograd_params *p, float *y, const
                              const float *weights, const float *bias, const float *residual,
                              float *points)
 {
-    
+
     float *results = points + (ptrdiff_t)16 * p->rows * p->channels;
     int32_t total = p->images * p->blocks[0] * p->blocks[1];
     for (int32_t first = 0; first < total; first += p->rows) {
         /* After the first turn, rows that are not needed hold old points, which do no harm. */
         int32_t count = BM_MIN(p->rows, total - first);
         for (int32_t i = 0; i < count; i++)
-            bm_winograd_input(p, bm_winograd_block(p, first + i), points + (ptrdiff_t)i * p->channels, x);
+            bm_winograd_input(p, bm_winograd_block(p, first + i),
+                              points + (ptrdiff_t)i * p->channels, x);
         if (p->vectors == 2)
-  bm_winograd_multiply(p, (struct bm_tile){VF_REGISTERS > 16 ? 8 : 6, 2, 0}, results, points, weights);
-else
-  bm_winograd_multiply(p, (struct bm_tile){8, 1, 0}, results, points, weights);
-for (int32_t i = 0; i < count; i++) bm_winograd_output(p, bm_winograd_block(p, first + i), y, results + (ptrdiff_t)i * p->columns, bias, residual);
+            bm_winograd_multiply(p, (struct bm_tile){VF_REGISTERS > 16 ? 8 : 6, 2, 0}, results,
+                                 points, weights);
+        else
+            bm_winograd_multiply(p, (struct bm_tile){8, 1, 0}, results, points, weights);
+        for (int32_t i = 0; i < count; i++)
+            bm_winograd_output(p, bm_winograd_block(p, first + i), y,
+                               results + (ptrdiff_t)i * p->columns, bias, residual);
     }
 }
 

@@ -168,7 +168,7 @@ static bool has_words(const struct bm_graph *g)
 static bool print_row(const struct row *row, const struct bm_isa *isa)
 {
     struct build build = {0};
-    if (!build_model(row, isa, &build))
+    if (!build_model(row, isa, &build) || !build.run)
         return false;
     double ours[ROUNDS];
     double theirs[ROUNDS];

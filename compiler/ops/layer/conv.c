@@ -31,7 +31,8 @@ static bool infer_fconv(struct bm_graph *g, struct bm_node *n)
 {
     int64_t filters = channels_of(n->in[1]);
     return bm_need_floats(g, n) && bm_infer_conv(g, n, filters) &&
-           need_shape(g, "weight", n->in[1], weight_type(n->attrs, channels_of(n->in[0]), filters)) &&
+           need_shape(g, "weight", n->in[1],
+                      weight_type(n->attrs, channels_of(n->in[0]), filters)) &&
            need_shape(g, "bias", n->in[2], BM_TYPE(BM_F32, filters));
 }
 
@@ -43,8 +44,9 @@ static bool infer_fused(struct bm_graph *g, struct bm_node *n)
         !bm_check_list(g, "shift_step", &fused->shift_step, window->kernel.n, 1))
         return false;
     for (int i = 0; i < window->kernel.n; i++) {
-        int64_t room = n->in[0]->type.dim[i + 1] + window->pad_before.v[i] + window->pad_after.v[i] -
-                       bm_window_span(window, i) - (fused->shifts.v[i] - 1) * fused->shift_step.v[i];
+        int64_t room = n->in[0]->type.dim[i + 1] + window->pad_before.v[i] +
+                       window->pad_after.v[i] - bm_window_span(window, i) -
+                       (fused->shifts.v[i] - 1) * fused->shift_step.v[i];
         if (room < 0)
             return BM_FAIL(g, "the shifts pass the end of spatial axis %d", i);
         n->type.dim[i + 1] = room / window->stride.v[i] + 1;
@@ -64,11 +66,13 @@ static bool infer_transposed(struct bm_graph *g, struct bm_node *n)
     if (!bm_ints_all(conv->window.pad_before, 0) || !bm_ints_all(conv->window.pad_after, 0))
         return BM_FAIL(g, "it takes no padding: slice its result instead");
     if (conv->groups < 1 || conv->groups > MAX(filters, 1) || filters % conv->groups)
-        return BM_FAIL(g, "%" PRId64 " groups do not divide %" PRId64 " channels", conv->groups, filters);
+        return BM_FAIL(g, "%" PRId64 " groups do not divide %" PRId64 " channels", conv->groups,
+                       filters);
     n->type = n->in[0]->type;
     for (int i = 0; i < conv->window.kernel.n; i++) {
         int64_t *size = &n->type.dim[i + 1];
-        *size = *size ? (*size - 1) * conv->window.stride.v[i] + bm_window_span(&conv->window, i) : 0;
+        *size =
+            *size ? (*size - 1) * conv->window.stride.v[i] + bm_window_span(&conv->window, i) : 0;
     }
     int64_t channels = weight->rank < 2 ? 0 : weight->dim[weight->rank - 2] * conv->groups;
     n->type.dim[n->type.rank - 1] = channels;
@@ -98,13 +102,15 @@ const struct bm_op bm_op_fconv = {
     .infer = infer_fconv,
     .lower = bm_lower_fconv,
     .grad = bm_fconv_grad,
-    .examples = (const char *const[]){
-        "input x: f32[1,9]; output fconv(x, random(f32[9,17]), random(f32[17]))",
-        "input x: f32[2,5,4,3]; input w: f32[3,2,3,7]; input b: f32[7]\n"
-        "output fconv(x, w, b, kernel=[3,2], stride=[2,1], pad_before=[1,0], pad_after=[1,1])",
-        "input x: f32[1,6,17]; input w: f32[3,1,17]\n"
-        "output fconv(x, w, random(f32[17]), kernel=[3], dilation=[2], pad_before=[2], groups=17)",
-        NULL},
+    .examples =
+        (const char *const[]){
+            "input x: f32[1,9]; output fconv(x, random(f32[9,17]), random(f32[17]))",
+            "input x: f32[2,5,4,3]; input w: f32[3,2,3,7]; input b: f32[7]\n"
+            "output fconv(x, w, b, kernel=[3,2], stride=[2,1], pad_before=[1,0], pad_after=[1,1])",
+            "input x: f32[1,6,17]; input w: f32[3,1,17]\n"
+            "output fconv(x, w, random(f32[17]), kernel=[3], dilation=[2], pad_before=[2], "
+            "groups=17)",
+            NULL},
 };
 
 const struct bm_op bm_op_fconv_fused = {
@@ -112,16 +118,21 @@ const struct bm_op bm_op_fconv_fused = {
     .doc = "An fconv with the sum, clipping and max pooling that follow it.",
     .inputs = 3,
     .max_inputs = 4,
-    BM_ATTRS(struct bm_fused_conv, ((const struct bm_attr[]){
-        BM_CONV_ATTRS, {BM_ATTR(struct bm_fused_conv, min)}, {BM_ATTR(struct bm_fused_conv, max)},
-        {BM_ATTR(struct bm_fused_conv, shifts)}, {BM_ATTR(struct bm_fused_conv, shift_step)}, {0}})),
+    BM_ATTRS(struct bm_fused_conv,
+             ((const struct bm_attr[]){BM_CONV_ATTRS,
+                                       {BM_ATTR(struct bm_fused_conv, min)},
+                                       {BM_ATTR(struct bm_fused_conv, max)},
+                                       {BM_ATTR(struct bm_fused_conv, shifts)},
+                                       {BM_ATTR(struct bm_fused_conv, shift_step)},
+                                       {0}})),
     .defaults = &(const struct bm_fused_conv){.conv.groups = 1, .min = -INFINITY, .max = INFINITY},
     .infer = infer_fused,
     .lower = bm_lower_fconv,
-    .examples = (const char *const[]){
-        "input x: f32[1,9,2]; output fconv_fused(x, random(f32[3,2,9]), random(f32[9]), "
-        "kernel=[3], stride=[2], shifts=[2], min=0.0)",
-        NULL},
+    .examples =
+        (const char *const[]){
+            "input x: f32[1,9,2]; output fconv_fused(x, random(f32[3,2,9]), random(f32[9]), "
+            "kernel=[3], stride=[2], shifts=[2], min=0.0)",
+            NULL},
 };
 
 const struct bm_op bm_op_fconv_transposed = {
@@ -133,10 +144,9 @@ const struct bm_op bm_op_fconv_transposed = {
     .infer = infer_transposed,
     .lower = bm_lower_fconv_transposed,
     .grad = bm_fconv_transposed_grad,
-    .examples = (const char *const[]){
-        "input y: f32[2,3,2,4]; input w: f32[2,3,3,4]\n"
-        "output fconv_transposed(y, w, kernel=[2,3], stride=[2,2])",
-        NULL},
+    .examples = (const char *const[]){"input y: f32[2,3,2,4]; input w: f32[2,3,3,4]\n"
+                                      "output fconv_transposed(y, w, kernel=[2,3], stride=[2,2])",
+                                      NULL},
 };
 
 const struct bm_op bm_op_fconv_weight_grad = {
@@ -147,8 +157,7 @@ const struct bm_op bm_op_fconv_weight_grad = {
     .defaults = &conv_defaults,
     .infer = infer_weight_grad,
     .lower = bm_lower_fconv_weight_grad,
-    .examples = (const char *const[]){
-        "input x: f32[2,5,3]; input dy: f32[2,4,9]\n"
-        "output fconv_weight_grad(x, dy, kernel=[3], pad_after=[1])",
-        NULL},
+    .examples = (const char *const[]){"input x: f32[2,5,3]; input dy: f32[2,4,9]\n"
+                                      "output fconv_weight_grad(x, dy, kernel=[3], pad_after=[1])",
+                                      NULL},
 };

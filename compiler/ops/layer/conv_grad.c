@@ -8,7 +8,8 @@ static struct bm_node *zeros(struct bm_graph *g, int64_t count)
     return bm_const_fill(g, BM_TYPE(BM_F32, count), 0);
 }
 
-/* The weight with each axis of its window reversed, and each group's channels and filters swapped. */
+/* The weight with each axis of its window reversed, and each group's channels and filters swapped.
+ */
 static struct bm_node *flipped(struct bm_graph *g, struct bm_node *weight, int64_t groups)
 {
     struct bm_type type = weight->type;

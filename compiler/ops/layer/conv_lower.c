@@ -158,7 +158,8 @@ static int64_t filters_of(const struct bm_node *y)
     return y->type.dim[y->type.rank - 1];
 }
 
-struct bm_ref bm_lower_ending(struct bm_plan *plan, const struct bm_node *n, struct bm_ending_params *ending)
+struct bm_ref bm_lower_ending(struct bm_plan *plan, const struct bm_node *n,
+                              struct bm_ending_params *ending)
 {
     if (n->op != &bm_op_fconv_fused)
         return BM_NO_REF;
@@ -186,7 +187,8 @@ static float *repeated(struct bm_ctx *ctx, const struct bm_node *n, int64_t colu
 }
 
 /* How many neighbouring pixels of a depthwise layer with few channels can share a vector. */
-static int64_t pixels_a_vector(const struct bm_isa *isa, const struct bm_node *n, const struct banded *b)
+static int64_t pixels_a_vector(const struct bm_isa *isa, const struct bm_node *n,
+                               const struct banded *b)
 {
     const struct bm_axis *last = &b->geometry.axis[BM_MAX_SPATIAL - 1];
     if (!b->depthwise || last->stride > 1 || !n->in[1]->data || !n->in[2]->data)
@@ -200,25 +202,26 @@ static int64_t pixels_a_vector(const struct bm_isa *isa, const struct bm_node *n
 void bm_lower_fconv(struct bm_plan *plan, const struct bm_node *n)
 {
     const struct bm_conv *conv = n->attrs;
-    const struct bm_fused_conv *fused = n->op == &bm_op_fconv_fused ? n->attrs : NULL;
+    const struct bm_fused_conv *fused = n->attrs;
     struct bm_geometry geometry = bm_geometry_of(&conv->window, &n->in[0]->type, &n->type);
-    for (int i = 0; fused && i < fused->shifts.n; i++) {
+    for (int i = 0; n->op == &bm_op_fconv_fused && i < fused->shifts.n; i++) {
         struct bm_axis *axis = bm_geometry_axis(&geometry, i, fused->shifts.n);
         axis->shifts = fused->shifts.v[i];
         axis->shift_step = fused->shift_step.v[i];
     }
     if (bm_lower_winograd(plan, n, &geometry))
- return;
- struct banded b = cut(geometry, conv->groups, filters_of(n), BAND_PIXELS);
+        return;
+    struct banded b = cut(geometry, conv->groups, filters_of(n), BAND_PIXELS);
     struct bm_grid pixels = pixel_grid(&b);
     struct bm_grid taps = tap_grid(&b);
     struct bm_grid shifts = shift_grid(&b);
 
     int64_t m = pixels_a_vector(plan->isa, n, &b);
-pixels.count[3] /= m;
-pixels.step[3] *= m;
+    pixels.count[3] /= m;
+    pixels.step[3] *= m;
 
-struct bm_product product = bm_product_new(plan, bm_grid_size(&pixels), bm_grid_size(&taps), m * b.filters);
+    struct bm_product product =
+        bm_product_new(plan, bm_grid_size(&pixels), bm_grid_size(&taps), m * b.filters);
     struct bm_product_params *p = &product.params;
     p->a_row = bm_product_walk(&product, &pixels);
     p->a_depth = bm_product_walk(&product, &taps);
@@ -227,12 +230,15 @@ struct bm_product product = bm_product_new(plan, bm_grid_size(&pixels), bm_grid_
     p->y_row.step = p->b_row_step = (int32_t)(m * filters_of(n));
     product.even_run = pixels.count[3];
     loop_over_bands(&product, &b, (struct bm_place){.a = 1}, (struct bm_place){.y = 1});
-    bm_nest_add(&p->nest, b.groups,
-                (struct bm_place){.y = b.filters, .a = b.channels, .b = b.filters, .bias = b.filters});
+    bm_nest_add(
+        &p->nest, b.groups,
+        (struct bm_place){.y = b.filters, .a = b.channels, .b = b.filters, .bias = b.filters});
     read_image(plan, &product, &b, n->in[0]);
     struct bm_node shared = {.data = m > 1 ? repeated(plan->ctx, n->in[1], b.filters, m) : NULL};
-product.b = m > 1 ? &shared : n->in[1];
-product.bias = m > 1 ? bm_ref_const(plan, BM_F32, (size_t)p->columns, repeated(plan->ctx, n->in[2], b.filters, m)) : bm_ref_of(plan, n->in[2]);
+    product.b = m > 1 ? &shared : n->in[1];
+    product.bias = m > 1 ? bm_ref_const(plan, BM_F32, (size_t)p->columns,
+                                        repeated(plan->ctx, n->in[2], b.filters, m))
+                         : bm_ref_of(plan, n->in[2]);
     product.y = bm_ref_of(plan, n);
     product.residual = bm_lower_ending(plan, n, &p->ending);
     bm_lower_product(plan, &product);
@@ -262,7 +268,8 @@ void bm_lower_fconv_weight_grad(struct bm_plan *plan, const struct bm_node *n)
     loop_over_bands(&product, &b, (struct bm_place){.a = 1}, (struct bm_place){.b = 1});
     if (p->nest.turns > 1)
         bm_product_accumulate(plan, &product, bm_type_count(&n->type));
-    bm_nest_add(&p->nest, b.groups, (struct bm_place){.y = b.filters, .a = b.channels, .b = b.filters});
+    bm_nest_add(&p->nest, b.groups,
+                (struct bm_place){.y = b.filters, .a = b.channels, .b = b.filters});
     read_image(plan, &product, &b, n->in[0]);
     bm_lower_product(plan, &product);
 }
@@ -312,9 +319,11 @@ void bm_lower_fconv_transposed(struct bm_plan *plan, const struct bm_node *n)
     p->b_row_step = 1;
     product.b_column_step = filters;
     loop_over_bands(&product, &b, (struct bm_place){.y = 1}, (struct bm_place){.a = 1});
-    bm_nest_add(&p->nest, b.groups, (struct bm_place){.y = b.channels, .a = b.filters, .b = b.filters});
+    bm_nest_add(&p->nest, b.groups,
+                (struct bm_place){.y = b.channels, .a = b.filters, .b = b.filters});
     for (int i = 0; i < loops; i++)
-        bm_nest_add(&p->nest, taps.count[i], (struct bm_place){.y = taps.step[i], .b = weights.step[i]});
+        bm_nest_add(&p->nest, taps.count[i],
+                    (struct bm_place){.y = taps.step[i], .b = weights.step[i]});
     product.a = bm_ref_of(plan, y);
     product.b = n->in[1];
     product.y = bm_ref_of(plan, n);

@@ -1,7 +1,8 @@
 /* Einsum, as diagonals, sums and matrix products, taking the operands from left to right.
  *
  * A label is a letter or, for an axis under an ellipsis, its distance from the ellipsis's end. Axes
- * of size 1 are dropped at the start and restored at the end, which is all that broadcasting needs. */
+ * of size 1 are dropped at the start and restored at the end, which is all that broadcasting needs.
+ */
 #include <inttypes.h>
 
 #include "ops/layer/layer.h"
@@ -48,7 +49,8 @@ static bool malformed(const struct equation *e, const char *reason)
 }
 
 /* An ellipsis in `text` stands for `hidden` axes. */
-static bool parse_labels(const struct equation *e, const char *text, int hidden, struct labels *labels)
+static bool parse_labels(const struct equation *e, const char *text, int hidden,
+                         struct labels *labels)
 {
     const char *dots = strstr(text, "...");
     if (strlen(text) + (size_t)(dots ? hidden : 3) > BM_MAX_RANK + 3)
@@ -74,14 +76,16 @@ static bool parse_operand(struct equation *e, const char *text, struct term *ter
     if (!parse_labels(e, text, hidden, &term->labels))
         return false;
     if (term->labels.n != type->rank)
-        return BM_FAIL(e->g, "the term '%s' does not fit its operand, %s", text, bm_shape_text(e->g->ctx, type));
+        return BM_FAIL(e->g, "the term '%s' does not fit its operand, %s", text,
+                       bm_shape_text(e->g->ctx, type));
     e->ellipsis = MAX(e->ellipsis, hidden);
     for (int i = 0; i < type->rank; i++) {
         int64_t *size = &e->size[term->labels.v[i]];
         if (e->uses[term->labels.v[i]]++ == 0 || *size == 1)
             *size = type->dim[i];
         if (type->dim[i] != 1 && type->dim[i] != *size)
-            return BM_FAIL(e->g, "axis %d of the term '%s' has size %" PRId64 ", but elsewhere %" PRId64,
+            return BM_FAIL(e->g,
+                           "axis %d of the term '%s' has size %" PRId64 ", but elsewhere %" PRId64,
                            i, text, type->dim[i], *size);
     }
     return true;
@@ -98,7 +102,8 @@ static bool parse_output(struct equation *e, const char *text)
         return false;
     for (int i = 0; i < e->output.n; i++)
         if (!e->uses[e->output.v[i]] || find(&e->output, e->output.v[i]) != i)
-            return malformed(e, "each letter of the output must stand once there, and in an operand");
+            return malformed(e,
+                             "each letter of the output must stand once there, and in an operand");
     return true;
 }
 
@@ -125,7 +130,8 @@ static bool parse(struct equation *e, const struct bm_use *use)
     return parse_output(e, arrow ? arrow + 2 : NULL);
 }
 
-static struct bm_node *shaped(const struct equation *e, struct bm_node *x, const struct labels *labels)
+static struct bm_node *shaped(const struct equation *e, struct bm_node *x,
+                              const struct labels *labels)
 {
     int64_t shape[2 * BM_MAX_RANK];
     for (int i = 0; i < labels->n; i++)
@@ -154,7 +160,8 @@ static void regroup(const struct equation *e, struct term *term, const int *clas
             }
         }
     }
-    term->node = bm_reshape(e->g, bm_transpose(e->g, x, (struct bm_ints){n, perm}), (struct bm_ints){3, shape});
+    term->node = bm_reshape(e->g, bm_transpose(e->g, x, (struct bm_ints){n, perm}),
+                            (struct bm_ints){3, shape});
 }
 
 static void append(struct labels *to, const struct labels *more)
@@ -238,7 +245,8 @@ static bool expand_einsum(struct bm_graph *g, const struct bm_use *use)
     if (!e.text)
         return BM_FAIL(g, "'equation' is required");
     if (use->n_in > MAX_OPERANDS)
-        return BM_FAIL(g, "it has %d operands, and at most %d are supported", use->n_in, MAX_OPERANDS);
+        return BM_FAIL(g, "it has %d operands, and at most %d are supported", use->n_in,
+                       MAX_OPERANDS);
     if (!parse(&e, use))
         return false;
     memset(e.uses, 0, sizeof e.uses);
@@ -264,7 +272,8 @@ static bool expand_einsum(struct bm_graph *g, const struct bm_use *use)
     return use->out[0] != NULL;
 }
 
-static const struct bm_attr einsum_attrs[] = {{BM_ATTR(struct einsum, equation), .required = true}, {0}};
+static const struct bm_attr einsum_attrs[] = {{BM_ATTR(struct einsum, equation), .required = true},
+                                              {0}};
 
 const struct bm_op bm_op_onnx_einsum = {
     .onnx = "Einsum",

@@ -54,8 +54,9 @@ static void lower_matmul(struct bm_plan *plan, const struct bm_node *n)
                                                a->type.dim[rank - 1], n->type.dim[rank - 1]);
     struct bm_product_params *p = &product.params;
     for (int i = 0; i < batches; i++)
-        bm_nest_add(&p->nest, n->type.dim[i],
-                    (struct bm_place){.y = batch_step(n, i), .a = batch_step(a, i), .b = batch_step(b, i)});
+        bm_nest_add(
+            &p->nest, n->type.dim[i],
+            (struct bm_place){.y = batch_step(n, i), .a = batch_step(a, i), .b = batch_step(b, i)});
     product.a = bm_ref_of(plan, a);
     product.b = b;
     product.y = bm_ref_of(plan, n);
@@ -96,10 +97,10 @@ const struct bm_op bm_op_matmul = {
     .infer = infer_matmul,
     .lower = lower_matmul,
     .grad = matmul_grad,
-    .examples = (const char *const[]){
-        "input a: f32[2,1,3,5]; input b: f32[1,2,5,17]; output matmul(a, b)",
-        "input a: f32[9,2]; output matmul(a, random(f32[2,7]))",
-        "input a: i32[2,3]; input b: i32[3,2]; output matmul(a, b)", NULL},
+    .examples =
+        (const char *const[]){"input a: f32[2,1,3,5]; input b: f32[1,2,5,17]; output matmul(a, b)",
+                              "input a: f32[9,2]; output matmul(a, random(f32[2,7]))",
+                              "input a: i32[2,3]; input b: i32[3,2]; output matmul(a, b)", NULL},
 };
 
 /* x with dimensions of size 1 in front. */
@@ -138,7 +139,8 @@ struct bm_node *bm_matmul(struct bm_graph *g, struct bm_node *a, struct bm_node 
     int rank = MAX(MAX(a->type.rank, b->type.rank), 2);
     struct bm_node *right = b->type.rank == 1 ? bm_reshape(g, b, BM_INTS(b->type.dim[0], 1)) : b;
     struct bm_node *y =
-        right ? BM_ADD(g, &bm_op_matmul, NULL, with_rank(g, a, rank), with_rank(g, right, rank)) : NULL;
+        right ? BM_ADD(g, &bm_op_matmul, NULL, with_rank(g, a, rank), with_rank(g, right, rank))
+              : NULL;
     if (!y)
         return NULL;
     int64_t shape[BM_MAX_RANK];
@@ -191,7 +193,8 @@ static bool expand_gemm(struct bm_graph *g, const struct bm_use *use)
     if (use->in[0]->type.rank != 2 || use->in[1]->type.rank != 2)
         return mismatch(g, use->in[0], use->in[1], "both must be matrices");
     struct bm_node *a = gemm->trans_a ? transposed(g, use->in[0]) : use->in[0];
-    struct bm_node *b = times(g, gemm->trans_b ? transposed(g, use->in[1]) : use->in[1], gemm->alpha);
+    struct bm_node *b =
+        times(g, gemm->trans_b ? transposed(g, use->in[1]) : use->in[1], gemm->alpha);
     struct bm_node *c = gemm->beta == 0 ? NULL : use->in[2];
     if (!a || !b)
         return false;

@@ -33,13 +33,15 @@ static bool read_kernel(struct bm_graph *g, const struct bm_onnx_window *onnx,
                        bm_shape_text(g->ctx, &weight->type), x->type.rank);
     struct bm_ints given = *kernel;
     *kernel = (struct bm_ints){weight->type.rank - 2, weight->type.dim + 2};
-    if (given.n && (given.n != kernel->n || memcmp(given.v, kernel->v, (size_t)given.n * sizeof *given.v) != 0))
+    if (given.n && (given.n != kernel->n ||
+                    memcmp(given.v, kernel->v, (size_t)given.n * sizeof *given.v) != 0))
         return BM_FAIL(g, "'kernel_shape' differs from the weight, which is %s",
                        bm_shape_text(g->ctx, &weight->type));
     return true;
 }
 
-static void pad_to_same(struct bm_ctx *ctx, struct bm_window *window, const int64_t *size, bool upper)
+static void pad_to_same(struct bm_ctx *ctx, struct bm_window *window, const int64_t *size,
+                        bool upper)
 {
     int rank = window->kernel.n;
     int64_t *pads = BM_NEW(ctx, int64_t, 2 * (size_t)rank);
@@ -104,8 +106,9 @@ static bool check_channels(struct bm_graph *g, const struct bm_use *use, bool tr
     const struct bm_node *weight = use->in[1];
     const struct bm_node *bias = use->in[2];
     if (group < 1 || group > BM_MAX_ELEMENTS || weight->type.dim[0] % group)
-        return BM_FAIL(g, "'group' is %" PRId64 ", but must divide the first dimension of the weight, %s",
-                       group, bm_shape_text(g->ctx, &weight->type));
+        return BM_FAIL(
+            g, "'group' is %" PRId64 ", but must divide the first dimension of the weight, %s",
+            group, bm_shape_text(g->ctx, &weight->type));
     int64_t sizes[] = {weight->type.dim[0], weight->type.dim[1] * group};
     if (x->type.dim[1] != sizes[!transposed]) {
         BM_FAIL(g, "input has %" PRId64 " channels, but weight %s expects %" PRId64, x->type.dim[1],
@@ -130,12 +133,14 @@ static bool expand_conv(struct bm_graph *g, const struct bm_use *use)
     struct bm_node *x = bm_channels_last(g, use->in[0]);
     struct bm_node *bias =
         use->in[2] ? use->in[2] : bm_const_fill(g, BM_TYPE(BM_F32, weight->type.dim[0]), 0);
-    use->out[0] = bm_channels_first(g, BM_ADD(g, &bm_op_fconv, &conv, x, bm_weight_from_onnx(g, weight), bias));
+    use->out[0] = bm_channels_first(
+        g, BM_ADD(g, &bm_op_fconv, &conv, x, bm_weight_from_onnx(g, weight), bias));
     return use->out[0] != NULL;
 }
 
 static const struct onnx_conv conv_defaults = {.group = 1};
-static const struct bm_attr conv_attrs[] = {BM_ONNX_WINDOW_ATTRS, {BM_ATTR(struct onnx_conv, group)}, {0}};
+static const struct bm_attr conv_attrs[] = {
+    BM_ONNX_WINDOW_ATTRS, {BM_ATTR(struct onnx_conv, group)}, {0}};
 
 const struct bm_op bm_op_onnx_conv = {
     .onnx = "Conv",
@@ -166,14 +171,16 @@ static bool transposed_extent(struct bm_graph *g, const struct bm_use *use,
         if (shape.n || pads_to_same(&onnx->window)) {
             size[i] = shape.n ? shape.v[i] : in * window->stride.v[i];
             /* A result larger than the whole grows at its end. */
-            before[i] = front_share(MAX(whole - size[i], 0), onnx->window.auto_pad == BM_PAD_SAME_UPPER);
+            before[i] =
+                front_share(MAX(whole - size[i], 0), onnx->window.auto_pad == BM_PAD_SAME_UPPER);
         } else {
             before[i] = window->pad_before.v[i];
             size[i] = whole - before[i] - window->pad_after.v[i];
         }
         if (size[i] < 1 || whole > BM_MAX_ELEMENTS)
-            return BM_FAIL(g, "spatial axis %d would have size %" PRId64 ", and must be from 1 to %d", i,
-                           size[i] < 1 ? size[i] : whole, BM_MAX_ELEMENTS);
+            return BM_FAIL(g,
+                           "spatial axis %d would have size %" PRId64 ", and must be from 1 to %d",
+                           i, size[i] < 1 ? size[i] : whole, BM_MAX_ELEMENTS);
     }
     return true;
 }

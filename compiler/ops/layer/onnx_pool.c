@@ -37,7 +37,8 @@ static bool read_pool(struct bm_graph *g, const struct bm_use *use, struct bm_wi
         return false;
     *window = *stated;
     /* The specification's sizes for auto_pad are the same in both modes. */
-    if (onnx->ceil_mode && (onnx->window.auto_pad == BM_PAD_NOTSET || onnx->window.auto_pad == BM_PAD_EMPTY))
+    if (onnx->ceil_mode &&
+        (onnx->window.auto_pad == BM_PAD_NOTSET || onnx->window.auto_pad == BM_PAD_EMPTY))
         round_up(g->ctx, window, use->in[0]->type.dim + 2);
     return true;
 }
@@ -108,7 +109,8 @@ static struct bm_node *recount(struct bm_graph *g, const struct bm_use *use,
     bool with_pads = ((const struct onnx_pool *)use->attrs)->count_include_pad;
     int64_t before = stated->pad_before.v[axis];
     int64_t low = with_pads ? 0 : before;
-    int64_t high = before + use->in[0]->type.dim[axis + 2] + (with_pads ? stated->pad_after.v[axis] : 0);
+    int64_t high =
+        before + use->in[0]->type.dim[axis + 2] + (with_pads ? stated->pad_after.v[axis] : 0);
     struct bm_type type = y->type;
     for (int i = 0; i < type.rank; i++)
         type.dim[i] = i == axis + 1 ? type.dim[i] : 1;
@@ -116,7 +118,8 @@ static struct bm_node *recount(struct bm_graph *g, const struct bm_use *use,
     bool needed = false;
     for (int64_t i = 0; i < type.dim[axis + 1]; i++) {
         int64_t start = i * stated->stride.v[axis];
-        int64_t count = taps_before(stated, axis, start, high) - taps_before(stated, axis, start, low);
+        int64_t count =
+            taps_before(stated, axis, start, high) - taps_before(stated, axis, start, low);
         factors[i] = (float)stated->kernel.v[axis] / (float)MAX(count, 1);
         needed |= count != stated->kernel.v[axis];
     }
@@ -167,9 +170,11 @@ static bool expand_global(struct bm_graph *g, const struct bm_use *use)
     struct bm_node *x = use->in[0];
     struct bm_type result = x->type;
     if (result.rank < 2)
-        return BM_FAIL(g, "the input is %s, but needs a batch and channels", bm_shape_text(g->ctx, &result));
+        return BM_FAIL(g, "the input is %s, but needs a batch and channels",
+                       bm_shape_text(g->ctx, &result));
     if (result.rank > BM_MAX_SPATIAL + 2)
-        x = bm_reshape(g, x, BM_INTS(result.dim[0], result.dim[1], bm_type_span(&result, 2, result.rank)));
+        x = bm_reshape(
+            g, x, BM_INTS(result.dim[0], result.dim[1], bm_type_span(&result, 2, result.rank)));
     if (!x)
         return false;
     struct bm_window window = {.kernel = {x->type.rank - 2, x->type.dim + 2}};
@@ -208,21 +213,31 @@ static bool expand_unpool(struct bm_graph *g, const struct bm_use *use)
     }
     struct bm_ints flat = BM_INTS(bm_type_count(&x->type));
     struct bm_node *zero = bm_scalar(g, whole.dtype, 0);
-    struct bm_node *y = BM_ADD(g, &bm_op_scatter, NULL, bm_broadcast(g, zero, BM_INTS(bm_type_count(&whole))),
-                               bm_reshape(g, use->in[1], flat), bm_reshape(g, x, flat));
-    struct bm_pad pad = {.before = bm_ints_filled(g->ctx, whole.rank, 0), .after = {whole.rank, after}};
+    struct bm_node *y =
+        BM_ADD(g, &bm_op_scatter, NULL, bm_broadcast(g, zero, BM_INTS(bm_type_count(&whole))),
+               bm_reshape(g, use->in[1], flat), bm_reshape(g, x, flat));
+    struct bm_pad pad = {.before = bm_ints_filled(g->ctx, whole.rank, 0),
+                         .after = {whole.rank, after}};
     use->out[0] = bm_pad(g, bm_reshape(g, y, (struct bm_ints){whole.rank, whole.dim}), zero, pad);
     return use->out[0] != NULL;
 }
 
-#define POOL_ATTRS(last) \
-    {BM_ONNX_WINDOW_ATTRS, {BM_ATTR(struct onnx_pool, ceil_mode)}, {BM_ATTR(struct onnx_pool, last)}, {0}}
+#define POOL_ATTRS(last)                                              \
+    {                                                                 \
+        BM_ONNX_WINDOW_ATTRS, {BM_ATTR(struct onnx_pool, ceil_mode)}, \
+            {BM_ATTR(struct onnx_pool, last)},                        \
+        {                                                             \
+            0                                                         \
+        }                                                             \
+    }
 static const struct bm_attr max_attrs[] = POOL_ATTRS(storage_order);
 static const struct bm_attr average_attrs[] = POOL_ATTRS(count_include_pad);
 static const struct bm_attr lp_attrs[] = POOL_ATTRS(p);
 static const struct bm_attr global_lp_attrs[] = {{BM_ATTR(struct onnx_pool, p)}, {0}};
 static const struct bm_attr unpool_attrs[] = {{BM_ATTR(struct bm_onnx_window, kernel_shape)},
-    {BM_ATTR(struct bm_onnx_window, strides)}, {BM_ATTR(struct bm_onnx_window, pads)}, {0}};
+                                              {BM_ATTR(struct bm_onnx_window, strides)},
+                                              {BM_ATTR(struct bm_onnx_window, pads)},
+                                              {0}};
 static const struct onnx_pool lp_defaults = {.p = 2};
 
 const struct bm_op bm_op_onnx_max_pool = {

@@ -12,7 +12,8 @@ static bool infer_float_pool(struct bm_graph *g, struct bm_node *n)
 static bool infer_max(struct bm_graph *g, struct bm_node *n)
 {
     enum bm_dtype dtype = n->in[0]->type.dtype;
-    if (dtype != BM_F32 && (bm_dtype_is_float(dtype) || dtype == BM_BOOL || bm_dtype_size(dtype) > 4))
+    if (dtype != BM_F32 &&
+        (bm_dtype_is_float(dtype) || dtype == BM_BOOL || bm_dtype_size(dtype) > 4))
         return BM_FAIL(g, "the input is %s, but must be f32 or integers of up to 32 bits",
                        bm_dtype_name(dtype));
     return bm_infer_window(g, n);
@@ -101,7 +102,8 @@ static void lower_grad(struct bm_plan *plan, const struct bm_node *n)
     if (n->n_in == 2)
         BM_CALL(plan, pool_mean_grad, &p, dx, dy);
     else
-        BM_CALL(plan, pool_max_grad, &p, dx, bm_ref_of(plan, n->in[0]), dy, bm_ref_of(plan, n->in[2]));
+        BM_CALL(plan, pool_max_grad, &p, dx, bm_ref_of(plan, n->in[0]), dy,
+                bm_ref_of(plan, n->in[2]));
 }
 
 static const struct bm_attr window_attrs[] = {BM_WINDOW_ATTRS, {0}};
@@ -113,9 +115,10 @@ const struct bm_op bm_op_pool_max_grad = {
     BM_ATTRS(struct bm_window, window_attrs),
     .infer = infer_grad,
     .lower = lower_grad,
-    .examples = (const char *const[]){
-        "input x: f32[1,5,17]; input dy: f32[1,4,17]\n"
-        "output pool_max_grad(x, dy, pool_max(x, kernel=[2]), kernel=[2])", NULL},
+    .examples =
+        (const char *const[]){"input x: f32[1,5,17]; input dy: f32[1,4,17]\n"
+                              "output pool_max_grad(x, dy, pool_max(x, kernel=[2]), kernel=[2])",
+                              NULL},
 };
 
 const struct bm_op bm_op_pool_mean_grad = {
@@ -125,9 +128,9 @@ const struct bm_op bm_op_pool_mean_grad = {
     BM_ATTRS(struct bm_window, window_attrs),
     .infer = infer_grad,
     .lower = lower_grad,
-    .examples = (const char *const[]){
-        "input x: f32[1,5,7]; input dy: f32[1,2,7]\n"
-        "output pool_mean_grad(x, dy, kernel=[2], stride=[2])", NULL},
+    .examples = (const char *const[]){"input x: f32[1,5,7]; input dy: f32[1,2,7]\n"
+                                      "output pool_mean_grad(x, dy, kernel=[2], stride=[2])",
+                                      NULL},
 };
 
 static struct bm_node *pool_grad(struct bm_graph *g, struct bm_node *n, struct bm_node *dy,
@@ -146,10 +149,12 @@ const struct bm_op bm_op_pool_max = {
     .infer = infer_max,
     .lower = lower_pool,
     .grad = pool_grad,
-    .examples = (const char *const[]){
-        "input x: f32[2,4,5,7]; output pool_max(x, kernel=[2,2], stride=[2,2], pad_after=[0,1])",
-        "input x: i8[1,5,17]; output pool_max(x, kernel=[3], pad_before=[1])",
-        "input x: i16[1,5,3]; output pool_max(x, kernel=[2], dilation=[2])", NULL},
+    .examples =
+        (const char *const[]){"input x: f32[2,4,5,7]; output pool_max(x, kernel=[2,2], "
+                              "stride=[2,2], pad_after=[0,1])",
+                              "input x: i8[1,5,17]; output pool_max(x, kernel=[3], pad_before=[1])",
+                              "input x: i16[1,5,3]; output pool_max(x, kernel=[2], dilation=[2])",
+                              NULL},
 };
 
 const struct bm_op bm_op_pool_mean = {
@@ -161,9 +166,9 @@ const struct bm_op bm_op_pool_mean = {
     .infer = infer_float_pool,
     .lower = lower_pool,
     .grad = pool_grad,
-    .examples = (const char *const[]){
-        "input x: f32[2,4,3,17]; output pool_mean(x, kernel=[3,2], stride=[2,1], pad_before=[1,0])",
-        NULL},
+    .examples = (const char *const[]){"input x: f32[2,4,3,17]; output pool_mean(x, kernel=[3,2], "
+                                      "stride=[2,1], pad_before=[1,0])",
+                                      NULL},
 };
 
 const struct bm_op bm_op_pool_argmax = {
@@ -173,5 +178,6 @@ const struct bm_op bm_op_pool_argmax = {
     BM_ATTRS(struct bm_window, window_attrs),
     .infer = infer_argmax,
     .lower = lower_pool,
-    .examples = (const char *const[]){"input x: f32[2,4,3,2]; output pool_argmax(x, kernel=[2,2])", NULL},
+    .examples =
+        (const char *const[]){"input x: f32[2,4,3,2]; output pool_argmax(x, kernel=[2,2])", NULL},
 };

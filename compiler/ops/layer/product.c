@@ -139,7 +139,8 @@ struct bm_ref bm_product_pack(struct bm_plan *plan, struct bm_product *product, 
 {
     struct bm_product_params *p = &product->params;
     struct bm_panels_params panels = {
-        {.turns = 1}, p->depth, p->columns, p->b_row_step, (int32_t)product->b_column_step, (int32_t)width};
+        {.turns = 1},  p->depth, p->columns, p->b_row_step, (int32_t)product->b_column_step,
+        (int32_t)width};
     for (int loop = 0; loop < p->nest.loops; loop++)
         if (p->nest.b[loop])
             bm_nest_add(&panels.nest, p->nest.count[loop], (struct bm_place){.b = p->nest.b[loop]});
@@ -176,9 +177,11 @@ void bm_lower_product(struct bm_plan *plan, struct bm_product *product)
     p->b_panel_step = (int32_t)width;
 
     bool in_place = !product->b->data && product->b_column_step == 1 && p->columns % width == 0;
-    struct bm_ref b = in_place ? bm_ref_of(plan, product->b) : bm_product_pack(plan, product, width);
+    struct bm_ref b =
+        in_place ? bm_ref_of(plan, product->b) : bm_product_pack(plan, product, width);
     const GArray *list = product->offsets;
-    struct bm_ref offsets = list->len ? bm_ref_const(plan, BM_I32, list->len, list->data) : BM_NO_REF;
+    struct bm_ref offsets =
+        list->len ? bm_ref_const(plan, BM_I32, list->len, list->data) : BM_NO_REF;
     struct bm_ref args[] = {product->y,        product->a,    b,      product->bias,
                             product->residual, product->band, offsets};
     bm_record_call(plan, tile->kernel, p, sizeof *p, args, G_N_ELEMENTS(args));

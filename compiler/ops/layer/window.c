@@ -75,7 +75,9 @@ bool bm_infer_window(struct bm_graph *g, struct bm_node *n)
         int64_t size = padded.dim[i + 1] += window->pad_before.v[i] + window->pad_after.v[i];
         int64_t span = bm_window_span(window, i);
         if (span > size)
-            return BM_FAIL(g, "the window spans %" PRId64 " along spatial axis %d, but the padded input has only %" PRId64,
+            return BM_FAIL(g,
+                           "the window spans %" PRId64
+                           " along spatial axis %d, but the padded input has only %" PRId64,
                            span, i, size);
         n->type.dim[i + 1] = (size - span) / window->stride.v[i] + 1;
     }
@@ -89,8 +91,9 @@ bool bm_infer_conv(struct bm_graph *g, struct bm_node *n, int64_t filters)
     int64_t groups = ((const struct bm_conv *)n->attrs)->groups;
     int64_t *channels = &n->type.dim[n->type.rank - 1];
     if (groups < 1 || groups > MAX(*channels, 1) || *channels % groups || filters % groups)
-        return BM_FAIL(g, "%" PRId64 " groups do not divide %" PRId64 " channels and %" PRId64 " filters",
-                       groups, *channels, filters);
+        return BM_FAIL(
+            g, "%" PRId64 " groups do not divide %" PRId64 " channels and %" PRId64 " filters",
+            groups, *channels, filters);
     *channels = filters;
     return true;
 }
@@ -166,7 +169,8 @@ struct bm_node *bm_crop(struct bm_graph *g, struct bm_node *x, const int64_t *st
         first[i] = MAX(start[i - 1], 0);
         result.dim[i] = size[i - 1];
     }
-    x = bm_pad(g, x, bm_scalar(g, BM_F32, 0), (struct bm_pad){.before = {rank, before}, .after = {rank, after}});
+    x = bm_pad(g, x, bm_scalar(g, BM_F32, 0),
+               (struct bm_pad){.before = {rank, before}, .after = {rank, after}});
     if (!x || bm_same_shape(&x->type, &result))
         return x;
     struct bm_slice slice = {{rank, first}, bm_ints_filled(g->ctx, rank, 1), {rank, result.dim}};

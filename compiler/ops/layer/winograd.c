@@ -43,10 +43,13 @@ bool bm_lower_winograd(struct bm_plan *plan, const struct bm_node *n,
     int64_t lanes = plan->isa->vector_bytes / (int64_t)sizeof(float);
     int64_t channels = geometry->channels;
     int64_t filters = n->type.dim[n->type.rank - 1];
-    struct bm_winograd_params p = {.images = (int32_t)geometry->images, .pooled = is_pooled(axes[0]), .vectors = filters > lanes ? 2 : 1};
+    struct bm_winograd_params p = {.images = (int32_t)geometry->images,
+                                   .pooled = is_pooled(axes[0]),
+                                   .vectors = filters > lanes ? 2 : 1};
     if (plan->isa->id == BM_ISA_PORTABLE || !n->in[1]->data || n->type.rank != 4 ||
         ((const struct bm_conv *)n->attrs)->groups > 1 || channels < FEWEST_CHANNELS ||
-        channels % lanes || filters < FEWEST_FILTERS || !fits(axes[0], p.pooled) || !fits(axes[1], p.pooled))
+        channels % lanes || filters < FEWEST_FILTERS || !fits(axes[0], p.pooled) ||
+        !fits(axes[1], p.pooled))
         return false;
     for (int i = 0; i < 2; i++) {
         p.in[i] = (int32_t)axes[i]->in;
@@ -58,16 +61,18 @@ bool bm_lower_winograd(struct bm_plan *plan, const struct bm_node *n,
         return false;
 
     int64_t width = p.vectors * lanes;
-p.rows = p.vectors == 2 && plan->isa->registers <= 16 ? 6 : 8;
-p.channels = (int32_t)channels;
-p.filters = (int32_t)filters;
-p.columns = (int32_t)((filters + width - 1) / width * width);
-struct bm_product product = bm_product_new(plan, p.rows, channels, filters);
-product.b = &(struct bm_node){.data = transformed(plan->ctx, n->in[1]->data, channels * filters)};
-bm_nest_add(&product.params.nest, 16, (struct bm_place){.b = channels * filters});
-struct bm_ref weights = bm_product_pack(plan, &product, width);
-struct bm_ref residual = bm_lower_ending(plan, n, &p.ending);
-    struct bm_ref points = bm_ref_scratch(plan, (size_t)((channels + p.columns) * 16 * p.rows) * sizeof(float));
+    p.rows = p.vectors == 2 && plan->isa->registers <= 16 ? 6 : 8;
+    p.channels = (int32_t)channels;
+    p.filters = (int32_t)filters;
+    p.columns = (int32_t)((filters + width - 1) / width * width);
+    struct bm_product product = bm_product_new(plan, p.rows, channels, filters);
+    product.b =
+        &(struct bm_node){.data = transformed(plan->ctx, n->in[1]->data, channels * filters)};
+    bm_nest_add(&product.params.nest, 16, (struct bm_place){.b = channels * filters});
+    struct bm_ref weights = bm_product_pack(plan, &product, width);
+    struct bm_ref residual = bm_lower_ending(plan, n, &p.ending);
+    struct bm_ref points =
+        bm_ref_scratch(plan, (size_t)((channels + p.columns) * 16 * p.rows) * sizeof(float));
     BM_CALL(plan, winograd, &p, bm_ref_of(plan, n), bm_ref_of(plan, n->in[0]), weights,
             bm_ref_of(plan, n->in[2]), residual, points);
     return true;

@@ -11,8 +11,13 @@
 #define VF_LANES 4
 #define VF_REGISTERS 16
 
+/* Clang splits an array into halves, and then fills only half of each register. */
 typedef struct {
+#if defined(__clang__) && (defined(__SSE2__) || defined(__ARM_NEON))
+    float lane __attribute__((vector_size(VF_LANES * sizeof(float))));
+#else
     float lane[VF_LANES];
+#endif
 } vf;
 
 /* One truth value for each lane. */
