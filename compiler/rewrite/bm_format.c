@@ -12,7 +12,7 @@ static const double BYTE_COVER = 0.85, WIDE_COVER = 4;
 /* What becomes of a tensor, seen through the nodes that only pass its values on. */
 struct fate {
     bool sign_matters; /* not only ReLUs read it */
-    bool feeds_layer;
+    bool is_inner;     /* not only outputs and softmax read it, so it is held in bytes */
 };
 
 static bool passes_values(const struct bm_node *n)
@@ -28,10 +28,10 @@ static struct fate *find_fates(struct bm_ctx *ctx, const struct bm_graph *g)
         fates[g->outputs[i].node->id].sign_matters = true;
     for (const struct bm_node *n = g->last; n; n = n->prev) {
         struct fate own =
-            passes_values(n) ? fates[n->id] : (struct fate){true, (n->op->traits & BM_LAYER) != 0};
+            passes_values(n) ? fates[n->id] : (struct fate){true, n->op != &bm_op_softmax};
         for (int i = 0; i < n->n_in; i++) {
             fates[n->in[i]->id].sign_matters |= own.sign_matters && n->op != &bm_op_relu;
-            fates[n->in[i]->id].feeds_layer |= own.feeds_layer;
+            fates[n->in[i]->id].is_inner |= own.is_inner;
         }
     }
     return fates;
@@ -47,7 +47,7 @@ static struct bm_result saturating_byte(struct bm_range range, bool is_signed)
 
 static struct bm_result output_format(struct bm_range range, struct fate fate)
 {
-    if (fate.feeds_layer)
+    if (fate.is_inner)
         return saturating_byte(range, fate.sign_matters);
     double top = range.max > range.min ? WIDE_COVER * fmax(range.max, -range.min) : 1;
     struct bm_word word = bm_word_for_range((struct bm_range){-top, top}, 16, 1);

@@ -9,3 +9,6 @@ sources += \
 	compiler/train/validation.c compiler/train/validation.h
 ops += compiler/ops/train/branch_sum.c compiler/ops/train/snap.c
 kernels += runtime/kernels/branch_sum.h runtime/kernels/optimise.h runtime/kernels/snap.h
+unit_tests += tests/unit/test_bm_rewrite.c tests/unit/test_branch_sum.c
+scripts += tests/train_bm.sh
+EXTRA_DIST += docs/bm.md examples/fashion.bmn examples/models/fashion.onnx

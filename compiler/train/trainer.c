@@ -338,11 +338,13 @@ bool bm_trainer_run(struct bm_trainer *trainer, struct bm_network *net, struct b
     };
     if (!check_labels(g, trainer->samples, run.classes) || !build_step(&run, g, logits))
         return false;
+    const struct bm_graph *fitted = bm_for_cpu(g->ctx, g, run.isa);
+    if (!fitted)
+        return false;
 
     struct bm_ctx *scratch = bm_ctx_new();
     g_autoptr(GArray) chunks = run.chunks = g_array_new(FALSE, FALSE, sizeof(struct chunk));
-    make_shards(scratch, &run,
-                bm_program_new(scratch, bm_for_cpu(scratch, g, run.isa), run.isa, false));
+    make_shards(scratch, &run, bm_program_new(scratch, fitted, run.isa, false));
     for (int64_t first = trainer->step; trainer->step < until && isfinite(trainer->loss);)
         take_step(&run, (float)(trainer->step - first) / (float)(until - first));
     bm_progress_clear(&trainer->progress);

@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# bmcc train, then the BM rewrite and its options, on a slice of Fashion-MNIST.
+# shellcheck source=tests/lib.sh
+source "$SRCDIR/tests/lib.sh"
+need_path "$FASHION"
+
+# slice FILE HEADER_BYTES SAMPLE_BYTES COUNT: the first samples of an IDX file, into data/.
+slice() {
+    gzip -dc "$FASHION/$1.gz" >whole
+    {
+        head -c 4 whole
+        printf '\0\0%b' "$(printf '\\x%02x\\x%02x' $(($4 >> 8)) $(($4 & 255)))"
+        head -c $(($2 + $3 * $4)) whole | tail -c +9
+    } >"data/$1"
+}
+mkdir data
+slice train-images-idx3-ubyte 16 784 4000
+slice train-labels-idx1-ubyte 8 1 4000
+slice t10k-images-idx3-ubyte 16 784 1000
+slice t10k-labels-idx1-ubyte 8 1 1000
+
+# at_least LABEL NUMBER FILE: the figure that follows LABEL.
+at_least() {
+    local got
+    got=$(sed -n "s/.*$1 \([0-9.]*\).*/\1/p" "$3")
+    awk "BEGIN { exit !(${got:-0} >= $2) }" || fail "expected '$1' of $2 or more in: $(cat "$3")"
+}
+
+cat >net.bmn <<'END'
+input image: f32[1, 1, 28, 28]
+output image - conv(8, 5, 5, stride=2) - batchnorm - relu - maxpool(2, 2)
+    - conv(12, 3, 3) - relu - dropout(0.1) - fc(10) - softmax
+END
+
+"$BMCC" train net.bmn --data data --epochs 4 -o net.onnx >train.txt 2>progress.txt
+at_least 'test accuracy:' 74 train.txt
+expect_text 'epoch 4 of 4' progress.txt
+"$BMCC" train net.bmn --data data --epochs 1 -o once.onnx &>/dev/null
+"$BMCC" train net.bmn --data data --epochs 1 -o again.onnx &>/dev/null
+cmp once.onnx again.onnx
+
+# rewrite OPTIONS...: into bm.onnx, with the summary in bm.txt.
+rewrite() {
+    "$BMCC" net.onnx "$@" -t onnx -o bm.onnx >bm.txt 2>progress.txt || fail "$(cat progress.txt)"
+}
+
+# Tuning brings the accuracy back, and the figure is that of the file.
+rewrite --bm --data data --epochs 4 --max-drop 5
+at_least 'accuracy after:' 72 bm.txt
+at_least 'of the products, at' 8 bm.txt
+expect_text "chosen on 400 samples: the model's validation split" bm.txt
+expect_text 'fc1    ordinary' bm.txt
+"$BMCC" eval bm.onnx --data data >eval.txt
+expect_text "accuracy after: $(sed -n 's/^accuracy: //p' eval.txt)" bm.txt
+
+rewrite --bm=all --no-tune --branches 1 --keep 0.5
+[[ $(grep -c 'BM, 1 branch per sign' bm.txt) == 3 ]] || fail "$(cat bm.txt)"
+"$BMCC" bm.onnx -t ir >ir.txt
+! grep -E 'qconv|rescale' ir.txt || fail 'a multiplier is left'
+
+rewrite --bm=conv2 --no-tune --data data
+expect_text 'conv1  ordinary' bm.txt
+expect_text 'not tuned' bm.txt
+rewrite --bm --no-tune --data data --scale 1 --mean 300
+expect_text 'the preprocessing is probably wrong' progress.txt
+
+# Too few weights cannot hold the accuracy: named layers fail, and others stay ordinary.
+starved=(--data data --epochs 1 --branches 1 --keep 0.01 --max-drop 2)
+expect_error 1 'saved as net_tuned.onnx' "$BMCC" net.onnx --bm=all "${starved[@]}" -t onnx -o no.onnx
+rewrite --bm "${starved[@]}"
+expect_text 'rewritten: nothing' bm.txt
+
+expect_error 1 "did you mean 'conv2'" "$BMCC" net.onnx --bm=conv22 --no-tune -t ir
+
+echo 'input x: f32[1, 40]; output x - fc(8, branches=2) - relu - fc(2)' >declared.bmn
+"$BMCC" declared.bmn -t onnx -o declared.onnx >bm.txt
+expect_text 'fc1  BM, 2 branches' bm.txt
+expect_text 'fc2  ordinary' bm.txt
