@@ -142,3 +142,14 @@ bool bm_override_ints(struct bm_graph *g, const struct bm_use *use, int i, const
 {
     return !use->in[i] || bm_read_ints(g, use->in[i], what, list);
 }
+
+struct bm_node *bm_iota(struct bm_graph *g, const struct bm_type *x, int axis)
+{
+    struct bm_type type = {BM_I64, .rank = x->rank};
+    for (int i = 0; i < x->rank; i++)
+        type.dim[i] = i == axis ? x->dim[i] : 1;
+    int64_t *positions = BM_NEW(g->ctx, int64_t, (size_t)x->dim[axis]);
+    for (int64_t i = 0; i < x->dim[axis]; i++)
+        positions[i] = i;
+    return bm_const(g, type, positions);
+}

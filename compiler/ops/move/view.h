@@ -40,6 +40,9 @@ bool bm_resolve_axes(struct bm_graph *g, struct bm_ints *axes, int rank);
 bool bm_override_ints(struct bm_graph *g, const struct bm_use *use, int i, const char *what,
                       struct bm_ints *list);
 
+/* Each element's position along `axis`: an i64 constant that broadcasts to x's shape. */
+struct bm_node *bm_iota(struct bm_graph *g, const struct bm_type *x, int axis);
+
 static inline struct bm_ints bm_dims(const struct bm_type *type)
 {
     return (struct bm_ints){type->rank, type->dim};
