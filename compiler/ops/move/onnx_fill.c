@@ -85,8 +85,8 @@ const struct bm_op bm_op_onnx_constant_of_shape = {
 static struct bm_node *test_diagonals(struct bm_graph *g, const struct bm_type *x,
                                       const struct bm_op *test, struct bm_node *k, bool k_first)
 {
-    struct bm_node *rows = bm_iota(g, x, x->rank - 2);
-    struct bm_node *diagonal = bm_binary(g, &bm_op_sub, bm_iota(g, x, x->rank - 1), rows);
+    struct bm_node *rows = bm_axis_positions(g, x, x->rank - 2);
+    struct bm_node *diagonal = bm_binary(g, &bm_op_sub, bm_axis_positions(g, x, x->rank - 1), rows);
     return k_first ? bm_binary(g, test, k, diagonal) : bm_binary(g, test, diagonal, k);
 }
 
@@ -167,7 +167,7 @@ static bool expand_one_hot(struct bm_graph *g, const struct bm_use *use)
         index = bm_where(g, is_negative, from_end, index);
     }
     y.dim[axis] = depth.v[0];
-    struct bm_node *is_hot = bm_binary(g, &bm_op_equal, index, bm_iota(g, &y, (int)axis));
+    struct bm_node *is_hot = bm_binary(g, &bm_op_equal, index, bm_axis_positions(g, &y, (int)axis));
     struct bm_node *values = bm_reshape(g, use->in[2], BM_INTS(2));
     struct bm_node *off = bm_slice_axis(g, values, 0, 0, 1);
     return (use->out[0] = bm_where(g, is_hot, bm_slice_axis(g, values, 0, 1, 1), off));

@@ -9,7 +9,7 @@ static struct bm_node *descend(struct bm_graph *g, struct bm_node *offsets, cons
                                int axis, struct bm_node *index)
 {
     struct bm_node *position =
-        bm_gather(g, bm_iota(g, &BM_TYPE(BM_I64, x->dim[axis]), 0), index, 0);
+        bm_gather(g, bm_axis_positions(g, &BM_TYPE(BM_I64, x->dim[axis]), 0), index, 0);
     if (axis == 0)
         return position;
     offsets = bm_binary_scalar(g, &bm_op_mul, offsets, (double)x->dim[axis]);
@@ -29,7 +29,8 @@ static struct bm_node *element_offsets(struct bm_graph *g, const struct bm_type 
     }
     struct bm_node *offsets = NULL;
     for (int i = 0; i < x->rank; i++)
-        offsets = descend(g, offsets, x, i, i == axis ? indices : bm_iota(g, &indices->type, i));
+        offsets = descend(g, offsets, x, i,
+                          i == axis ? indices : bm_axis_positions(g, &indices->type, i));
     return offsets;
 }
 
@@ -57,7 +58,7 @@ static struct bm_node *tuple_offsets(struct bm_graph *g, const struct bm_type *x
     struct bm_node *offsets = NULL;
     for (int i = 0; i < *depth; i++) {
         struct bm_node *index =
-            i < batch_dims ? bm_iota(g, &list, i)
+            i < batch_dims ? bm_axis_positions(g, &list, i)
                            : bm_reshape(g, bm_slice_axis(g, indices, list.rank, i - batch_dims, 1),
                                         bm_dims(&list));
         offsets = descend(g, offsets, x, i, index);
@@ -203,7 +204,7 @@ static bool expand_reverse_sequence(struct bm_graph *g, const struct bm_use *use
     struct bm_type grid = BM_TYPE(BM_I64, x->type.dim[0], x->type.dim[1]), per_sequence = grid;
     per_sequence.dim[a->time_axis] = 1;
     struct bm_node *length = bm_reshape(g, use->in[1], bm_dims(&per_sequence));
-    struct bm_node *time = bm_iota(g, &grid, (int)a->time_axis);
+    struct bm_node *time = bm_axis_positions(g, &grid, (int)a->time_axis);
     struct bm_node *mirrored =
         bm_binary(g, &bm_op_sub, bm_binary_scalar(g, &bm_op_sub, length, 1), time);
     struct bm_node *source = bm_where(g, bm_binary(g, &bm_op_less, time, length), mirrored, time);

@@ -143,7 +143,7 @@ bool bm_override_ints(struct bm_graph *g, const struct bm_use *use, int i, const
     return !use->in[i] || bm_read_ints(g, use->in[i], what, list);
 }
 
-struct bm_node *bm_iota(struct bm_graph *g, const struct bm_type *x, int axis)
+struct bm_node *bm_axis_positions(struct bm_graph *g, const struct bm_type *x, int axis)
 {
     struct bm_type type = {BM_I64, .rank = x->rank};
     for (int i = 0; i < x->rank; i++)

@@ -41,7 +41,7 @@ bool bm_override_ints(struct bm_graph *g, const struct bm_use *use, int i, const
                       struct bm_ints *list);
 
 /* Each element's position along `axis`: an i64 constant that broadcasts to x's shape. */
-struct bm_node *bm_iota(struct bm_graph *g, const struct bm_type *x, int axis);
+struct bm_node *bm_axis_positions(struct bm_graph *g, const struct bm_type *x, int axis);
 
 static inline struct bm_ints bm_dims(const struct bm_type *type)
 {
