@@ -9,6 +9,14 @@
 
 typedef __m256i vi;
 
+/* Hides where a running value came from. Otherwise gcc keeps one copy of it for each lane size that
+ * the intrinsics cast it to, and moves or spills them on every turn of the loop. */
+BM_INLINE vi vi_opaque(vi a)
+{
+    __asm__("" : "+x"(a));
+    return a;
+}
+
 BM_INLINE vi vi_load(const void *x)
 {
     return _mm256_loadu_si256((const vi *)x);
@@ -82,7 +90,7 @@ BM_INLINE vi vi_xor(vi a, vi b)
 
 BM_INLINE vi vi_max_u8(vi a, vi b)
 {
-    return _mm256_max_epu8(a, b);
+    return vi_opaque(_mm256_max_epu8(a, b));
 }
 BM_INLINE vi vi_excess_u8(vi a, vi b)
 {
@@ -121,11 +129,11 @@ BM_INLINE vi vi_look_up(const vi_table *table, int count, vi a)
 
 BM_INLINE vi vi_add_i16(vi a, vi b)
 {
-    return _mm256_add_epi16(a, b);
+    return vi_opaque(_mm256_add_epi16(a, b));
 }
 BM_INLINE vi vi_sub_i16(vi a, vi b)
 {
-    return _mm256_sub_epi16(a, b);
+    return vi_opaque(_mm256_sub_epi16(a, b));
 }
 BM_INLINE vi vi_min_i16(vi a, vi b)
 {
@@ -171,15 +179,15 @@ BM_INLINE vi vi_right_i32(vi a, int bits)
 
 BM_INLINE vi vi_dot_i16(vi sum, vi a, vi b)
 {
-    return vi_add_i32(sum, _mm256_madd_epi16(a, b));
+    return vi_opaque(vi_add_i32(sum, _mm256_madd_epi16(a, b)));
 }
 /* The instruction for bytes saturates when it adds two products, so it is given one at a time. */
 BM_INLINE vi vi_dot_u8(vi sum, vi a, vi b)
 {
     vi low = _mm256_maddubs_epi16(vi_and(a, vi_splat_i16(0x00ff)), b);
     vi high = _mm256_maddubs_epi16(vi_and(a, vi_splat_i16(0xff00)), b);
-    return vi_add_i32(sum, vi_add_i32(_mm256_madd_epi16(low, vi_splat_i16(1)),
-                                      _mm256_madd_epi16(high, vi_splat_i16(1))));
+    return vi_opaque(vi_add_i32(sum, vi_add_i32(_mm256_madd_epi16(low, vi_splat_i16(1)),
+                                                _mm256_madd_epi16(high, vi_splat_i16(1)))));
 }
 
 /* vi_scale_i32() on the even lanes, with shifts in 64-bit lanes. */

@@ -9,6 +9,14 @@
 
 typedef __m512i vi;
 
+/* Hides where a running value came from. Otherwise gcc keeps one copy of it for each lane size that
+ * the intrinsics cast it to, and moves or spills them on every turn of the loop. */
+BM_INLINE vi vi_opaque(vi a)
+{
+    __asm__("" : "+v"(a));
+    return a;
+}
+
 BM_INLINE vi vi_load(const void *x)
 {
     return _mm512_loadu_si512((const vi *)x);
@@ -76,7 +84,7 @@ BM_INLINE vi vi_xor(vi a, vi b)
 
 BM_INLINE vi vi_max_u8(vi a, vi b)
 {
-    return _mm512_max_epu8(a, b);
+    return vi_opaque(_mm512_max_epu8(a, b));
 }
 BM_INLINE vi vi_excess_u8(vi a, vi b)
 {
@@ -101,11 +109,11 @@ BM_INLINE vi vi_look_up(const vi_table *table, int count, vi a)
 
 BM_INLINE vi vi_add_i16(vi a, vi b)
 {
-    return _mm512_add_epi16(a, b);
+    return vi_opaque(_mm512_add_epi16(a, b));
 }
 BM_INLINE vi vi_sub_i16(vi a, vi b)
 {
-    return _mm512_sub_epi16(a, b);
+    return vi_opaque(_mm512_sub_epi16(a, b));
 }
 BM_INLINE vi vi_min_i16(vi a, vi b)
 {
@@ -151,11 +159,11 @@ BM_INLINE vi vi_right_i32(vi a, int bits)
 
 BM_INLINE vi vi_dot_i16(vi sum, vi a, vi b)
 {
-    return _mm512_dpwssd_epi32(sum, a, b);
+    return vi_opaque(_mm512_dpwssd_epi32(sum, a, b));
 }
 BM_INLINE vi vi_dot_u8(vi sum, vi a, vi b)
 {
-    return _mm512_dpbusd_epi32(sum, a, b);
+    return vi_opaque(_mm512_dpbusd_epi32(sum, a, b));
 }
 
 /* vi_scale_i32() on the even lanes, with shifts in 64-bit lanes. */
