@@ -10,6 +10,11 @@ bool bm_is_reduction(const struct bm_node *n)
            n->op == &bm_op_reduce_max || n->op == &bm_op_reduce_min || n->op == &bm_op_reduce_prod;
 }
 
+bool bm_is_along_axis(const struct bm_node *n)
+{
+    return (n->op->traits & BM_ALONG_AXIS) || n->op == &bm_op_batch_norm;
+}
+
 struct bm_ints bm_perm_of(const struct bm_node *transpose)
 {
     return ((const struct bm_transpose *)transpose->attrs)->perm;
@@ -24,7 +29,7 @@ static bool has_one_axis(const struct bm_node *n)
 {
     if (n->op == &bm_op_gather)
         return n->in[1]->type.rank == 1;
-    return (n->op->traits & BM_ALONG_AXIS) && n->type.rank == n->in[0]->type.rank;
+    return bm_is_along_axis(n) && n->type.rank == n->in[0]->type.rank;
 }
 
 int bm_aligned_inputs(const struct bm_node *n)

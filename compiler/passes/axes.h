@@ -7,6 +7,9 @@
 
 bool bm_is_reduction(const struct bm_node *n);
 
+/* Has BM_ALONG_AXIS, or is a batch norm, whose parameters lie along its axis. */
+bool bm_is_along_axis(const struct bm_node *n);
+
 /* How many of n's first inputs line up with its result, axis by axis. The others are parameters.
  * It is 0 for an operator whose axes cannot be renumbered by bm_add_on_axes(). */
 int bm_aligned_inputs(const struct bm_node *n);

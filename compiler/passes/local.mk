@@ -15,3 +15,5 @@ sources += \
 	compiler/passes/rebatch.c compiler/passes/rebatch.h \
 	compiler/passes/sink_reshapes.c \
 	compiler/passes/sink_transposes.c
+unit_tests += tests/unit/test_passes.c
+EXTRA_DIST += tests/passes

@@ -83,7 +83,7 @@ static bool sink_reshapes(struct bm_graph *g, struct bm_node *n)
         moved = n->in[0];
     else if (n->op->traits & BM_ELEMENTWISE)
         moved = elementwise_before(g, n);
-    else if (n->op->traits & BM_ALONG_AXIS)
+    else if (bm_is_along_axis(n))
         moved = along_axis_before(g, n);
     return bm_rewrite(g, n, bm_reshape_merged(g, moved, bm_shape(n)));
 }
