@@ -33,6 +33,14 @@ static const struct stage_kind *kind_of(const struct bm_node *n)
     return NULL;
 }
 
+const struct bm_node *bm_streamed_input(const struct bm_node *n)
+{
+    int i = 0;
+    while (i + 1 < n->n_in && n->in[i]->data)
+        i++;
+    return n->in[i];
+}
+
 struct bm_instance *bm_stage_instance(const struct bm_stage *stage, const char *module,
                                       const struct bm_stream *in, int bits, int words)
 {
@@ -71,8 +79,12 @@ static const char *refusal(struct bm_ctx *ctx, const struct bm_node *n)
         return NULL;
     if (!kind_of(n))
         return bm_format(ctx, "it needs the operator %s", n->op->name);
-    if (n->op == &bm_op_rescale && n->n_in > 1)
-        return "it joins two tensors, and only chains of layers are built";
+    const struct bm_node *x = bm_streamed_input(n);
+    for (int i = 0; i < n->n_in; i++)
+        if (n->in[i] != x && !n->in[i]->data)
+            return "it joins two tensors, and only chains of layers are built";
+    if (n->op == &bm_op_rescale && !bm_same_shape(&x->type, &n->type))
+        return "its constant is larger than its other operand";
     return NULL;
 }
 
@@ -163,7 +175,7 @@ static struct bm_demand *find_demands(struct bm_ctx *ctx, const struct bm_graph 
     demands[output->id] = (struct bm_demand){bm_type_count(&output->type), 1};
     for (const struct bm_node *n = raw->last; n; n = n->prev)
         if (n->n_in)
-            demands[n->in[0]->id] = demand_of(raw, n, demands[n->id]);
+            demands[bm_streamed_input(n)->id] = demand_of(raw, n, demands[n->id]);
     return demands;
 }
 
@@ -200,7 +212,7 @@ struct bm_netlist *bm_build_netlist(struct bm_ctx *ctx, const struct bm_graph *r
     BM_FOR_NODES (n, raw) {
         if (n->n_in == 0)
             continue;
-        const struct bm_stream *stream = streams[n->in[0]->id];
+        const struct bm_stream *stream = streams[bm_streamed_input(n)->id];
         if (is_in_port(raw, n))
             order_port(netlist, n);
         else if (kind_of(n)->build)

@@ -32,6 +32,9 @@ bm_stage_builder bm_stage_qconv, bm_stage_bmconv, bm_stage_pool_max, bm_stage_re
 struct bm_netlist *bm_build_netlist(struct bm_ctx *ctx, const struct bm_graph *raw, const char *name,
                                     int64_t budget, struct bm_files *files);
 
+/* The operand that streams in: the first that is not constant. */
+const struct bm_node *bm_streamed_input(const struct bm_node *n);
+
 /* Adds an instance that is named after the stage and its module. */
 struct bm_instance *bm_stage_instance(const struct bm_stage *stage, const char *module,
                                       const struct bm_stream *in, int bits, int words);
@@ -83,11 +86,12 @@ void bm_set_scan(const struct bm_stage *stage, struct bm_instance *instance,
 
 /* Rounding. */
 
-/* How one channel's sums become words: the result stage of (bias + sum) * multiplier. */
+/* How one channel's sums become words: the result stage of (bias + sum) * multiplier + addend. */
 struct bm_channel {
     struct bm_interval range; /* of bias + sum */
     int64_t bias, multiplier;
     int shift;
+ int64_t addend;
 };
 
 /* The bits of a signed sum that has yet to get its bias. 0, after an error, if 64 are too few. */

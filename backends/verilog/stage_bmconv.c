@@ -269,7 +269,7 @@ const struct bm_stream *bm_stage_bmconv(const struct bm_stage *stage, const stru
     const struct bm_interval *sums = bm_layer_sums(ctx, n);
     struct bm_channel *channels = BM_NEW(ctx, struct bm_channel, (size_t)layer.filters);
     for (int64_t f = 0; f < layer.filters; f++)
-        channels[f] = (struct bm_channel){sums[f], bias[f], 1, shift[f]};
+        channels[f] = (struct bm_channel){sums[f], bias[f], 1, .shift = shift[f]};
 
     int sum_bits = bm_sum_bits(stage, channels, layer.filters);
     const struct bm_stream *codes = add_logarithms(stage, in, &layer);

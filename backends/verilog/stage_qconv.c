@@ -51,7 +51,7 @@ static struct bm_channel *describe_channels(const struct bm_stage *stage, struct
         channels[f] = (struct bm_channel){{sums[f].min / outside, sums[f].max / outside},
                                           at_zero / outside,
                                           multiplier[f] * outside,
-                                          shift[f]};
+                                          .shift = shift[f]};
     }
     return channels;
 }

@@ -33,11 +33,11 @@ int bm_sum_bits(const struct bm_stage *stage, const struct bm_channel *channels,
     return bits;
 }
 
-static bool scaled(int64_t value, int64_t multiplier, int left, int64_t half, int64_t *result)
+static bool scaled(int64_t value, int64_t multiplier, int left, int64_t addend, int64_t *result)
 {
     return !__builtin_mul_overflow(value, multiplier, result) &&
            !__builtin_mul_overflow(*result, INT64_C(1) << left, result) &&
-           !__builtin_add_overflow(*result, half, result);
+           !__builtin_add_overflow(*result, addend, result);
 }
 
 /* False if a value passes 64 bits. */
@@ -54,10 +54,12 @@ static bool plan_rounding(struct rounding *r, const struct bm_channel *channels,
     for (int64_t i = 0; i < count; i++) {
         const struct bm_channel *c = &channels[i];
         int64_t half = c->shift > 0 ? INT64_C(1) << (c->shift + left - 1) : 0;
+        int64_t addend = 0;
         struct bm_interval total;
-        if (!scaled(c->bias, c->multiplier, left, half, &r->offsets[i]) ||
-            !scaled(c->range.min, c->multiplier, left, half, &total.min) ||
-            !scaled(c->range.max, c->multiplier, left, half, &total.max))
+        if (!scaled(c->addend, 1, left, half, &addend) ||
+            !scaled(c->bias, c->multiplier, left, addend, &r->offsets[i]) ||
+            !scaled(c->range.min, c->multiplier, left, addend, &total.min) ||
+            !scaled(c->range.max, c->multiplier, left, addend, &total.max))
             return false;
         r->factors[i] = c->multiplier;
         r->shifts[i] = c->shift + left - r->least_shift;
@@ -100,7 +102,9 @@ static void set_channels(struct bm_netlist *netlist, struct bm_instance *round,
                          const struct rounding *r, int64_t count)
 {
     int words = round->in->words;
-    int64_t entries = MAX(count, words);
+    int64_t entries = count;
+ while (entries % words)
+ entries *= 2;
     bm_set_parameter(netlist, round, "WORDS", words);
     bm_set_parameter(netlist, round, "BEATS", entries / words);
     bm_set_parameter(netlist, round, "OFFSET_BITS", r->offset_bits);
@@ -150,15 +154,45 @@ const struct bm_stream *bm_round_sums(const struct bm_stage *stage, const struct
     return round->out;
 }
 
+/* Element i of a constant that is broadcast to `shape`, less its zero point. */
+static int64_t broadcast_word(const struct bm_node *constant, const struct bm_type *shape, int64_t i)
+{
+    const struct bm_type *type = &constant->type;
+    struct bm_levels levels = {0};
+    for (int axis = shape->rank - 1; axis >= 0; axis--)
+        bm_levels_add(&levels, shape->dim[axis],
+                      type->dim[axis] > 1 ? bm_type_span(type, axis + 1, type->rank) : 0);
+    return bm_load_int(constant->data, type->dtype, bm_levels_address(&levels, i)) - type->word.zero;
+}
+
+/* After how many words a rescale's constant operands repeat. */
+static int64_t period_of_constants(const struct bm_node *n)
+{
+    for (int axis = 0; axis < n->type.rank; axis++)
+        for (int i = 0; i < n->n_in; i++)
+            if (n->in[i]->data && n->in[i]->type.dim[axis] > 1)
+                return bm_type_span(&n->type, axis, n->type.rank);
+    return 1;
+}
+
 const struct bm_stream *bm_stage_rescale(const struct bm_stage *stage, const struct bm_stream *in)
 {
-    const struct bm_rescale *attrs = stage->node->attrs;
-    const struct bm_word *x = &stage->node->in[0]->type.word;
-    struct bm_channel channel = {{bm_word_min(x) - x->zero, bm_word_max(x) - x->zero},
-                                 -x->zero,
-                                 attrs->multiplier.v[0],
-                                 (int)attrs->shift};
-    return bm_round_sums(stage, in, x->is_signed, &attrs->result, &channel, 1);
+    const struct bm_node *n = stage->node;
+    const struct bm_rescale *attrs = n->attrs;
+    const struct bm_word *x = &bm_streamed_input(n)->type.word;
+    int64_t count = period_of_constants(n);
+    struct bm_channel *channels = BM_NEW(stage->netlist->ctx, struct bm_channel, (size_t)count);
+    for (int64_t c = 0; c < count; c++) {
+        channels[c] = (struct bm_channel){{bm_word_min(x) - x->zero, bm_word_max(x) - x->zero},
+                                          -x->zero, .shift = (int)attrs->shift};
+        for (int i = 0; i < n->n_in; i++) {
+            if (n->in[i]->data)
+                channels[c].addend += broadcast_word(n->in[i], &n->type, c) * attrs->multiplier.v[i];
+            else
+                channels[c].multiplier = attrs->multiplier.v[i];
+        }
+    }
+    return bm_round_sums(stage, in, x->is_signed, &attrs->result, channels, count);
 }
 
 const struct bm_stream *bm_stage_words(const struct bm_stage *stage, const struct bm_stream *in)

@@ -98,8 +98,9 @@ static struct bm_graph *search(const struct bm_survey *survey)
             bm_note(g->ctx, "calibrate on real samples, with --data DIR");
         return NULL;
     }
-    if (model)
-        announce(survey, &precision, &deviations[rung]);
+    /* No error at the first rung means that the model gave every format itself. */
+ if (model && (rung > 0 || deviations[rung].max > 0))
+ announce(survey, &precision, &deviations[rung]);
     return model;
 }
 

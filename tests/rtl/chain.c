@@ -163,10 +163,18 @@ static struct bm_node *add_bmconv(struct bm_node *x)
 
 static struct bm_node *add_rescale(struct bm_node *x)
 {
-    int64_t multiplier = one_in(2) ? 64 : between(-100, 100);
-    struct bm_rescale attrs = {.result = random_result(true), .multiplier = {1, &multiplier}};
+    int64_t multipliers[] = {one_in(2) ? 64 : between(-100, 100), between(-50, 50)};
+    struct bm_rescale attrs = {.result = random_result(true), .multiplier = {1, multipliers}};
     attrs.shift = x->type.word.bits + 7 - attrs.result.word.bits - between(0, 1);
-    return BM_ADD(g, &bm_op_rescale, &attrs, x);
+    if (one_in(2))
+        return BM_ADD(g, &bm_op_rescale, &attrs, x);
+
+    struct bm_type type = x->type;
+    for (int i = 0; i < type.rank; i++)
+        type.dim[i] = one_in(2) ? type.dim[i] : 1;
+    attrs.multiplier.n = 2;
+    return BM_ADD(g, &bm_op_rescale, &attrs,
+                  random_const(type, bm_word_min(&type.word), bm_word_max(&type.word)), x);
 }
 
 static struct bm_node *add_transpose(struct bm_node *x)

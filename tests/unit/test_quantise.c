@@ -156,7 +156,7 @@ TEST(every_node_without_an_integer_form_is_named)
     CU_ASSERT_PTR_NULL(quantised("input x: f32[1,4]; squashed = tanh(x); gated = mul(squashed, x)\n"
                                  "output gated",
                                  &from_nothing));
-    ASSERT_ERROR("'squashed'");
-    ASSERT_ERROR("'gated'");
+    ASSERT_ERROR("test:1:31: error: this has no integer form");
+    ASSERT_ERROR("test:1:48: error: this has no integer form");
     CU_ASSERT_EQUAL(ctx->errors, 2);
 }
