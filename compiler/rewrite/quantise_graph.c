@@ -11,7 +11,7 @@
 #include "ops/math/math.h"
 #include "ops/move/move.h"
 
-enum { LOGIT_BITS = 16, AFFINE_EXTRA_BITS = 4 };
+enum { LOGIT_BITS = 16, AFFINE_EXTRA_BITS = 4, MAX_REFINEMENT = 256 };
 
 /* What is known about one node of the float graph. */
 struct tensor {
@@ -92,11 +92,13 @@ struct tail {
     const struct bm_result *given; /* the model's own format, or NULL */
 };
 
-static struct tail absorb_tail(struct quantiser *q, const struct bm_node *n, struct bm_range clip)
+/* A format far finer than `finest`, as a threshold has, is left to a rescale of its own. */
+static struct tail absorb_tail(struct quantiser *q, const struct bm_node *n, struct bm_range clip,
+                               double finest)
 {
     for (const struct bm_node *user; (user = only_user(q, n)); n = user) {
         struct bm_range next;
-        if (user->op == &bm_op_quantize) {
+        if (user->op == &bm_op_quantize && user->type.word.scale >= finest / MAX_REFINEMENT) {
             q->tensors[user->id].absorbed = true;
             return (struct tail){clip, user->attrs};
         }
@@ -153,7 +155,7 @@ static struct bm_word word_for(const struct quantiser *q, const struct bm_node *
 static struct bm_result result_for(struct quantiser *q, const struct bm_node *n,
                                    struct bm_range clip, struct wish wish)
 {
-    struct tail tail = absorb_tail(q, n, clip);
+    struct tail tail = absorb_tail(q, n, clip, wish.finest);
     return tail.given ? given_result(tail)
                       : bm_result_for(word_for(q, n, tail.clip, wish), tail.clip);
 }

@@ -166,6 +166,10 @@ struct bm_node *bm_quantise_sum(struct bm_graph *g, int count, struct bm_node *c
             return NULL;
         ratio[i] = gain[i] * x[i]->type.word.scale / result->word.scale;
     }
+    /* Past this, every word but the zero point saturates alike. */
+    double steepest = exp2((double)result->word.bits + 1);
+    if (count == 1)
+        ratio[0] = CLAMP(ratio[0], -steepest, steepest);
     double limit = exp2((double)CLAMP(result->word.bits, MULTIPLIER_BITS, 24));
     int shift = shift_within(fmax(fabs(ratio[0]), fabs(ratio[1])), limit);
     int64_t multiplier[2] = {rounded(ldexp(ratio[0], shift)), rounded(ldexp(ratio[1], shift))};
