@@ -31,8 +31,8 @@ struct bm_product_params {
     struct bm_band_params band; /* if a is padded */
     int32_t rows, depth, columns;
     struct bm_walk_params a_row, y_row, a_depth;
-    int32_t even_rows;                  /* within a tile, a's rows are a_row.step apart */
-    int32_t b_row_step, b_panel_step;   /* every panel is whole, whatever `columns` is */
+    int32_t even_rows;                /* within a tile, a's rows are a_row.step apart */
+    int32_t b_row_step, b_panel_step; /* every panel is whole, whatever `columns` is */
     int32_t has_bias;
     struct bm_ending_params ending;
     int32_t shifts; /* y is the largest of this many results, with a moved by a_shift */
@@ -59,7 +59,8 @@ BM_INLINE ptrdiff_t bm_walk(const struct bm_walk_params *walk, const int32_t *of
 }
 
 /* One step of the sum: a column of a, at `offset` in each row, times a row of b. */
-BM_INLINE void bm_tile_step(struct bm_tile tile, const float *const *rows, ptrdiff_t offset, const float *b, ptrdiff_t columns, vf *sum)
+BM_INLINE void bm_tile_step(struct bm_tile tile, const float *const *rows, ptrdiff_t offset,
+                            const float *b, ptrdiff_t columns, vf *sum)
 {
     BM_UNROLL
     for (int r = 0; r < tile.rows; r++) {
@@ -88,11 +89,13 @@ BM_INLINE void bm_tile_multiply(const struct bm_product_params *p, const struct 
             bm_tile_step(tile, rows, list[k], at->b + k * p->b_row_step, at->columns, sum);
     } else {
         for (ptrdiff_t k = 0; k < p->depth; k++)
-            bm_tile_step(tile, rows, k * p->a_depth.step, at->b + k * p->b_row_step, at->columns, sum);
+            bm_tile_step(tile, rows, k * p->a_depth.step, at->b + k * p->b_row_step, at->columns,
+                         sum);
     }
 }
 
-BM_INLINE vf bm_end(const struct bm_ending_params *p, vf sum, const float *residual, ptrdiff_t place, ptrdiff_t count)
+BM_INLINE vf bm_end(const struct bm_ending_params *p, vf sum, const float *residual,
+                    ptrdiff_t place, ptrdiff_t count)
 {
     if (p->has_residual)
         sum = vf_add(sum, vf_load_upto(residual + place, count));
@@ -117,7 +120,7 @@ BM_INLINE void bm_tile_store(const struct bm_product_params *p, const struct bm_
             if (count <= 0)
                 break;
             vf value = bm_end(&p->ending, sum[r * tile.vectors + v], at->residual, place, count);
- if (keep_larger)
+            if (keep_larger)
                 value = vf_max(value, vf_load_upto(at->y + place, count));
             vf_store_upto(at->y + place, value, count);
         }
@@ -174,47 +177,72 @@ BM_INLINE void bm_product(const struct bm_product_params *p, struct bm_tile tile
 
 /* One kernel for each shape of tile: rows by vectors. */
 
-BM_KERNEL void bm_k_product_1x4(const struct bm_product_params *p, float *y, const float *a, const float *b, const float *bias, const float *residual, float *band, const int32_t *offsets)
+BM_KERNEL void bm_k_product_1x4(const struct bm_product_params *p, float *y, const float *a,
+                                const float *b, const float *bias, const float *residual,
+                                float *band, const int32_t *offsets)
 {
     bm_product(p, (struct bm_tile){1, 4, 0}, y, a, b, bias, residual, band, offsets);
 }
 
-BM_KERNEL void bm_k_product_1x8(const struct bm_product_params *p, float *y, const float *a, const float *b, const float *bias, const float *residual, float *band, const int32_t *offsets)
+BM_KERNEL void bm_k_product_1x8(const struct bm_product_params *p, float *y, const float *a,
+                                const float *b, const float *bias, const float *residual,
+                                float *band, const int32_t *offsets)
 {
     bm_product(p, (struct bm_tile){1, 8, 0}, y, a, b, bias, residual, band, offsets);
 }
 
-BM_KERNEL void bm_k_product_4x3(const struct bm_product_params *p, float *y, const float *a, const float *b, const float *bias, const float *residual, float *band, const int32_t *offsets)
+BM_KERNEL void bm_k_product_4x3(const struct bm_product_params *p, float *y, const float *a,
+                                const float *b, const float *bias, const float *residual,
+                                float *band, const int32_t *offsets)
 {
     bm_product(p, (struct bm_tile){4, 3, 0}, y, a, b, bias, residual, band, offsets);
 }
 
-BM_KERNEL void bm_k_product_6x2(const struct bm_product_params *p, float *y, const float *a, const float *b, const float *bias, const float *residual, float *band, const int32_t *offsets)
+BM_KERNEL void bm_k_product_5x4(const struct bm_product_params *p, float *y, const float *a,
+                                const float *b, const float *bias, const float *residual,
+                                float *band, const int32_t *offsets)
+{
+    bm_product(p, (struct bm_tile){5, 4, 0}, y, a, b, bias, residual, band, offsets);
+}
+
+BM_KERNEL void bm_k_product_6x2(const struct bm_product_params *p, float *y, const float *a,
+                                const float *b, const float *bias, const float *residual,
+                                float *band, const int32_t *offsets)
 {
     bm_product(p, (struct bm_tile){6, 2, 0}, y, a, b, bias, residual, band, offsets);
 }
 
-BM_KERNEL void bm_k_product_6x4(const struct bm_product_params *p, float *y, const float *a, const float *b, const float *bias, const float *residual, float *band, const int32_t *offsets)
+BM_KERNEL void bm_k_product_6x4(const struct bm_product_params *p, float *y, const float *a,
+                                const float *b, const float *bias, const float *residual,
+                                float *band, const int32_t *offsets)
 {
     bm_product(p, (struct bm_tile){6, 4, 0}, y, a, b, bias, residual, band, offsets);
 }
 
-BM_KERNEL void bm_k_product_8x1(const struct bm_product_params *p, float *y, const float *a, const float *b, const float *bias, const float *residual, float *band, const int32_t *offsets)
+BM_KERNEL void bm_k_product_8x1(const struct bm_product_params *p, float *y, const float *a,
+                                const float *b, const float *bias, const float *residual,
+                                float *band, const int32_t *offsets)
 {
     bm_product(p, (struct bm_tile){8, 1, 0}, y, a, b, bias, residual, band, offsets);
 }
 
-BM_KERNEL void bm_k_product_8x2(const struct bm_product_params *p, float *y, const float *a, const float *b, const float *bias, const float *residual, float *band, const int32_t *offsets)
+BM_KERNEL void bm_k_product_8x2(const struct bm_product_params *p, float *y, const float *a,
+                                const float *b, const float *bias, const float *residual,
+                                float *band, const int32_t *offsets)
 {
     bm_product(p, (struct bm_tile){8, 2, 0}, y, a, b, bias, residual, band, offsets);
 }
 
-BM_KERNEL void bm_k_product_8x3(const struct bm_product_params *p, float *y, const float *a, const float *b, const float *bias, const float *residual, float *band, const int32_t *offsets)
+BM_KERNEL void bm_k_product_8x3(const struct bm_product_params *p, float *y, const float *a,
+                                const float *b, const float *bias, const float *residual,
+                                float *band, const int32_t *offsets)
 {
     bm_product(p, (struct bm_tile){8, 3, 0}, y, a, b, bias, residual, band, offsets);
 }
 
-BM_KERNEL void bm_k_depthwise(const struct bm_product_params *p, float *y, const float *a, const float *b, const float *bias, const float *residual, float *band, const int32_t *offsets)
+BM_KERNEL void bm_k_depthwise(const struct bm_product_params *p, float *y, const float *a,
+                              const float *b, const float *bias, const float *residual, float *band,
+                              const int32_t *offsets)
 {
     bm_product(p, (struct bm_tile){8, 1, 1}, y, a, b, bias, residual, band, offsets);
 }

@@ -8,6 +8,7 @@
  * environment's ISAS lists the instruction sets; the default is this machine's best, and AVX2. */
 #include <dlfcn.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #include "backends/c/emit.h"
@@ -41,11 +42,20 @@ struct build {
     double bmcc_seconds, cc_seconds;
 };
 
+/* Processor time, which stands still while other programs have the core. */
 static double now(void)
 {
     struct timespec t;
-    clock_gettime(CLOCK_MONOTONIC, &t);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t);
     return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec;
+}
+
+static double children_seconds(void)
+{
+    struct rusage use;
+    getrusage(RUSAGE_CHILDREN, &use);
+    return (double)(use.ru_utime.tv_sec + use.ru_stime.tv_sec) +
+           1e-6 * (double)(use.ru_utime.tv_usec + use.ru_stime.tv_usec);
 }
 
 /* Reads the inputs that are stored beside the peer's file, in ONNX's test layout. */
@@ -54,7 +64,8 @@ static int read_inputs(const struct row *row, struct bm_tensor *stored)
     g_autofree char *folder = g_path_get_dirname(row->peer_path);
     for (int i = 0; i < MAX_INPUTS; i++) {
         const char *path = bm_format(row->ctx, "%s/test_data_set_0/input_%d.pb", folder, i);
-        if (!g_file_test(path, G_FILE_TEST_EXISTS) || !bm_read_onnx_tensor(row->ctx, path, &stored[i]))
+        if (!g_file_test(path, G_FILE_TEST_EXISTS) ||
+            !bm_read_onnx_tensor(row->ctx, path, &stored[i]))
             return i;
     }
     return MAX_INPUTS;
@@ -81,7 +92,8 @@ static bool open_row(struct row *row)
         bool given = i < options.n_given && bm_same_shape(types[i], type);
         for (int64_t k = 0; k < bm_type_count(type); k++)
             bm_store_real(inputs[i], type->dtype, k,
-                          given ? bm_load_real(stored[i].data, types[i]->dtype, k) : bm_random_uniform(&random));
+                          given ? bm_load_real(stored[i].data, types[i]->dtype, k)
+                                : bm_random_uniform(&random));
     }
     row->expected = bm_runs_new(ctx, g, 1, inputs);
     row->peer = peer_open(ctx, row->model_path, g, &row->expected);
@@ -117,11 +129,12 @@ static bool build_model(const struct row *row, const struct bm_isa *isa, struct 
         return false;
     build->bmcc_seconds = row->import_seconds + now() - start;
 
-    const char *argv[] = {"sh", "-c", "${CC:-cc} -O2 -shared -fPIC net.c entry.c -o net.so -lm", NULL};
-    start = now();
+    const char *argv[] = {"sh", "-c", "${CC:-cc} -O2 -shared -fPIC net.c entry.c -o net.so -lm",
+                          NULL};
+    start = children_seconds();
     if (!bm_spawn(ctx, folder, argv, NULL))
         return false;
-    build->cc_seconds = now() - start;
+    build->cc_seconds = children_seconds() - start;
     void *library = dlopen(bm_join_path(ctx, folder, "net.so"), RTLD_NOW);
     void *entry = library ? dlsym(library, "entry") : NULL;
     if (!entry)
@@ -211,7 +224,8 @@ static void print_rows(struct row *row)
 static void print_heading(bool compile_times)
 {
     printf("Batch 1, one thread, against onnxruntime %s on the best instructions that it finds.\n"
-           "Times are the best of %d interleaved rounds; the spread is the middle half of the "
+           "Processor times are the best of %d interleaved rounds; the spread is the middle half "
+           "of the "
            "rounds' ratios.\n\n"
            "| Model | ISA | bmcc, µs | onnxruntime, µs | Ratio | Spread |%s\n"
            "|---|---|--:|--:|--:|--:|%s\n",

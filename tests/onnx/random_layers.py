@@ -61,6 +61,8 @@ def pool() -> Case:
         attrs["ceil_mode"] = pick(0, 1)
     own = {"MaxPool": "storage_order", "AveragePool": "count_include_pad", "LpPool": "p"}[op]
     attrs[own] = pick(1, 2, 3) if op == "LpPool" else pick(0, 1)
+    if attrs.get("count_include_pad") and attrs.get("ceil_mode"):
+        del attrs["dilations"]  # bmcc refuses the three together
     return op, attrs, [[pick(1, 2), pick(1, 3, 17), *size]], pick(1, 2) if op == "MaxPool" else 1
 
 

@@ -132,6 +132,12 @@ static bool expand_average(struct bm_graph *g, const struct bm_use *use)
     struct bm_window window;
     if (!read_pool(g, use, &stated, &window))
         return false;
+    for (int i = 0; i < window.kernel.n; i++)
+        if (((const struct onnx_pool *)use->attrs)->count_include_pad && window.dilation.v[i] > 1 &&
+            window.pad_after.v[i] > stated.pad_after.v[i])
+            return BM_FAIL(
+                g, "a dilated window passes the padding's end, and ONNX's tests and runtimes "
+                   "disagree on its mean: set 'count_include_pad' or 'ceil_mode' to 0");
     struct bm_node *y = BM_ADD(g, &bm_op_pool_mean, &window, bm_channels_last(g, use->in[0]));
     for (int axis = 0; y && axis < window.kernel.n; axis++)
         y = recount(g, use, &stated, axis, y);
@@ -186,7 +192,7 @@ static bool expand_global(struct bm_graph *g, const struct bm_use *use)
     return use->out[0] != NULL;
 }
 
-/* Scatters into the input that the pool must have had; 'output_shape' then pads its end. */
+/* The indices count through the result. */
 static bool expand_unpool(struct bm_graph *g, const struct bm_use *use)
 {
     struct bm_node *x = use->in[0];
@@ -205,20 +211,23 @@ static bool expand_unpool(struct bm_graph *g, const struct bm_use *use)
         (use->in[2] && !bm_read_ints(g, use->in[2], "'output_shape'", &shape)) ||
         !bm_check_list(g, "output_shape", &shape, whole.rank, 0))
         return false;
-    int64_t after[BM_MAX_RANK];
-    for (int i = 0; i < whole.rank; i++) {
-        after[i] = shape.v[i] - whole.dim[i];
-        if (after[i] < 0)
-            return BM_FAIL(g, "'output_shape' must be at least %s", bm_shape_text(g->ctx, &whole));
+    if (use->opset < 22 && memcmp(shape.v, whole.dim, (size_t)shape.n * sizeof *shape.v) != 0) {
+        BM_FAIL(g,
+                "'output_shape' is not %s, and before opset 22 ONNX's tests and runtimes disagree "
+                "on what the indices then mean",
+                bm_shape_text(g->ctx, &whole));
+        return bm_note(g->ctx,
+                       "convert the model to opset 22, where they count through 'output_shape'");
     }
+    memmove(whole.dim, shape.v, (size_t)shape.n * sizeof *shape.v);
+    if (!bm_type_check(g->ctx, &g->loc, &whole))
+        return false;
     struct bm_ints flat = BM_INTS(bm_type_count(&x->type));
     struct bm_node *zero = bm_scalar(g, whole.dtype, 0);
     struct bm_node *y =
         BM_ADD(g, &bm_op_scatter, NULL, bm_broadcast(g, zero, BM_INTS(bm_type_count(&whole))),
                bm_reshape(g, use->in[1], flat), bm_reshape(g, x, flat));
-    struct bm_pad pad = {.before = bm_ints_filled(g->ctx, whole.rank, 0),
-                         .after = {whole.rank, after}};
-    use->out[0] = bm_pad(g, bm_reshape(g, y, (struct bm_ints){whole.rank, whole.dim}), zero, pad);
+    use->out[0] = bm_reshape(g, y, shape);
     return use->out[0] != NULL;
 }
 
@@ -251,7 +260,8 @@ const struct bm_op bm_op_onnx_max_pool = {
 
 const struct bm_op bm_op_onnx_average_pool = {
     .onnx = "AveragePool",
-    .doc = "The mean of each window, in 1 to 3 dimensions.",
+    .doc = "The mean of each window, in 1 to 3 dimensions. As in PyTorch and onnxruntime, what "
+           "ceil_mode adds past the padding is never counted.",
     .inputs = 1,
     BM_ATTRS(struct onnx_pool, average_attrs),
     .expand = expand_average,

@@ -5,8 +5,8 @@
 #include "runtime/kernels/panels.h"
 
 extern const struct bm_kernel bm_kernel_product_1x4, bm_kernel_product_1x8, bm_kernel_product_4x3,
-    bm_kernel_product_6x2, bm_kernel_product_6x4, bm_kernel_product_8x1, bm_kernel_product_8x2,
-    bm_kernel_product_8x3, bm_kernel_depthwise;
+    bm_kernel_product_5x4, bm_kernel_product_6x2, bm_kernel_product_6x4, bm_kernel_product_8x1,
+    bm_kernel_product_8x2, bm_kernel_product_8x3, bm_kernel_depthwise;
 
 struct tile {
     const struct bm_kernel *kernel;
@@ -19,7 +19,8 @@ static const struct tile tiles[] = {
     {&bm_kernel_product_8x1, 8, 1, 16}, {&bm_kernel_product_6x2, 6, 2, 16},
     {&bm_kernel_product_4x3, 4, 3, 16}, {&bm_kernel_product_8x2, 8, 2, 32},
     {&bm_kernel_product_8x3, 8, 3, 32}, {&bm_kernel_product_6x4, 6, 4, 32},
-    {&bm_kernel_product_1x4, 1, 4, 16}, {&bm_kernel_product_1x8, 1, 8, 16},
+    {&bm_kernel_product_5x4, 5, 4, 32}, {&bm_kernel_product_1x4, 1, 4, 16},
+    {&bm_kernel_product_1x8, 1, 8, 16},
 };
 static const struct tile depthwise_tile = {&bm_kernel_depthwise, 8, 1, 16};
 
@@ -33,14 +34,15 @@ static int64_t tile_width(const struct bm_isa *isa, const struct tile *tile)
     return (int64_t)tile->vectors * isa->vector_bytes / (int64_t)sizeof(float);
 }
 
-/* For a core that starts two loads and two multiply-adds a cycle, each of which takes four. Loads
- * cost a little even when they are hidden, since they may miss the cache. */
+/* For a core that starts two loads and two multiply-adds a cycle, each of which takes four. It
+ * fetches about 32 bytes of b a cycle, and loads cost a little even when they are hidden. */
 static double tile_cycles(const struct bm_isa *isa, const struct tile *tile, int64_t rows,
                           int64_t depth, int64_t columns)
 {
     double sums = tile->rows * tile->vectors;
     double loads = tile->rows + tile->vectors;
-    double step = MAX(MAX(sums, loads) / 2, 4) + loads / 16;
+    double fetch = tile->vectors * isa->vector_bytes / 32.0;
+    double step = MAX(MAX(sums, loads) / 2, MAX(fetch, 4)) + loads / 16;
     double count = (double)(ceil_div(rows, tile->rows) * ceil_div(columns, tile_width(isa, tile)));
     return count * (step * (double)depth + sums + tile->rows);
 }
