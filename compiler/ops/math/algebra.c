@@ -158,6 +158,40 @@ struct bm_node *bm_drop_axes(struct bm_graph *g, struct bm_node *x, struct bm_in
     return bm_reshape(g, x, (struct bm_ints){kept, dim});
 }
 
+bool bm_read_int(struct bm_graph *g, struct bm_node *x, const char *what, int64_t *value)
+{
+    struct bm_ints list;
+    if (!bm_read_ints(g, bm_as_scalar(g, x, what), what, &list))
+        return false;
+    *value = list.v[0];
+    return true;
+}
+
+struct bm_node *bm_unit_length(struct bm_graph *g, struct bm_node *x, int axis, double p)
+{
+    struct bm_node *terms = p == 1 ? bm_unary(g, &bm_op_abs, x) : p == 2 ? square(g, x) : x;
+    struct bm_node *length =
+        bm_reduce(g, isinf(p) ? &bm_op_reduce_max : &bm_op_reduce_sum, terms, BM_INTS(axis));
+    if (p == 2)
+        length = bm_unary(g, &bm_op_sqrt, length);
+    struct bm_node *is_zero = bm_binary_scalar(g, &bm_op_equal, length, 0);
+    return divide(g, x, bm_where(g, is_zero, bm_number_like(g, x, 1), length));
+}
+
+struct bm_node *bm_softmax_rows(struct bm_graph *g, const struct bm_use *use, int64_t *axis)
+{
+    struct bm_type merged = use->in[0]->type;
+    if (*axis == BM_UNSET)
+        *axis = use->opset < 13 && merged.rank > 1 ? 1 : -1;
+    if (!bm_check_axis(g, axis, merged.rank))
+        return NULL;
+    if (use->opset < 13) {
+        merged.dim[*axis] = bm_type_span(&merged, (int)*axis, merged.rank);
+        merged.rank = (int)*axis + 1;
+    }
+    return bm_reshape(g, use->in[0], (struct bm_ints){merged.rank, merged.dim});
+}
+
 struct bm_node *bm_pick(struct bm_graph *g, struct bm_node *x, struct bm_node *indices, int axis)
 {
     if (!x || !indices)

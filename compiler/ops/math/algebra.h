@@ -62,6 +62,17 @@ bool bm_check_axes(struct bm_graph *g, struct bm_ints *axes, int rank);
 /* Without the given axes, which ascend and have size 1. */
 struct bm_node *bm_drop_axes(struct bm_graph *g, struct bm_node *x, struct bm_ints axes);
 
+/* Reads a constant of one integer. False after an error. */
+bool bm_read_int(struct bm_graph *g, struct bm_node *x, const char *what, int64_t *value);
+
+/* x over its 1-norm or 2-norm along an axis or, where p is infinite, over its largest element. It
+ * stays as it is where that is 0. */
+struct bm_node *bm_unit_length(struct bm_graph *g, struct bm_node *x, int axis, double p);
+
+/* The input of Softmax or its like, shaped so that the operator works along one axis, which this
+ * settles too. Before opset 13, all the axes from `axis` on count as one. */
+struct bm_node *bm_softmax_rows(struct bm_graph *g, const struct bm_use *use, int64_t *axis);
+
 /* As ONNX's GatherElements. */
 struct bm_node *bm_pick(struct bm_graph *g, struct bm_node *x, struct bm_node *indices, int axis);
 

@@ -1,10 +1,19 @@
-sources += compiler/ops/math/algebra.c compiler/ops/math/algebra.h compiler/ops/math/math.h
+sources += compiler/ops/math/activation.h \
+	compiler/ops/math/algebra.c compiler/ops/math/algebra.h compiler/ops/math/math.h
 ops += \
+	compiler/ops/math/activation.c \
 	compiler/ops/math/binary.c \
 	compiler/ops/math/cast.c \
 	compiler/ops/math/libm.c \
 	compiler/ops/math/normalise.c \
 	compiler/ops/math/onnx_arithmetic.c \
+	compiler/ops/math/onnx_elementwise.c \
+	compiler/ops/math/onnx_loss.c \
+	compiler/ops/math/onnx_ml.c \
+	compiler/ops/math/onnx_norm.c \
+	compiler/ops/math/onnx_recurrent.c \
+	compiler/ops/math/onnx_reduce.c \
+	compiler/ops/math/onnx_series.c \
 	compiler/ops/math/onnx_training.c \
 	compiler/ops/math/reduce.c \
 	compiler/ops/math/unary.c

@@ -4,22 +4,12 @@
 
 static const struct bm_attr softmax_attrs[] = {{BM_ATTR(struct bm_softmax, axis)}, {0}};
 
-/* Before opset 13, all the axes from `axis` on count as one. */
 static bool softmax_expand(struct bm_graph *g, const struct bm_use *use)
 {
     struct bm_softmax softmax = *(const struct bm_softmax *)use->attrs;
-    struct bm_node *x = use->in[0];
-    struct bm_type merged = x->type;
-    if (softmax.axis == BM_UNSET)
-        softmax.axis = use->opset < 13 && merged.rank > 1 ? 1 : -1;
-    if (!bm_check_axis(g, &softmax.axis, merged.rank))
-        return false;
-    if (use->opset < 13) {
-        merged.dim[softmax.axis] = bm_type_span(&merged, (int)softmax.axis, merged.rank);
-        merged.rank = (int)softmax.axis + 1;
-    }
-    struct bm_node *rows = bm_reshape(g, x, (struct bm_ints){merged.rank, merged.dim});
-    return yield(use, bm_reshape(g, BM_ADD(g, &bm_op_softmax, &softmax, rows), bm_shape(x)));
+    struct bm_node *rows = bm_softmax_rows(g, use, &softmax.axis);
+    return yield(use,
+                 bm_reshape(g, BM_ADD(g, &bm_op_softmax, &softmax, rows), bm_shape(use->in[0])));
 }
 
 #define SOFTMAX(type, is_log)                                                \
