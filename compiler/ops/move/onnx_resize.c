@@ -71,13 +71,13 @@ static double source(const struct resize *a, const struct axis *axis, int64_t i)
     case PYTORCH:
         return axis->to > 1 ? centred - 0.5 : 0;
     case ALIGN_CORNERS:
-        return axis->to > 1 ? x * last / (axis->extent - 1) : 0;
+        return axis->to > 1 ? x * last / (double)(axis->to - 1) : 0;
     case ASYMMETRIC:
         return x / axis->scale;
     case TF_NEAREST:
         return centred;
     case CROP:
-        x = axis->to > 1 ? x / (axis->extent - 1) : 0.5;
+        x = axis->to > 1 ? x / (double)(axis->to - 1) : 0.5;
         return (axis->roi_start + x * (axis->roi_end - axis->roi_start)) * last;
     default:
         return centred - 0.5;
@@ -270,6 +270,23 @@ static bool read_roi(struct bm_graph *g, const struct bm_node *input, int count,
     return true;
 }
 
+/* Where a scale gives a fractional length, ONNX's tests for the older opsets align the corners of
+ * that length, and its text those of the rounded one. The results differ widely. */
+static bool check_corners(struct bm_graph *g, const struct resize *a, int opset,
+                          const struct axis *axes)
+{
+    if (opset >= 18 || a->coordinate_transformation_mode != ALIGN_CORNERS)
+        return true;
+    for (int i = 0; i < a->axes.n; i++) {
+        if (axes[i].to > 1 && axes[i].extent - (double)axes[i].to > 1e-6 * axes[i].extent) {
+            BM_FAIL(g, "align_corners to a length of %g has two meanings at opset %d",
+                    axes[i].extent, opset);
+            return bm_note(g->ctx, "export with sizes in place of scales, or at opset 18 or later");
+        }
+    }
+    return true;
+}
+
 static bool expand_resize(struct bm_graph *g, const struct bm_use *use)
 {
     struct resize a = *(const struct resize *)use->attrs;
@@ -297,7 +314,7 @@ static bool expand_resize(struct bm_graph *g, const struct bm_use *use)
     if (roi && a.coordinate_transformation_mode == CROP && !read_roi(g, roi, a.axes.n, axes))
         return false;
     return (target ? size_by_sizes(g, &a, sizes, axes) : size_by_scales(g, &a, axes)) &&
-           (use->out[0] = resample(g, &a, axes, x));
+           check_corners(g, &a, use->opset, axes) && (use->out[0] = resample(g, &a, axes, x));
 }
 
 const struct bm_op bm_op_onnx_resize = {
