@@ -17,23 +17,29 @@ BM_INLINE void bm_softmax_part(const struct bm_softmax_params *p, float *y, cons
     const int is_row = p->inner == 1;
     const ptrdiff_t step = is_row ? VF_LANES : p->inner, end = (ptrdiff_t)p->count * p->inner;
     vf largest = vf_reduce(BM_BINARY_MAX, x, p->count, p->inner, lanes);
-    vf sum = vf_zero();
+    /* The largest terms are exactly 1. Counting them apart keeps the digits of a sum near 1. */
+    vf ones = vf_zero(), rest = vf_zero();
     for (ptrdiff_t i = 0; i < end; i += step) {
         ptrdiff_t live = is_row ? end - i : lanes;
         vf shifted = vf_sub(vf_load_upto(x + i, live), largest);
         float powers[VF_LANES];
         vf_store(powers, vf_exp(shifted));
-        sum = vf_add(sum, vf_load_upto(powers, live));
-        vf_store_upto(y + i, p->log ? shifted : vf_load(powers), live);
+        vf power = vf_load_upto(powers, live), whole = vf_floor(power);
+        ones = vf_add(ones, whole);
+        rest = vf_add(rest, vf_sub(power, whole));
+        vf_store_upto(y + i, p->log ? shifted : power, live);
     }
-    if (is_row)
-        sum = vf_splat(vf_sum(sum));
+    if (is_row) {
+        ones = vf_splat(vf_sum(ones));
+        rest = vf_splat(vf_sum(rest));
+    }
+    vf sum = vf_add(ones, rest);
     if (p->log) {
-        float sums[VF_LANES];
-        vf_store(sums, sum);
+        float logs[VF_LANES];
+        vf_store(logs, vf_add(vf_sub(ones, vf_splat(1.0F)), rest));
         for (ptrdiff_t k = 0; k < BM_MIN(lanes, VF_LANES); k++)
-            sums[k] = logf(sums[k]);
-        sum = is_row ? vf_splat(sums[0]) : vf_load(sums);
+            logs[k] = log1pf(logs[k]);
+        sum = is_row ? vf_splat(logs[0]) : vf_load(logs);
     }
     for (ptrdiff_t i = 0; i < end; i += step) {
         ptrdiff_t live = is_row ? end - i : lanes;

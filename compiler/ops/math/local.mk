@@ -31,3 +31,4 @@ kernels += \
 	runtime/kernels/unary.h \
 	runtime/kernels/unary_scalar.h
 embedded += runtime/kernels/vector_math.h
+unit_tests += tests/unit/test_math.c
