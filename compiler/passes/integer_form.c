@@ -295,15 +295,15 @@ struct bm_node *bm_layer_through_words(struct bm_graph *g, const struct bm_node 
 }
 
 /* A constant term is held in words with this many bits below a step of the result. */
-enum { CONSTANT_FRACTION_BITS = 12, CONSTANT_BITS = 28 };
+enum { CONSTANT_FRACTION_BITS = 12, CONSTANT_HEADROOM_BITS = 8 };
 
-static bool fits_constant_words(const struct bm_node *n, float scale)
+static bool fits_constant_words(const struct bm_node *n, const struct bm_word *word)
 {
     const float *values = n->data;
     for (int64_t i = 0, count = bm_type_count(&n->type); i < count; i++)
-        if (!(fabsf(values[i]) < ldexpf(scale, CONSTANT_BITS - 2)))
+        if (!(fabsf(values[i]) < ldexpf(word->scale, (int)word->bits - 2)))
             return false;
-    return isnormal(scale);
+    return isnormal(word->scale);
 }
 
 struct bm_node *bm_sum_in_words(struct bm_graph *g, struct bm_node *n,
@@ -311,14 +311,15 @@ struct bm_node *bm_sum_in_words(struct bm_graph *g, struct bm_node *n,
 {
     int count = n->op == &bm_op_add || n->op == &bm_op_sub ? 2 : 1;
     struct bm_node *const *terms = count == 2 ? n->in : &n;
+    int64_t bits = MIN(result->word.bits + CONSTANT_HEADROOM_BITS + CONSTANT_FRACTION_BITS, 32);
     struct bm_result constant = {
-        .word = {CONSTANT_BITS, true, ldexpf(result->word.scale, -CONSTANT_FRACTION_BITS), 0},
+        .word = {bits, true, ldexpf(result->word.scale, -CONSTANT_FRACTION_BITS), 0},
         .min = INT64_MIN,
         .max = INT64_MAX,
     };
     double ratio[2] = {0};
     for (int i = 0; i < count; i++) {
-        if (terms[i]->data ? !fits_constant_words(terms[i], constant.word.scale)
+        if (terms[i]->data ? !fits_constant_words(terms[i], &constant.word)
                            : terms[i]->op != &bm_op_dequantize)
             return NULL;
         double scale = terms[i]->data ? constant.word.scale : terms[i]->in[0]->type.word.scale;
@@ -329,7 +330,7 @@ struct bm_node *bm_sum_in_words(struct bm_graph *g, struct bm_node *n,
         ratio, count, result->word.bits <= 8 ? SUM_MULTIPLIER_BITS : MULTIPLIER_BITS, multiplier);
     for (int i = 0; i < count; i++) {
         double error = fabs(ldexp((double)multiplier[i], -shift) - ratio[i]);
-        double reach = terms[i]->data ? 1 << CONSTANT_BITS : largest_centred(terms[i]->in[0]);
+        double reach = terms[i]->data ? ldexp(1, (int)bits) : largest_centred(terms[i]->in[0]);
         if (shift < 0 || (error > float_error * fabs(ratio[i]) && error * reach > step_error))
             return NULL;
     }

@@ -55,7 +55,7 @@ class Graph:
         ]
         output = helper.make_tensor_value_info(self.nodes[-1].output[0], dtype, None)
         graph = helper.make_graph(self.nodes, "g", inputs, [output], self.constants)
-        return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+        return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 21)])
 
 
 def save(name, model, feeds, expected=None):
@@ -156,6 +156,15 @@ def integer_products():
     save("conv_integer", g.model(i32), g.feeds)
 
 
+def blocks():
+    """The last block is short."""
+    g = Graph(x=normal(3, 10, scale=4))
+    scale, zero = rng.uniform(0.05, 0.1, (3, 3)).astype(np.float32), integers(np.int8, 3, 3)
+    words = g("QuantizeLinear", "x", scale, zero, axis=-1, block_size=4)
+    g("DequantizeLinear", words, scale * 2, zero // 2, axis=1, block_size=4)
+    save("blocks", g.model(), g.feeds)
+
+
 ROUNDINGS = {
     "ROUND": np.rint,
     "ceil": np.ceil,
@@ -178,6 +187,10 @@ def qonnx_roundings():
         g = Graph(x=x)
         g("Trunc", "x", 0.125, 1, 8, 6, domain=QONNX, rounding_mode=mode)
         save(f"trunc_{mode}", g.model(), g.feeds, (rounding((x * 8 + 1) / 4) - 1) / 8)
+        g = Graph(x=x)
+        g("Trunc", "x", 0.125, 4, 8, 0.5, 4, domain=QONNX, rounding_mode=mode)
+        y = (rounding(np.clip(x * 2 + 1, -8, 7)) - 1) / 2
+        save(f"trunc_2_{mode}", g.model(), g.feeds, y)
 
 
 def qonnx_network(bits):
@@ -211,6 +224,7 @@ FOLDER.mkdir()
 by_onnxruntime("residual", residual_network())
 by_onnxruntime("gated", gated_network())
 integer_products()
+blocks()
 qonnx_roundings()
 for width in 1, 2, 3:
     qonnx_network(width)

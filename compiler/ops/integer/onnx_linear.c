@@ -220,9 +220,9 @@ static bool dynamic_expand(struct bm_graph *g, const struct bm_use *use)
     struct bm_node *min = extreme(g, &bm_op_reduce_min, &bm_op_min, x);
     struct bm_node *span =
         bm_binary(g, &bm_op_sub, extreme(g, &bm_op_reduce_max, &bm_op_max, x), min);
-    /* An input of all zeros is given a span of 1, as in ONNX's reference. */
-    span = bm_where(g, bm_binary_scalar(g, &bm_op_equal, span, 0), bm_scalar(g, BM_F32, 1), span);
-    use->out[1] = bm_binary_scalar(g, &bm_op_div, span, UINT8_MAX);
+    /* An input of all zeros is given a scale of 1. */
+    use->out[1] = bm_where(g, bm_binary_scalar(g, &bm_op_equal, span, 0), bm_scalar(g, BM_F32, 1),
+                           bm_binary_scalar(g, &bm_op_div, span, UINT8_MAX));
     use->out[2] = bm_quantize_linear(g, bm_unary(g, &bm_op_neg, min), use->out[1], NULL, BM_U8);
     use->out[0] = use->out[2] ? bm_quantize_linear(g, x, use->out[1], use->out[2], BM_U8) : NULL;
     return use->out[0] != NULL;

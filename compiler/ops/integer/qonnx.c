@@ -180,10 +180,13 @@ static struct bm_node *drop_bits(struct bm_graph *g, const struct bm_use *use,
 {
     int64_t from = 0;
     int64_t to = 0;
-    struct bm_result any = {.word = {32, true, 1, 0}, .min = INT32_MIN, .max = INT32_MAX};
     if (!read_bits(g, use->in[BITS], &from) || !read_bits(g, use->in[BITS + 1], &to))
         return NULL;
     q = round_by(g, how, bm_binary_scalar(g, &bm_op_div, q, ldexp(1, (int)(from - to))));
+    /* Words with bits to spare, but not so many that the next layer's sums pass 64. */
+    struct bm_result any = {.word = {CLAMP(to + 1, 24, 32), true, 1, 0}};
+    any.min = bm_word_min(&any.word);
+    any.max = bm_word_max(&any.word);
     return clip_and_scale(g, q, &any, use->in[SCALE], use->in[ZERO]);
 }
 

@@ -18,6 +18,10 @@ typedef union {
     int16_t i16[VI_BYTES / 2];
     uint32_t u32[VI_BYTES / 4];
     int32_t i32[VI_BYTES / 4];
+#ifdef __clang__
+    /* Passed in two registers, it would be taken apart by shifts, at a ninth of the speed. */
+    uint8_t too_large_for_registers[2 * VI_BYTES];
+#endif
 } vi;
 
 /* Sets each lane i of a's `field`, and returns a. */
@@ -29,12 +33,12 @@ typedef union {
 BM_INLINE vi vi_load(const void *x)
 {
     vi a;
-    memcpy(&a, x, sizeof a);
+    memcpy(&a, x, VI_BYTES);
     return a;
 }
 BM_INLINE void vi_store(void *y, vi a)
 {
-    memcpy(y, &a, sizeof a);
+    memcpy(y, &a, VI_BYTES);
 }
 BM_INLINE vi vi_splat_i32(int32_t x)
 {
