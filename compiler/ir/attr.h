@@ -40,9 +40,9 @@ enum bm_attr_kind {
 /* One row of a table; a row without a name ends it. */
 struct bm_attr {
     const char *name;
-    enum bm_attr_kind kind;
     size_t offset;
     const char *const *choices; /* NULL-terminated, in the enum's order */
+    enum bm_attr_kind kind;
     bool required;
 };
 

@@ -221,7 +221,7 @@ const struct bm_op bm_op_rem = {
     BINARY("rem", BM_BINARY_REM, BM_NUMBERS),
     .grad = binary_grad,
     .doc = "The remainder, with the dividend's sign. Integers give 0 for a divisor of 0.",
-    EXAMPLES(ON_INTEGERS("rem(a, b)")),
+    EXAMPLES(ON_INTEGERS("rem(a, b)"), ON_FLOATS("rem(a, b)")),
 };
 
 const struct bm_op bm_op_bit_and = {

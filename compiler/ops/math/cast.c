@@ -42,7 +42,8 @@ const struct bm_op bm_op_cast = {
     .infer = cast_infer,
     .lower = cast_lower,
     .grad = cast_grad,
-    EXAMPLES("input x: i32[9]; output cast(cast(cast(x, to=\"i8\"), to=\"f32\"), to=\"i64\")"),
+    EXAMPLES("input x: i32[9]; output cast(cast(cast(x, to=\"i8\"), to=\"f32\"), to=\"i64\")",
+             "input x: f32[3]; output cast(x, to=\"f32\")"),
 };
 
 struct bm_node *bm_cast(struct bm_graph *g, struct bm_node *x, enum bm_dtype to)
