@@ -65,7 +65,7 @@ TEST(every_form_keeps_its_results)
         "input x: f32[1,6]; y = x - fc(6) - relu; output ((y - fc(6)) + y) - relu - fc(2)",
         "input a: f32[2,5]; input b: f32[1,5]; d = sub(a, b); output d, relu(d), neg(a)",
         "input x: f32[1,3,4,4]; output x * random(f32[3,1,1]) + random(f32[3,1,1])",
-        "input x: f32[2,3,4]; output sub(1.5, x / random(f32[2,1,4], min=0.5, max=2))",
+        "input x: f32[2,3,4]; output 1.5 - x / random(f32[2,1,4], min=0.5, max=2)",
         "input x: f32[1,2,4,4]; output x - conv(3, 1) - concat(x) - upsample(2) - conv(2, 3)",
         "input x: f32[1,4]; output concat(x, random(f32[1,2]) * 90)",
         "input x: f32[3,6]; output x - fc(7) - softmax",
