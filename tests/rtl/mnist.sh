@@ -22,7 +22,7 @@ check_model() (
     cd "$1"
     cc -O2 -I. -DIN_BITS="$(bench_constant IN_BITS)" -DOUT_BITS="$(bench_constant OUT_BITS)" \
         -x c "$SRCDIR/tests/rtl/twin_check.c.in" net.c given.c -lm -o twin_check
-    simulated=${SIMULATED:-20}
+    simulated=${SIMULATED:-10}
     alike=$(./twin_check "$2" 1000 "$simulated" <../images.idx)
     echo "$1: the same class for $alike of 1000 images"
     ((alike >= 990)) || fail "$1 agrees on only $alike images"

@@ -58,7 +58,8 @@ TEST(every_form_keeps_its_results)
 {
     static const char *const programs[] = {
         "input x: f32[2,3,7,6]; output x - conv(4, 3, pad=1) - relu - maxpool(2) - fc(5)",
-        "input x: f32[1,4,9]; output x - conv(4, 3, groups=2) - maxpool(2) - clip(-0.3, 0.8)",
+        ("input x: f32[1,4,9]; y = x - conv(4, 3, groups=2) - maxpool(2)\n"
+         "output min(max(y, f32[1,1,1] {-0.3}), f32[1,1,1] {0.8})"),
         "input x: f32[1,3,6,6]; output x - conv(4, 1) - avgpool(3, stride=1, pad=1) - relu",
         "input x: f32[1,3,5,5]; output x - conv(4, 2) - relu - global_avgpool - fc(3)",
         "input x: f32[1,3,5,5]; output x - conv(4, 2) - global_maxpool",
@@ -119,9 +120,10 @@ TEST(the_same_seed_gives_the_same_model)
 
 TEST(a_layer_takes_the_format_that_follows_it)
 {
-    struct bm_graph *model = quantised("input x: f32[1,2,4,4]; y = x - conv(3, 1) - relu - maxpool(2)\n"
-                                       "output dequantize(quantize(y, bits=5, scale=0.25)) - fc(2)",
-                                       &from_range);
+    struct bm_graph *model =
+        quantised("input x: f32[1,2,4,4]; y = x - conv(3, 1) - relu - maxpool(2)\n"
+                  "output dequantize(quantize(y, bits=5, scale=0.25)) - fc(2)",
+                  &from_range);
     REQUIRE(model);
     CU_ASSERT_EQUAL(count_of(model, &bm_op_rescale), 0);
     struct bm_node *first = model->first;
