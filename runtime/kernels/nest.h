@@ -10,7 +10,8 @@
 struct bm_nest_params {
     int32_t loops, turns; /* `turns` is the product of the counts */
     int32_t count[BM_NEST_LOOPS];
-    int32_t y[BM_NEST_LOOPS], a[BM_NEST_LOOPS], b[BM_NEST_LOOPS], bias[BM_NEST_LOOPS];
+    int32_t y[BM_NEST_LOOPS], a[BM_NEST_LOOPS], bias[BM_NEST_LOOPS];
+    int64_t b[BM_NEST_LOOPS]; /* panels may be far larger than their tensor */
 };
 
 struct bm_place {
@@ -25,7 +26,7 @@ BM_INLINE struct bm_place bm_nest_place(const struct bm_nest_params *p, int32_t 
         turn /= p->count[loop];
         place.y += i * p->y[loop];
         place.a += i * p->a[loop];
-        place.b += i * p->b[loop];
+        place.b += i * (ptrdiff_t)p->b[loop];
         place.bias += i * p->bias[loop];
     }
     return place;

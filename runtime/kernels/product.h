@@ -31,8 +31,9 @@ struct bm_product_params {
     struct bm_band_params band; /* if a is padded */
     int32_t rows, depth, columns;
     struct bm_walk_params a_row, y_row, a_depth;
-    int32_t even_rows;                /* within a tile, a's rows are a_row.step apart */
-    int32_t b_row_step, b_panel_step; /* every panel is whole, whatever `columns` is */
+    int32_t even_rows; /* within a tile, a's rows are a_row.step apart */
+    int32_t b_row_step;
+    int64_t b_panel_step; /* every panel is whole, whatever `columns` is */
     int32_t has_bias;
     struct bm_ending_params ending;
     int32_t shifts; /* y is the largest of this many results, with a moved by a_shift */
@@ -164,7 +165,7 @@ BM_INLINE void bm_product(const struct bm_product_params *p, struct bm_tile tile
             struct bm_panel at = {
                 .y = y + place.y + column,
                 .a = (p->band.turns ? band : a) + place.a + (tile.depthwise ? column : 0),
-                .b = b + place.b + column / width * p->b_panel_step,
+                .b = b + place.b + column / width * (ptrdiff_t)p->b_panel_step,
                 .bias = p->has_bias ? bias + place.bias + column : NULL,
                 .residual = p->ending.has_residual ? residual + place.y + column : NULL,
                 .offsets = offsets,

@@ -91,7 +91,7 @@ void bm_nest_add(struct bm_nest_params *nest, int64_t count, struct bm_place ste
     nest->count[loop] = (int32_t)count;
     nest->y[loop] = (int32_t)steps.y;
     nest->a[loop] = (int32_t)steps.a;
-    nest->b[loop] = (int32_t)steps.b;
+    nest->b[loop] = steps.b;
     nest->bias[loop] = (int32_t)steps.bias;
 }
 
@@ -148,11 +148,11 @@ struct bm_ref bm_product_pack(struct bm_plan *plan, struct bm_product *product, 
             bm_nest_add(&panels.nest, p->nest.count[loop], (struct bm_place){.b = p->nest.b[loop]});
 
     p->b_row_step = (int32_t)width;
-    p->b_panel_step = (int32_t)(width * p->depth);
+    p->b_panel_step = width * p->depth;
     int64_t count = ceil_div(p->columns, width) * width * p->depth;
     for (int loop = p->nest.loops - 1; loop >= 0; loop--) {
         if (p->nest.b[loop]) {
-            p->nest.b[loop] = (int32_t)count;
+            p->nest.b[loop] = count;
             count *= p->nest.count[loop];
         }
     }
@@ -176,7 +176,7 @@ void bm_lower_product(struct bm_plan *plan, struct bm_product *product)
     p->even_rows = even_run > 0 && even_run % tile->rows == 0;
     p->has_bias = product->bias.block != NULL;
     p->ending.has_residual = product->residual.block != NULL;
-    p->b_panel_step = (int32_t)width;
+    p->b_panel_step = width;
 
     bool in_place = !product->b->data && product->b_column_step == 1 && p->columns % width == 0;
     struct bm_ref b =
