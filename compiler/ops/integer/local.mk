@@ -12,6 +12,7 @@ ops += \
 	compiler/ops/integer/qsoftmax.c \
 	compiler/ops/integer/rescale.c
 sources += \
+	compiler/ops/integer/binary.h \
 	compiler/ops/integer/integer.h \
 	compiler/ops/integer/linear.h \
 	compiler/ops/integer/qconv_vector.c \
