@@ -7,6 +7,8 @@ conform --examples --round-trip --tidy
 
 data=/usr/share/libonnx-testdata/data
 need_path "$data"
-conform -t c --floor 650 "$data/node"
-conform -t c --floor 100 "$data/pytorch-converted" "$data/pytorch-operator"
-conform --round-trip "$data/node" "$data/pytorch-converted" "$data/pytorch-operator"
+conform -t c --floor 825 "$data/node"
+# Five cases feed doubles far outside the range of the floats in which bmcc computes.
+pytorch=("$data/pytorch-converted" "$data/pytorch-operator" -x operator_add_ -x operator_addconstant)
+conform -t c --floor 112 "${pytorch[@]}"
+conform --round-trip "$data/node" "${pytorch[@]}"

@@ -209,7 +209,7 @@ refused 1 'nest more than 32 deep'
 # Other domains.
 model "$x output { name: 'y' type { sequence_type: '' } } $(node ZipMap x y "domain: 'ai.onnx.ml'
     attribute { name: 'classlabels_int64s' type: 7 ints: [0,1] }")"
-gives 'output y'
+gives 'output "y" = x'
 for domain in qonnx.custom_op.general finn.custom_op.general onnx.brevitas; do
     model "$y $(floats w -3,2) $(floats s 5,5) $(node BipolarQuant w,s y "domain: '$domain'")"
     gives '{-5.0, 5.0}'

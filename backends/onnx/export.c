@@ -4,7 +4,7 @@
 #include "backends/onnx/exporter.h"
 
 /* The oldest that have all we need, for the sake of older runtimes. */
-enum { OPSET = 18, IR_VERSION = 8 };
+enum { OPSET = 18, IR_VERSION = 8, IR_VERSION_OF_26 = 13 };
 
 static const struct bm_onnx_rule *rule_for(const struct bm_op *op)
 {
@@ -116,7 +116,8 @@ static void rename_values(char **names, size_t count, GHashTable *new_names)
 }
 
 /* A node's result takes the name of the output that it is. Any other value needs an Identity. */
-static void connect_outputs(struct bm_exporter *e, const struct bm_graph *g, const Onnx__Graph *graph)
+static void connect_outputs(struct bm_exporter *e, const struct bm_graph *g,
+                            const Onnx__Graph *graph)
 {
     struct bm_onnx_writer *w = &e->w;
     GHashTable *new_names = bm_table(w->ctx, g_str_hash, g_str_equal);
@@ -150,7 +151,8 @@ static Onnx__Graph *write_graph(struct bm_exporter *e, const struct bm_graph *g,
     GHashTable *owners = reserve_layer_names(e, g);
     for (int i = 0; i < g->n_inputs; i++) {
         const struct bm_node *x = g->inputs[i];
-        bm_onnx_put(e, x, bm_onnx_with_format(e, graph->input[i]->name, &x->type), bm_onnx_plain(x->type.rank));
+        bm_onnx_put(e, x, bm_onnx_with_format(e, graph->input[i]->name, &x->type),
+                    bm_onnx_plain(x->type.rank));
     }
     BM_FOR_NODES (n, g)
         if (!n->data && n->op != &bm_op_input)
@@ -184,7 +186,8 @@ static void write_metadata(struct bm_ctx *ctx, const struct bm_graph *g, Onnx__M
     }
 }
 
-static const Onnx__Model *write_model(struct bm_ctx *ctx, const struct bm_graph *g, const char *name)
+static const Onnx__Model *write_model(struct bm_ctx *ctx, const struct bm_graph *g,
+                                      const char *name)
 {
     int opset = OPSET;
     struct bm_exporter e = {bm_onnx_writer(ctx, false), bm_table(ctx, NULL, NULL),
@@ -192,7 +195,9 @@ static const Onnx__Model *write_model(struct bm_ctx *ctx, const struct bm_graph 
     Onnx__Model *model = BM_ONNX_NEW(ctx, Model, model);
     model->graph = write_graph(&e, g, name);
     model->has_ir_version = true;
-    model->ir_version = opset > OPSET ? IR_VERSION + 1 : IR_VERSION;
+    model->ir_version = opset == OPSET       ? IR_VERSION
+                        : opset == OPSET + 1 ? IR_VERSION + 1
+                                             : IR_VERSION_OF_26;
     model->producer_name = "bmcc";
     model->n_opset_import = e.functions->len ? 2 : 1;
     model->opset_import = BM_NEW(ctx, Onnx__Opset *, 2);
@@ -212,7 +217,8 @@ bool bm_export_onnx(GString *out, const struct bm_graph *g, const char *name)
 {
     BM_FOR_NODES (n, g)
         if (!bm_onnx_can_export(n->op))
-            return bm_error(g->ctx, &n->loc, "%s is internal to bmcc, and has no ONNX form", n->op->name);
+            return bm_error(g->ctx, &n->loc, "%s is internal to bmcc, and has no ONNX form",
+                            n->op->name);
     /* A context of its own, since training exports one graph many times. */
     struct bm_ctx *ctx = bm_ctx_new();
     const Onnx__Model *model = write_model(ctx, g, name);

@@ -93,14 +93,11 @@ static void write_pool_argmax(struct bm_exporter *e, const struct bm_node *n)
 {
     struct bm_onnx_writer *w = &e->w;
     const struct bm_node *x = n->in[0];
-    const char *outputs[2] = {BM_EMIT(w, "MaxPool", bm_onnx_get(e, x, channels_first(n)))};
-    outputs[1] = bm_onnx_unique(w, outputs[0]);
+    BM_EMIT(w, "MaxPool", bm_onnx_get(e, x, channels_first(n)));
+    const char *indices = bm_onnx_second_output(w);
     bm_onnx_set_window(w, n->attrs, true);
-    e->main = bm_onnx_last(w);
-    e->main->n_output = 2;
-    e->main->output = bm_copy(w->ctx, outputs, sizeof outputs);
     const char *pixels = bm_onnx_i64(w, bm_type_span(&x->type, 1, x->type.rank - 1));
-    bm_onnx_put(e, n, BM_EMIT(w, "Mod", outputs[1], pixels), channels_first(n));
+    bm_onnx_put(e, n, BM_EMIT(w, "Mod", indices, pixels), channels_first(n));
 }
 
 static void write_matmul(struct bm_exporter *e, const struct bm_node *n)
@@ -111,8 +108,8 @@ static void write_matmul(struct bm_exporter *e, const struct bm_node *n)
 
 const struct bm_onnx_rule bm_onnx_layer_rules[] = {
     {&bm_op_fconv, write_conv},
-{&bm_op_fconv_transposed, write_conv},
-{&bm_op_pool_argmax, write_pool_argmax},
+    {&bm_op_fconv_transposed, write_conv},
+    {&bm_op_pool_argmax, write_pool_argmax},
     {&bm_op_pool_max, write_pool},
     {&bm_op_pool_mean, write_pool},
     {&bm_op_matmul, write_matmul},

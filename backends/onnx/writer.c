@@ -1,4 +1,5 @@
-/* Messages for the generated packer, all in the arena. It only reads the strings that it is given. */
+/* Messages for the generated packer, all in the arena. It only reads the strings that it is given.
+ */
 #include "backends/onnx/writer.h"
 
 struct bm_onnx_writer bm_onnx_writer(struct bm_ctx *ctx, bool is_function)
@@ -29,7 +30,8 @@ static const char *fresh_name(struct bm_onnx_writer *w, const char *kind)
     return bm_onnx_unique(w, w->stem ? bm_format(w->ctx, "%s/%s", w->stem, kind) : kind);
 }
 
-const char *bm_onnx_add(struct bm_onnx_writer *w, const char *type, int count, const char *const *inputs)
+const char *bm_onnx_add(struct bm_onnx_writer *w, const char *type, int count,
+                        const char *const *inputs)
 {
     Onnx__Node *node = BM_ONNX_NEW(w->ctx, Node, node);
     node->op_type = (char *)type;
@@ -45,6 +47,15 @@ const char *bm_onnx_add(struct bm_onnx_writer *w, const char *type, int count, c
 Onnx__Node *bm_onnx_last(const struct bm_onnx_writer *w)
 {
     return w->nodes->pdata[w->nodes->len - 1];
+}
+
+const char *bm_onnx_second_output(struct bm_onnx_writer *w)
+{
+    Onnx__Node *node = bm_onnx_last(w);
+    const char *outputs[] = {node->output[0], bm_onnx_unique(w, node->output[0])};
+    node->n_output = G_N_ELEMENTS(outputs);
+    node->output = bm_copy(w->ctx, outputs, sizeof outputs);
+    return outputs[1];
 }
 
 static Onnx__Tensor *stored_tensor(struct bm_ctx *ctx, const struct bm_tensor *tensor)
@@ -147,7 +158,8 @@ const char *bm_onnx_scalar(struct bm_onnx_writer *w, enum bm_dtype dtype, double
 
 const char *bm_onnx_i64(struct bm_onnx_writer *w, int64_t value)
 {
-    return bm_onnx_tensor(w, NULL, (struct bm_tensor){{.dtype = BM_I64}, bm_copy(w->ctx, &value, sizeof value)});
+    return bm_onnx_tensor(
+        w, NULL, (struct bm_tensor){{.dtype = BM_I64}, bm_copy(w->ctx, &value, sizeof value)});
 }
 
 const char *bm_onnx_list(struct bm_onnx_writer *w, struct bm_ints values)

@@ -16,20 +16,23 @@ struct bm_onnx_writer {
 struct bm_onnx_writer bm_onnx_writer(struct bm_ctx *ctx, bool is_function);
 
 /* A message with its defaults: BM_ONNX_NEW(ctx, Node, node). */
-#define BM_ONNX_NEW(ctx, Kind, kind) ((Onnx__##Kind *)bm_onnx_message(ctx, &onnx__##kind##__descriptor))
+#define BM_ONNX_NEW(ctx, Kind, kind) \
+    ((Onnx__##Kind *)bm_onnx_message(ctx, &onnx__##kind##__descriptor))
 void *bm_onnx_message(struct bm_ctx *ctx, const ProtobufCMessageDescriptor *descriptor);
 
 /* Takes `wanted` as a name, with a number after it if need be. */
 const char *bm_onnx_unique(struct bm_onnx_writer *w, const char *wanted);
 
 /* Adds a node, and returns its one output. */
-const char *bm_onnx_add(struct bm_onnx_writer *w, const char *type, int count, const char *const *inputs);
-#define BM_EMIT(w, type, ...)                                                                \
+const char *bm_onnx_add(struct bm_onnx_writer *w, const char *type, int count,
+                        const char *const *inputs);
+#define BM_EMIT(w, type, ...)                                                                 \
     bm_onnx_add(w, type, (int)(sizeof((const char *[]){__VA_ARGS__}) / sizeof(const char *)), \
                 (const char *[]){__VA_ARGS__})
 
 /* The newest node, and attributes for it. */
 Onnx__Node *bm_onnx_last(const struct bm_onnx_writer *w);
+const char *bm_onnx_second_output(struct bm_onnx_writer *w);
 void bm_onnx_set(struct bm_onnx_writer *w, const char *name, struct bm_value value);
 void bm_onnx_set_int(struct bm_onnx_writer *w, const char *name, int64_t value);
 void bm_onnx_set_ints(struct bm_onnx_writer *w, const char *name, struct bm_ints values);

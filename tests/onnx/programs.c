@@ -13,7 +13,8 @@
 /* Only training and fitting to a CPU make these, so no graph that is saved holds one. */
 static bool is_internal(const struct bm_op *op)
 {
-    static const char *const patterns[] = {"*_grad", "*_fused", "branch_sum", "snap"};
+    static const char *const patterns[] = {"*_grad", "*_fused", "bmconv_planes", "branch_sum",
+                                           "snap"};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         if (g_pattern_match_simple(patterns[i], op->name))
             return true;
@@ -53,10 +54,12 @@ static double draw(struct bm_random *random, const struct bm_type *type)
         return bm_random_normal(random);
     if (!type->word.bits)
         return (type->dtype != BM_BOOL) + bm_random_below(random, 2);
-    return (double)(bm_word_min(&type->word) + (int64_t)(bm_random_bits(random) >> (64 - type->word.bits)));
+    return (double)(bm_word_min(&type->word) +
+                    (int64_t)(bm_random_bits(random) >> (64 - type->word.bits)));
 }
 
-static void add_tensor(const struct test_case *c, GPtrArray *list, const struct bm_node *port, const void *data)
+static void add_tensor(const struct test_case *c, GPtrArray *list, const struct bm_node *port,
+                       const void *data)
 {
     struct bm_tensor tensor = {port->type, data};
     g_ptr_array_add(list, bm_copy(c->ctx, &tensor, sizeof tensor));
