@@ -6,7 +6,7 @@ need_program iverilog verilator yosys make
 
 echo 'input x: f32[1,2,8,8]; output x - conv(4, 3) - relu - maxpool(2) - fc(5) - softmax' >net.bmn
 echo 'input x: f32[1,2,4,5]; output x - conv(3, 3)' >image.bmn
-echo 'input x: f32[1,4]; y = x - fc(4, name="shared"); output (y - fc(4)) + y' >fork.bmn
+echo 'input x: f32[1,4]; y = x - fc(4); output (y - fc(4)) + y' >fork.bmn
 echo 'input x: f32[1,300]; output x - fc(2)' >wide.bmn
 
 "$BMCC" net.bmn -t verilog -o out 2>log.txt
@@ -51,7 +51,7 @@ echo 'all:' >mine/Makefile
 expect_error 1 Makefile "$BMCC" net.bmn -t verilog -o mine
 expect_text all: mine/Makefile
 
-expect_error 1 "'shared'" "$BMCC" fork.bmn -t verilog -o never
+expect_error 1 "fork.bmn:1:28: error: this has no hardware" "$BMCC" fork.bmn -t verilog -o never
 expect_text "only chains" stderr.txt
 
 # The synthesised netlist passes the same bench, with its memories in block RAM.
