@@ -4,13 +4,15 @@
 #include "ops/integer/integer.h"
 #include "ops/move/move.h"
 
-enum { FLOAT_BITS = 24, FEWEST_TO_NARROW = 128 };
+enum { FEWEST_TO_NARROW = 128 };
 
 bool bm_onnx_is_stored(const struct bm_node *n)
 {
     /* Runtimes lack these for some of the words' element types. */
     bool needs_widening = n->op == &bm_op_pool_max || n->op == &bm_op_pad;
-    return bm_onnx_integer_body(n->op) || (needs_widening && n->type.word.bits);
+    bool is_wide_pool =
+        n->op == &bm_op_pool_max && n->type.dtype != BM_F32 && bm_dtype_size(n->type.dtype) > 1;
+    return bm_onnx_integer_body(n->op) || is_wide_pool || (needs_widening && n->type.word.bits);
 }
 
 /* Moves the newest node to our domain, and gives it the function whose nodes `body` holds. */
@@ -62,7 +64,7 @@ static const char *widened_body(const struct bm_exporter *e, struct bm_onnx_writ
 {
     struct bm_exporter inner = {*body, bm_table(body->ctx, NULL, NULL), .opset = e->opset};
     struct bm_node wide = *n;
-    wide.type.dtype = n->type.word.bits <= FLOAT_BITS ? BM_F32 : BM_F64;
+    wide.type.dtype = bm_dtype_size(n->type.dtype) < sizeof(float) ? BM_F32 : BM_F64;
     for (int i = 0; i < n->n_in; i++)
         bm_onnx_put(&inner, n->in[i], bm_onnx_cast(&inner.w, in[i], wide.type.dtype),
                     bm_onnx_plain(n->in[i]->type.rank));
@@ -73,8 +75,11 @@ static const char *widened_body(const struct bm_exporter *e, struct bm_onnx_writ
 /* The narrowest type that holds a constant's integers. */
 static enum bm_dtype narrowest(const struct bm_node *constant)
 {
-    static const struct bm_word formats[] = {{.bits = 8}, {.bits = 8, .is_signed = true}, {.bits = 16},
-                                             {.bits = 16, .is_signed = true}, {.bits = 32, .is_signed = true}};
+    static const struct bm_word formats[] = {{.bits = 8},
+                                             {.bits = 8, .is_signed = true},
+                                             {.bits = 16},
+                                             {.bits = 16, .is_signed = true},
+                                             {.bits = 32, .is_signed = true}};
     struct bm_interval range = {0};
     for (int64_t i = 0, count = bm_type_count(&constant->type); i < count; i++) {
         int64_t value = bm_load_int(constant->data, constant->type.dtype, i);
@@ -117,7 +122,8 @@ void bm_onnx_write_stored(struct bm_exporter *e, const struct bm_node *n)
         write_compactly(e, n->in[i]);
         arguments[i] = bm_onnx_get_plain(e, n->in[i]);
     }
-    bm_onnx_put(e, n, bm_onnx_add(&e->w, n->op->name, n->n_in, arguments), bm_onnx_plain(n->type.rank));
+    bm_onnx_put(e, n, bm_onnx_add(&e->w, n->op->name, n->n_in, arguments),
+                bm_onnx_plain(n->type.rank));
     bm_onnx_set_all(&e->w, n->op->attrs, n->attrs);
     define_function(e, &body, in, result, n->op->doc);
 }
