@@ -10,13 +10,13 @@
 #include "runtime/kernels/branch_list.h"
 #include "vi.h"
 
-#define BM_MAX_PLANE_TILE 5
+#define BM_MAX_PLANE_TILE 6
 
 struct bm_planes_params {
     int32_t batch, filters;
     int32_t image_bytes; /* from one image's codes to the next's */
     int32_t plane_bytes; /* of one filter's results: a whole number of tiles */
-    int32_t tile;        /* vectors at a time: 1, 2, 3 or the most */
+    int32_t tile;        /* vectors at a time: 1 or 2; with over 16 bytes, also 3, 5 or the most */
     int32_t exp_entries;
     int32_t min, max;           /* of the result, less its zero point */
     int32_t safe_min, safe_max; /* likewise: what does not overflow */
@@ -132,10 +132,12 @@ BM_KERNEL void bm_k_bmconv_planes(const struct bm_planes_params *params, uint8_t
             const uint8_t *mask = overflow ? meant + pixel : NULL;
             if (p.tile == 1)
                 bm_plane_tile(&p, 1, y, x, list, &table, mask, overflow);
-            else if (p.tile == 2)
+            else if (p.tile == 2 || VI_BYTES == 16)
                 bm_plane_tile(&p, 2, y, x, list, &table, mask, overflow);
             else if (p.tile == 3)
                 bm_plane_tile(&p, 3, y, x, list, &table, mask, overflow);
+            else if (p.tile == 5)
+                bm_plane_tile(&p, 5, y, x, list, &table, mask, overflow);
             else
                 bm_plane_tile(&p, BM_MAX_PLANE_TILE, y, x, list, &table, mask, overflow);
         }

@@ -118,17 +118,18 @@ static int64_t wanted(const struct bm_plan *plan, const struct axis *a)
     return plan->overflow.block ? a->out : (a->pooled - 1) * a->pool_stride + a->pool;
 }
 
-/* The tile that wastes least, where walking the list costs about as much as one vector. */
+/* The tile that wastes least, where walking the list costs about as much as half a vector. */
 static struct geometry tiled_geometry(const struct bm_plan *plan, const struct bm_node *n)
 {
     struct geometry m = geometry_of(n);
     int64_t pixels = (wanted(plan, &m.axis[ROWS]) - 1) * m.pitch + wanted(plan, &m.axis[COLUMNS]);
     int64_t vectors = bm_ceil_div(pixels, plan->isa->vector_bytes);
-    const int64_t tiles[] = {2, 3, BM_MAX_PLANE_TILE};
+    const int64_t tiles[] = {2, 3, 5, BM_MAX_PLANE_TILE};
     m.tile = 1;
-    for (size_t i = 0; i < G_N_ELEMENTS(tiles); i++)
-        if (bm_ceil_div(vectors, tiles[i]) * (tiles[i] + 1) <
-            bm_ceil_div(vectors, m.tile) * (m.tile + 1))
+    size_t choices = plan->isa->vector_bytes > 16 ? G_N_ELEMENTS(tiles) : 1;
+    for (size_t i = 0; i < choices; i++)
+        if (bm_ceil_div(vectors, tiles[i]) * (2 * tiles[i] + 1) <
+            bm_ceil_div(vectors, m.tile) * (2 * m.tile + 1))
             m.tile = tiles[i];
     m.result_plane = bm_ceil_div(vectors, m.tile) * m.tile * plan->isa->vector_bytes;
     return m;
