@@ -8,7 +8,7 @@ set -euo pipefail
 shopt -s nullglob
 
 shared=${SHARED:-$SRCDIR/../shared}
-cache=bench-models
+cache='bench-models'
 bench=(tests/bench/bench ${COMPILE_TIMES:+--compile-times})
 status=0
 
