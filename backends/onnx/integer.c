@@ -1,6 +1,7 @@
 /* The integer primitives in standard operators, to the bit: ops/integer/integer.h has the formulas.
  * Sums are i64, as there. */
 #include "backends/onnx/exporter.h"
+#include "ops/integer/binary.h"
 #include "ops/integer/result.h"
 
 const char *bm_onnx_centred(struct bm_onnx_writer *w, const char *x, const struct bm_word *word,
@@ -123,6 +124,41 @@ static const char *bmconv_body(struct bm_onnx_writer *w, const struct bm_node *n
     return finish_layer(w, n, sum, in[BM_BMCONV_SHIFT]);
 }
 
+/* As rows of [groups, width]. Full connection sums the groups; otherwise they are padded and
+ * shifted. */
+static const char *connect_body(struct bm_onnx_writer *w, const struct bm_node *n,
+                                const char *const *in)
+{
+    const struct bm_connect *a = n->attrs;
+    bool in_words = n->type.word.bits;
+    int64_t rows = bm_type_span(&n->type, 0, n->type.rank - 1);
+    struct bm_ints parts = BM_INTS(rows, a->groups, bm_last_dim(n) / a->groups);
+    const char *x = in_words ? bm_onnx_centred(w, in[0], &n->in[0]->type.word, BM_I64) : in[0];
+    x = bm_onnx_reshape(w, x, parts);
+    if (a->neighbour) {
+        struct bm_ints pads = BM_INTS(0, -a->neighbour, 0, 0, a->neighbour, 0);
+        x = BM_EMIT(w, "Add", x, BM_EMIT(w, "Pad", x, bm_onnx_list(w, pads)));
+    } else {
+        x = bm_onnx_reduce(w, "ReduceSum", x, 1, true);
+        x = BM_EMIT(w, "Expand", x, bm_onnx_list(w, parts));
+    }
+    x = bm_onnx_reshape(w, x, bm_shape(n));
+    return in_words ? to_words(w, n, x) : x;
+}
+
+static const char *signs_body(struct bm_onnx_writer *w, const struct bm_node *n,
+                              const char *const *in)
+{
+    const char *bytes = bm_onnx_reshape(w, bm_onnx_cast(w, in[0], BM_I64), BM_INTS(-1, 1));
+    const char *moved =
+        BM_EMIT(w, "Div", bytes, bm_onnx_list(w, BM_INTS(1, 2, 4, 8, 16, 32, 64, 128)));
+    const char *bits = bm_onnx_reshape(w, with(w, "Mod", moved, 2), BM_INTS(-1));
+    const char *first = bm_onnx_list(w, BM_INTS(0));
+    bits = BM_EMIT(w, "Slice", bits, first, bm_onnx_list(w, BM_INTS(bm_type_count(&n->type))));
+    const char *signs = bm_onnx_cast(w, with(w, "Sub", with(w, "Mul", bits, 2), 1), BM_I8);
+    return bm_onnx_reshape(w, signs, bm_shape(n));
+}
+
 /* What both kinds of softmax start from. */
 struct exponentials {
     const char *distance; /* MAX x - x */
@@ -175,6 +211,7 @@ bm_onnx_body *bm_onnx_integer_body(const struct bm_op *op)
         {&bm_op_words, words_body},       {&bm_op_rescale, rescale_body},
         {&bm_op_qconv, qconv_body},       {&bm_op_bmconv, bmconv_body},
         {&bm_op_qsoftmax, qsoftmax_body}, {&bm_op_qlogsoftmax, qlogsoftmax_body},
+        {&bm_op_connect, connect_body},   {&bm_op_signs, signs_body},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(bodies); i++)
         if (bodies[i].op == op)

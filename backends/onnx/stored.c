@@ -1,7 +1,8 @@
 /* Nodes of the domain ai.bmcc. Each is a primitive with its inputs and attributes as they are, in
  * the IR's layout, and calls a function of its own, since bodies depend on shapes and formats. */
 #include "backends/onnx/exporter.h"
-#include "ops/integer/integer.h"
+#include "ops/integer/binary.h"
+#include "ops/integer/result.h"
 #include "ops/move/move.h"
 
 enum { FEWEST_TO_NARROW = 128 };
@@ -110,8 +111,56 @@ static void write_compactly(struct bm_exporter *e, const struct bm_node *x)
     bm_onnx_put(e, x, name, bm_onnx_plain(type.rank));
 }
 
+static const char *write_signs(struct bm_exporter *e, const struct bm_node *layer)
+{
+    struct bm_ctx *ctx = e->w.ctx;
+    const struct bm_node *weight = layer->in[BM_QCONV_WEIGHT];
+    int64_t count = bm_type_count(&weight->type);
+    int64_t filters = bm_last_dim(layer);
+    struct bm_type type = BM_TYPE(BM_U8, (count + CHAR_BIT - 1) / CHAR_BIT);
+    uint8_t *bits = bm_alloc(ctx, bm_type_bytes(&type), 1);
+    for (int64_t i = 0; i < count; i++)
+        bits[i / CHAR_BIT] |=
+            (uint8_t)(bm_weight_bit(layer, i / filters, i % filters) << i % CHAR_BIT);
+
+    struct bm_signs attrs = {bm_shape(weight)};
+    struct bm_node signs = {&bm_op_signs, .attrs = &attrs, .type = weight->type};
+    struct bm_onnx_writer body = bm_onnx_writer(ctx, true);
+    const char **in = parameters(&body, 1);
+    const char *result = bm_onnx_integer_body(signs.op)(&body, &signs, in);
+    const char *y =
+        BM_EMIT(&e->w, signs.op->name, bm_onnx_tensor(&e->w, NULL, (struct bm_tensor){type, bits}));
+    bm_onnx_set_all(&e->w, signs.op->attrs, &attrs);
+    define_function(e, &body, in, result, signs.op->doc);
+    return y;
+}
+
+/* A binary layer's weights are saved as bits, times each filter's size; readers fold that too. */
+static void write_binary_weights(struct bm_exporter *e, const struct bm_node *layer)
+{
+    struct bm_onnx_writer *w = &e->w;
+    const struct bm_node *weight = layer->in[BM_QCONV_WEIGHT];
+    struct bm_type type = BM_TYPE(BM_I64, bm_last_dim(layer));
+    int64_t *sizes = bm_alloc(w->ctx, bm_type_bytes(&type), 1);
+    bool all_ones = weight->type.dtype == BM_I8;
+    for (int64_t f = 0; f < bm_last_dim(layer); f++) {
+        sizes[f] = bm_filter_size(layer, f);
+        all_ones &= sizes[f] == 1;
+    }
+    const char *y = write_signs(e, layer);
+    if (!all_ones) {
+        y = bm_onnx_cast(w, y, BM_I64);
+        y = BM_EMIT(w, "Mul", y, bm_onnx_tensor(w, NULL, (struct bm_tensor){type, sizes}));
+        y = bm_onnx_cast(w, y, weight->type.dtype);
+    }
+    bm_onnx_put(e, weight, bm_onnx_with_format(e, y, &weight->type),
+                bm_onnx_plain(weight->type.rank));
+}
+
 void bm_onnx_write_stored(struct bm_exporter *e, const struct bm_node *n)
 {
+    if (bm_is_binary(n) && !g_hash_table_contains(e->forms, n->in[BM_QCONV_WEIGHT]))
+        write_binary_weights(e, n);
     struct bm_onnx_writer body = bm_onnx_writer(e->w.ctx, true);
     const char **in = parameters(&body, n->n_in);
     bm_onnx_body *write_body = bm_onnx_integer_body(n->op);

@@ -8,7 +8,7 @@
 #include "driver/commands.h"
 #include "driver/model.h"
 #include "ops/cost.h"
-#include "ops/integer/integer.h"
+#include "ops/integer/binary.h"
 
 enum total { NO_TOTAL, SUM, LARGEST };
 
@@ -21,6 +21,7 @@ static const struct column {
     {"kind", "kind", NO_TOTAL},
     {"arithmetic", "form", NO_TOTAL},
     {"output", "output", NO_TOTAL},
+    {"groups", "groups", NO_TOTAL},
     {"weights", "weights", SUM},
     {"multiplies", "multiplies", SUM},
     {"additions", "additions", SUM},
@@ -49,6 +50,8 @@ static const char *arithmetic(struct bm_ctx *ctx, const struct bm_node *layer)
 {
     if (layer->op == &bm_op_bmconv)
         return "BM";
+    if (bm_is_binary(layer))
+        return "XNOR";
     int bits = (int)layer->in[0]->type.word.bits;
     return bits ? bm_format(ctx, "int%d", bits) : "float";
 }
@@ -59,6 +62,9 @@ static json_t *layer_row(struct bm_ctx *ctx, const struct bm_node *n, const stru
     json_t *row =
         json_pack("{ss ss ss ss}", "name", name, "kind", n->type.rank > 2 ? "conv" : "fc",
                   "arithmetic", arithmetic(ctx, n), "output", bm_shape_text(ctx, &n->type));
+    int64_t groups = ((const struct bm_conv *)n->attrs)->groups;
+    if (groups > 1)
+        set_count(row, "groups", groups);
     set_count(row, "weights", cost->weights);
     set_count(row, "multiplies", cost->multiplies);
     set_count(row, "additions", cost->additions);

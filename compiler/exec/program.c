@@ -27,7 +27,7 @@ bool bm_host_runs(const struct bm_isa *isa)
     if (isa->id == BM_ISA_AVX512)
         return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi") &&
-               __builtin_cpu_supports("avx512vnni");
+               __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512vpopcntdq");
 #endif
     return isa->id == BM_ISA_PORTABLE;
 }

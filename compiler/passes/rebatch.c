@@ -10,7 +10,7 @@
 
 #include <inttypes.h>
 
-#include "ops/integer/integer.h"
+#include "ops/integer/binary.h"
 #include "ops/move/move.h"
 #include "passes/axes.h"
 
@@ -169,11 +169,17 @@ static struct bm_node *beside(const struct rebatch *r, const struct bm_node *n, 
                                   : one;
 }
 
+/* Whether n works on the rows of its first input alone. */
+static bool is_along_last(const struct bm_node *n)
+{
+    return n->op == &bm_op_qsoftmax || n->op == &bm_op_qlogsoftmax || n->op == &bm_op_connect;
+}
+
 static bool acts_along_samples(const struct rebatch *r, const struct bm_node *n, int axis)
 {
     if (n->op == &bm_op_matmul)
         return axis >= n->type.rank - (twin_of(r, n->in[1])->has_samples ? 2 : 1);
-    if (n->op == &bm_op_qsoftmax)
+    if (is_along_last(n))
         return axis == n->type.rank - 1;
     return bm_acts_along(n, axis);
 }
@@ -239,9 +245,7 @@ static struct twin rebatch_node(const struct rebatch *r, const struct bm_node *n
     if (n->op == &bm_op_gather)
         return rebatch_gather(r, n);
     bool slides = n->op->traits & (BM_LAYER | BM_WINDOWED);
-    int count = n->op == &bm_op_matmul               ? 2
-                : slides || n->op == &bm_op_qsoftmax ? 1
-                                                     : bm_aligned_inputs(n);
+    int count = n->op == &bm_op_matmul ? 2 : slides || is_along_last(n) ? 1 : bm_aligned_inputs(n);
     if (count == 0)
         return refuse(r, bm_format(r->g->ctx, "%s is built for a fixed batch", n->op->name));
     if (find_samples(r, n, count) < n->n_in)

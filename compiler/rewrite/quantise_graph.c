@@ -8,10 +8,11 @@
 
 #include <math.h>
 
+#include "ops/integer/binary.h"
 #include "ops/math/math.h"
 #include "ops/move/move.h"
 
-enum { LOGIT_BITS = 16, AFFINE_EXTRA_BITS = 4, MAX_REFINEMENT = 256 };
+enum { MAX_WORD_BITS = 32, LOGIT_BITS = 16, AFFINE_EXTRA_BITS = 4, MAX_REFINEMENT = 256 };
 
 /* What is known about one node of the float graph. */
 struct tensor {
@@ -405,6 +406,27 @@ static struct bm_node *build_arithmetic(struct quantiser *q, const struct bm_nod
     return bm_quantise_sum(q->g, 2, x, (const double[]){1, is_sub ? -1 : 1}, &result);
 }
 
+/* The sum is exact. A rescale follows only if it is then wider than words may be. */
+static struct bm_node *build_connect(struct quantiser *q, const struct bm_node *n)
+{
+    struct bm_node *x = words_of(q, n->in[0]);
+    struct bm_word word = x->type.word;
+    int64_t excess = word.bits + g_bit_storage((gulong)bm_connect_terms(n) - 1) - MAX_WORD_BITS;
+    if (excess > 0) {
+        word = (struct bm_word){word.bits - excess, word.is_signed, ldexpf(word.scale, (int)excess),
+                                word.zero >> excess};
+        struct bm_result coarser = {word, bm_word_min(&word), bm_word_max(&word), false};
+        x = rescaled(q, x, coarser);
+    }
+    struct bm_node *sum = bm_add_like(q->g, n, &x);
+    const struct bm_node *user = only_user(q, n);
+    if (!sum || sum->type.word.bits <= q->precision->word_bits ||
+        (user && user->op == &bm_op_quantize))
+        return sum;
+    struct wish wish = {word.scale, word.scale, word.is_signed};
+    return rescaled(q, sum, result_for(q, n, BM_NO_CLIP, wish));
+}
+
 static struct bm_node *build_neg(struct quantiser *q, const struct bm_node *n)
 {
     struct bm_node *x = words_of(q, n->in[0]);
@@ -515,6 +537,7 @@ static const struct rule rules[] = {
     {&bm_op_sub, refuse_arithmetic, build_arithmetic},
     {&bm_op_mul, refuse_arithmetic, build_arithmetic},
     {&bm_op_div, refuse_arithmetic, build_arithmetic},
+    {&bm_op_connect, NULL, build_connect},
     {&bm_op_neg, NULL, build_neg},
     {&bm_op_relu, NULL, build_clip},
     {&bm_op_min, refuse_clip, build_clip},

@@ -41,7 +41,7 @@ BM_KERNEL void bm_k_bmconv(const struct bm_bmconv_params *p, void *y, const void
     for (int32_t position = 0; position < bm_patch_count(&p->patch); position++) {
         const int32_t *at = list;
         for (int32_t group = 0; group < p->patch.groups; group++) {
-            bm_load_patch(&p->patch, patch, x, position, group);
+            bm_load_patch(&p->patch, patch, NULL, x, position, group);
             for (int32_t i = 0; i < n; i++)
                 codes[i] = log_table[BM_MAX(patch[i], 0)];
             for (int32_t i = 0; p->reads_negative_parts && i < n; i++)

@@ -29,7 +29,7 @@ BM_KERNEL void bm_k_qconv(const struct bm_qconv_params *p, void *y, const void *
     ptrdiff_t out = 0;
     for (int32_t position = 0; position < bm_patch_count(&p->patch); position++) {
         for (int32_t group = 0, f = 0; group < p->patch.groups; group++) {
-            bm_load_patch(&p->patch, patch, x, position, group);
+            bm_load_patch(&p->patch, patch, NULL, x, position, group);
             for (int32_t end = f + p->patch.filters; f < end; f++) {
                 ptrdiff_t first = (ptrdiff_t)f * n;
                 int64_t sum = p->weight_type == BM_I8 ? bm_dot_words(patch, n, weight, BM_I8, first)

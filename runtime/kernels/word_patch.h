@@ -29,21 +29,35 @@ BM_INLINE ptrdiff_t bm_patch_pixel(const struct bm_patch_params *p, int axis, pt
     return outer < 0 || at < 0 || at >= p->in[axis] ? -1 : outer * p->in[axis] + (ptrdiff_t)at;
 }
 
-/* patch[0 .. fan_in) = x - zero under the window, and 0 in the padding. */
-BM_INLINE void bm_load_patch(const struct bm_patch_params *p, int64_t *patch, const void *x,
-                             int32_t position, int32_t group)
+/* One pixel's channels, from element `first` of x, or padding if that is negative. */
+BM_INLINE void bm_load_tap(const struct bm_patch_params *p, int64_t *centred, uint8_t *bytes,
+                           ptrdiff_t at, const void *x, ptrdiff_t first)
+{
+    if (centred)
+        for (int32_t c = 0; c < p->channels; c++)
+            centred[at + c] = first < 0 ? 0 : bm_load_int(x, p->type, first + c) - p->zero;
+    else if (first < 0)
+        memset(bytes + at, (int)(p->zero & 255), (size_t)p->channels);
+    else
+        memcpy(bytes + at, (const uint8_t *)x + first, (size_t)p->channels);
+}
+
+/* The fan_in words under the window, with the zero point in the padding: as x - zero in `centred`,
+ * or if that is null, as they are in `bytes`. */
+BM_INLINE void bm_load_patch(const struct bm_patch_params *p, int64_t *centred, uint8_t *bytes,
+                             const void *x, int32_t position, int32_t group)
 {
     int32_t line = position / p->out[2];
     int32_t sheet = line / p->out[1];
+    ptrdiff_t at = 0;
     for (int32_t i = 0; i < p->kernel[0]; i++) {
         ptrdiff_t plane = bm_patch_pixel(p, 0, sheet / p->out[0], sheet % p->out[0], i);
         for (int32_t j = 0; j < p->kernel[1]; j++) {
             ptrdiff_t row = bm_patch_pixel(p, 1, plane, line % p->out[1], j);
             for (int32_t k = 0; k < p->kernel[2]; k++) {
                 ptrdiff_t pixel = bm_patch_pixel(p, 2, row, position % p->out[2], k);
-                ptrdiff_t first = (pixel * p->groups + group) * p->channels;
-                for (int32_t c = 0; c < p->channels; c++)
-                    *patch++ = pixel < 0 ? 0 : bm_load_int(x, p->type, first + c) - p->zero;
+                bm_load_tap(p, centred, bytes, at, x, (pixel * p->groups + group) * p->channels);
+                at += p->channels;
             }
         }
     }

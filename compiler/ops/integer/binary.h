@@ -4,7 +4,7 @@
  * the builder adds channels: zeros on the input (bm_pad_channels), spare filters inside, and a
  * slice of the output.
  *
- * A binary layer is a qconv whose weights are all -1 or +1, on words of any format. Every back end
+ * A binary layer is a qconv in which the weights of each filter differ only in sign. Every back end
  * stores such weights in one bit each, and computes by XNOR and popcount. Its input is usually
  *
  *     steps           1-bit words, which stand for 0 and 1. The sign is 2 * step - 1.
@@ -30,6 +30,7 @@ struct bm_connect {
     int64_t groups, neighbour;
 };
 extern const struct bm_op bm_op_connect;
+int64_t bm_connect_terms(const struct bm_node *connect); /* t */
 
 /* signs(bits): an i8 tensor of `shape`, whose element i is +1 if bit i % 8 of byte i / 8 is set,
  * and otherwise -1. Files hold binary weights so; it folds to a constant when they are read. */
@@ -40,8 +41,15 @@ extern const struct bm_op bm_op_signs;
 
 #define BM_STEP_WORD ((struct bm_word){.bits = 1, .scale = 1})
 
-/* Whether a node is a binary layer. */
+/* Whether a node is a binary layer. A mean, with no negative weight, is not, nor is a mere scale.
+ */
 bool bm_is_binary(const struct bm_node *n);
+
+/* Of a binary layer's filter f: the size of its weights; whether one is not negative; and how many
+ * are not. */
+int64_t bm_filter_size(const struct bm_node *layer, int64_t f);
+bool bm_weight_bit(const struct bm_node *layer, int64_t input, int64_t f);
+int64_t bm_positive_weights(const struct bm_node *layer, int64_t f);
 
 /* Floats or words with zeros after the last axis, up to `channels`. */
 struct bm_node *bm_pad_channels(struct bm_graph *g, struct bm_node *x, int64_t channels);
@@ -49,6 +57,9 @@ struct bm_node *bm_pad_channels(struct bm_graph *g, struct bm_node *x, int64_t c
 /* The steps x >= at, of an f32 tensor. It is a quantize, so on an input it makes a 1-bit port. The
  * boundary may lie one float from `at`. */
 struct bm_node *bm_threshold(struct bm_graph *g, struct bm_node *x, float at);
+
+/* The format of that quantize. False if its boundary is not just at `at`. */
+bool bm_threshold_word(float at, struct bm_word *word);
 
 /* y[f] = gain[f] * SUM (weight >= 0 ? x : -x) + offset[f], where x is what the words stand for, and
  * gain and offset hold the batch norm. A gain may have either sign, or be 0. */
@@ -62,8 +73,8 @@ struct bm_binary_layer {
 struct bm_node *bm_binary_steps(struct bm_graph *g, struct bm_node *x,
                                 const struct bm_binary_layer *layer);
 
-/* y as 16-bit words that cannot overflow, such as logits. Offsets are rounded to a whole step of
- * the sum, and gains to multipliers of 8 bits. */
+/* y as 16-bit words that cannot overflow, such as logits. The gains become the filters' sizes,
+ * the largest 127. */
 struct bm_node *bm_binary_words(struct bm_graph *g, struct bm_node *x,
                                 const struct bm_binary_layer *layer);
 

@@ -122,7 +122,8 @@ struct bm_interval {
     int64_t min, max;
 };
 
-/* What the words of a node can be: its format's range, less what its result stage clips. */
+/* What the words of a node can be: its format's range, less what the result stage that made them
+ * clips. */
 struct bm_interval bm_word_interval(const struct bm_node *n);
 
 /* For each filter of a qconv or bmconv, the range of its sum over all words of x's format, with the

@@ -1,8 +1,10 @@
 # The integer model, its kernels, and models that come quantised.
 
 ops += \
+	compiler/ops/integer/binary.c \
 	compiler/ops/integer/bmconv.c \
 	compiler/ops/integer/bmconv_planes.c \
+	compiler/ops/integer/connect.c \
 	compiler/ops/integer/convert.c \
 	compiler/ops/integer/onnx_integer.c \
 	compiler/ops/integer/onnx_linear.c \
@@ -15,6 +17,7 @@ sources += \
 	compiler/ops/integer/binary.h \
 	compiler/ops/integer/integer.h \
 	compiler/ops/integer/linear.h \
+	compiler/ops/integer/qconv_binary.c \
 	compiler/ops/integer/qconv_vector.c \
 	compiler/ops/integer/raw.c \
 	compiler/ops/integer/result.c compiler/ops/integer/result.h \
@@ -26,11 +29,14 @@ kernels += \
 	runtime/kernels/bmconv.h \
 	runtime/kernels/bmconv_planes.h \
 	runtime/kernels/byte_planes.h \
+	runtime/kernels/connect.h \
 	runtime/kernels/qconv.h \
+	runtime/kernels/qconv_binary.h \
 	runtime/kernels/qconv_vector.h \
 	runtime/kernels/qsoftmax.h \
 	runtime/kernels/quantize.h \
 	runtime/kernels/rescale.h \
+	runtime/kernels/signs.h \
 	runtime/kernels/word_patch.h \
 	runtime/kernels/word_result.h
 embedded += \

@@ -83,7 +83,7 @@ static struct bm_ref weights_by_filter(struct bm_plan *plan, const struct bm_nod
 
 static void qconv_lower(struct bm_plan *plan, const struct bm_node *n)
 {
-    if (bm_lower_qconv_vector(plan, n))
+    if (bm_lower_qconv_binary(plan, n) || bm_lower_qconv_vector(plan, n))
         return;
     struct bm_qconv_params p = {bm_patch_params(n), bm_result_params(bm_result_of(n)),
                                 n->in[BM_QCONV_WEIGHT]->type.dtype};

@@ -17,8 +17,7 @@ struct packing {
     int64_t blocks;         /* in a group */
 };
 
-/* Whether sums, and results before they are clamped, fit signed 32-bit lanes. */
-static bool fits_lanes(struct bm_ctx *ctx, const struct bm_node *n)
+bool bm_fits_lanes(struct bm_ctx *ctx, const struct bm_node *n)
 {
     const struct bm_interval *sums = bm_layer_sums(ctx, n);
     const int32_t *multiplier = n->in[BM_QCONV_MULTIPLIER]->data;
@@ -193,7 +192,7 @@ bool bm_lower_qconv_vector(struct bm_plan *plan, const struct bm_node *n)
 {
     struct packing k = {n, bm_patch_params(n), .p.result = bm_result_params(bm_result_of(n))};
     if (!bm_is_flat(n) || bm_type_count(&n->in[0]->type) == 0 || !choose_kind(&k, plan->isa) ||
-        !lay_out_image(&k) || !fits_lanes(plan->ctx, n))
+        !lay_out_image(&k) || !bm_fits_lanes(plan->ctx, n))
         return false;
     choose_tile(&k, plan->isa);
     find_steps(plan->ctx, &k);

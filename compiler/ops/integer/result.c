@@ -3,7 +3,11 @@
 
 #include <inttypes.h>
 
+#include "ops/integer/binary.h"
 #include "ops/integer/vector.h"
+#include "ops/move/move.h"
+
+enum { MAX_LOOK_BACK = 8 };
 
 bool bm_check_between(struct bm_graph *g, const char *what, int64_t value, int64_t min, int64_t max)
 {
@@ -102,12 +106,35 @@ int64_t bm_result_word(const struct bm_result *result, int64_t sum, int shift, b
     return word;
 }
 
+/* Whether each of n's words is one of its input's. A padded pool may have a window of padding
+ * alone. */
+static bool keeps_words(const struct bm_node *n)
+{
+    if (n->n_in != 1 || !n->in[0]->type.word.bits)
+        return false;
+    const struct bm_window *window = n->attrs;
+    if (n->op == &bm_op_pool_max)
+        return !bm_any_nonzero(window->pad_before) && !bm_any_nonzero(window->pad_after);
+    return n->op == &bm_op_words || (n->op->traits & BM_MOVES_DATA);
+}
+
 struct bm_interval bm_word_interval(const struct bm_node *n)
 {
+    int64_t terms = 1;
+    if (n->op == &bm_op_connect) {
+        terms = bm_connect_terms(n);
+        n = n->in[0];
+    }
+    int64_t zero = n->type.word.zero;
+    for (int i = 0; i < MAX_LOOK_BACK && keeps_words(n); i++)
+        n = n->in[0];
     const struct bm_result *result = bm_result_of(n);
     struct bm_interval range = {bm_word_min(&n->type.word), bm_word_max(&n->type.word)};
-    return result ? (struct bm_interval){MAX(range.min, result->min), MIN(range.max, result->max)}
-                  : range;
+    if (result)
+        range = (struct bm_interval){MAX(range.min, result->min), MIN(range.max, result->max)};
+    if (terms > 1)
+        range = (struct bm_interval){terms * MIN(range.min, zero), terms * MAX(range.max, zero)};
+    return range;
 }
 
 struct bm_interval bm_centred_range(const struct bm_word *word)

@@ -7,7 +7,11 @@
 /* Offsets in scratch images and planes are int32_t. */
 enum { BM_MAX_SCRATCH_BYTES = 1 << 29 };
 
-/* Lowers a qconv, or records nothing and returns false. */
+/* Whether a qconv's sums, and its results before they are clamped, fit signed 32-bit lanes. */
+bool bm_fits_lanes(struct bm_ctx *ctx, const struct bm_node *n);
+
+/* Each lowers a qconv, or records nothing and returns false. */
+bool bm_lower_qconv_binary(struct bm_plan *plan, const struct bm_node *n);
 bool bm_lower_qconv_vector(struct bm_plan *plan, const struct bm_node *n);
 
 /* bmconv_planes: a bmconv, with the same inputs, and perhaps the pool_max after it. It appears only

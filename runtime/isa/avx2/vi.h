@@ -88,6 +88,27 @@ BM_INLINE vi vi_xor(vi a, vi b)
     return _mm256_xor_si256(a, b);
 }
 
+BM_INLINE uint64_t vi_bits_u8(vi a, int bit)
+{
+    return (uint32_t)_mm256_movemask_epi8(_mm256_slli_epi16(a, 7 - bit));
+}
+
+/* Each byte counts for itself, by a table of half bytes. */
+#define VI_TALLY_TURNS 31
+BM_INLINE vi vi_tally_bits(vi tally, vi a)
+{
+    const vi table =
+        _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
+    const vi half = _mm256_set1_epi8(15);
+    vi low = _mm256_shuffle_epi8(table, vi_and(a, half));
+    vi high = _mm256_shuffle_epi8(table, vi_and(_mm256_srli_epi16(a, 4), half));
+    return vi_opaque(_mm256_add_epi8(tally, _mm256_add_epi8(low, high)));
+}
+BM_INLINE vi vi_tally_sum(vi a)
+{
+    return _mm256_madd_epi16(_mm256_maddubs_epi16(a, _mm256_set1_epi8(1)), _mm256_set1_epi16(1));
+}
+
 BM_INLINE vi vi_max_u8(vi a, vi b)
 {
     return vi_opaque(_mm256_max_epu8(a, b));

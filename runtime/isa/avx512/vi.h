@@ -82,6 +82,21 @@ BM_INLINE vi vi_xor(vi a, vi b)
     return _mm512_xor_si512(a, b);
 }
 
+BM_INLINE uint64_t vi_bits_u8(vi a, int bit)
+{
+    return _mm512_test_epi8_mask(a, _mm512_set1_epi8((char)(1 << bit)));
+}
+
+#define VI_TALLY_TURNS (1 << 25)
+BM_INLINE vi vi_tally_bits(vi tally, vi a)
+{
+    return vi_opaque(_mm512_add_epi32(tally, _mm512_popcnt_epi32(a)));
+}
+BM_INLINE vi vi_tally_sum(vi a)
+{
+    return a;
+}
+
 BM_INLINE vi vi_max_u8(vi a, vi b)
 {
     return vi_opaque(_mm512_max_epu8(a, b));

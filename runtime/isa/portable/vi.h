@@ -106,6 +106,38 @@ BM_INLINE vi vi_xor(vi a, vi b)
     VI_EACH(a, u32, a.u32[i] ^ b.u32[i]);
 }
 
+/* One bit of each byte, the first lane's lowest. */
+BM_INLINE uint64_t vi_bits_u8(vi a, int bit)
+{
+    uint64_t bits = 0;
+    for (int half = 0; half < VI_BYTES; half += 8) {
+        uint64_t bytes = 0;
+        BM_UNROLL
+        for (int i = 0; i < 8; i++)
+            bytes |= (uint64_t)a.u8[half + i] << 8 * i;
+        bits |= (bytes >> bit & 0x0101010101010101) * 0x0102040810204080 >> 56 << half;
+    }
+    return bits;
+}
+
+/* Counting the set bits of 32-bit lanes. A tally starts as 0, takes up to VI_TALLY_TURNS vectors,
+ * and means nothing until it is summed. Here each byte counts for itself. */
+#define VI_TALLY_TURNS 31
+BM_INLINE uint32_t vi_byte_counts(uint32_t x)
+{
+    x -= x >> 1 & 0x55555555;
+    x = (x & 0x33333333) + (x >> 2 & 0x33333333);
+    return (x + (x >> 4)) & 0x0f0f0f0f;
+}
+BM_INLINE vi vi_tally_bits(vi tally, vi a)
+{
+    VI_EACH(tally, u32, tally.u32[i] + vi_byte_counts(a.u32[i]));
+}
+BM_INLINE vi vi_tally_sum(vi a)
+{
+    VI_EACH(a, u32, ((a.u32[i] & 0x00ff00ff) + (a.u32[i] >> 8 & 0x00ff00ff)) * 0x00010001 >> 16);
+}
+
 BM_INLINE vi vi_max_u8(vi a, vi b)
 {
     VI_EACH(a, u8, BM_MAX(a.u8[i], b.u8[i]));
