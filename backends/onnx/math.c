@@ -15,15 +15,21 @@ void bm_onnx_write_described(struct bm_exporter *e, const struct bm_node *n)
     bm_onnx_set_all(&e->w, n->op->attrs, n->attrs);
 }
 
-/* ONNX neither orders nor selects bools, so they go as integers. */
+/* ONNX neither orders nor selects bools, nor does onnxruntime 16-bit integers, so they go as i32.
+ */
 static const char *as_number(struct bm_onnx_writer *w, const char *x, const struct bm_node *n)
 {
-    return n->type.dtype == BM_BOOL ? bm_onnx_cast(w, x, BM_I32) : x;
+    enum bm_dtype dtype = n->type.dtype;
+    return dtype == BM_BOOL || dtype == BM_I16 || dtype == BM_U16 ? bm_onnx_cast(w, x, BM_I32) : x;
 }
 
+/* The maximum of no bools is the least i32, which a cast would make true. */
 static const char *as_result(struct bm_onnx_writer *w, const char *y, const struct bm_node *n)
 {
-    return n->type.dtype == BM_BOOL ? bm_onnx_cast(w, y, BM_BOOL) : y;
+    enum bm_dtype dtype = n->type.dtype;
+    if (dtype == BM_BOOL)
+        return BM_EMIT(w, "Less", bm_onnx_scalar(w, BM_I32, 0), y);
+    return dtype == BM_I16 || dtype == BM_U16 ? bm_onnx_cast(w, y, dtype) : y;
 }
 
 static const struct spelling {
@@ -68,9 +74,12 @@ static void write_binary(struct bm_exporter *e, const struct bm_node *n)
     struct bm_onnx_layout layout = bm_onnx_common_layout(e, n);
     const char **in = bm_onnx_get_inputs(e, n, layout);
     bool logical = n->in[0]->type.dtype == BM_BOOL && spelling->on_bools;
-    for (int i = 0; !logical && i < 2; i++)
+    bool selects = !logical && (n->op == &bm_op_min || n->op == &bm_op_max);
+    bool compares = !logical && n->type.dtype == BM_BOOL;
+    for (int i = 0; (selects || compares) && i < 2; i++)
         in[i] = as_number(w, in[i], n->in[i]);
-    bm_onnx_put(e, n, bm_onnx_add(w, logical ? spelling->on_bools : spelling->type, 2, in), layout);
+    const char *y = bm_onnx_add(w, logical ? spelling->on_bools : spelling->type, 2, in);
+    bm_onnx_put(e, n, selects ? as_result(w, y, n) : y, layout);
     if (n->op == &bm_op_rem)
         bm_onnx_set_int(w, "fmod", 1);
     if (n->op == &bm_op_shift_left || n->op == &bm_op_shift_right)

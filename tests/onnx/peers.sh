@@ -16,7 +16,8 @@ conform --examples --round-trip --tidy --save examples.out
 
 "$python" "$here/dump_node_tests.py" node
 conform node -t c
-conform node --round-trip --save node.out
+# onnxruntime's LogSoftmax rounds the tiny losses of these cases to 0, and it has no TopK of u64.
+conform node --round-trip --save node.out -x sce_small_loss -x top_k_uint64
 "$python" "$here/check_exports.py" node.out
 
 need_path "$SHARED/models" "$SHARED/cases"
