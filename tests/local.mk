@@ -8,7 +8,8 @@ TESTS = $(scripts)
 TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = bash
 AM_TESTS_ENVIRONMENT = \
-	export BMCC='$(abs_builddir)/bmcc' SRCDIR='$(abs_srcdir)' BUILDDIR='$(abs_builddir)';
+	export BMCC='$(abs_builddir)/bmcc' SRCDIR='$(abs_srcdir)' BUILDDIR='$(abs_builddir)' \
+		BUILD_CFLAGS='$(CFLAGS)';
 
 check_PROGRAMS = $(test_programs)
 if HAVE_CUNIT

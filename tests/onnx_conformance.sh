@@ -8,7 +8,6 @@ conform --examples --round-trip --tidy
 data=/usr/share/libonnx-testdata/data
 need_path "$data"
 conform -t c --floor 825 "$data/node"
-# Five cases feed doubles far outside the range of the floats in which bmcc computes.
-pytorch=("$data/pytorch-converted" "$data/pytorch-operator" -x operator_add_ -x operator_addconstant)
+pytorch=("$data/pytorch-converted" "$data/pytorch-operator")
 conform -t c --floor 112 "${pytorch[@]}"
 conform --round-trip "$data/node" "${pytorch[@]}"

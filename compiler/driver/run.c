@@ -110,7 +110,8 @@ bool bm_command_run(const struct bm_options *o)
     for (int i = 0; i < o->n_files; i++) {
         if (bm_is_image_name(o->files[i]))
             continue;
-        if (!bm_read_tensor_file(ctx, o->files[i], &tensors[i]))
+        if (!bm_read_tensor_file(ctx, o->files[i], &tensors[i]) ||
+            !bm_check_float_range(ctx, o->files[i], &tensors[i]))
             return false;
         types[i] = &tensors[i].type;
     }

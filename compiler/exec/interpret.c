@@ -1,6 +1,8 @@
 /* Each core has a machine, and takes every so-many-th run. */
 #include "exec/interpret.h"
 
+#include <float.h>
+
 #include "base/process.h"
 
 struct job {
@@ -31,6 +33,19 @@ struct bm_runs bm_runs_new(struct bm_ctx *ctx, const struct bm_graph *g, int cou
 {
     return (struct bm_runs){count, inputs, bm_new_outputs(ctx, g, count),
                             BM_NEW(ctx, bool, (size_t)count)};
+}
+
+bool bm_check_float_range(struct bm_ctx *ctx, const char *path, const struct bm_tensor *input)
+{
+    double largest = 0;
+    for (int64_t i = 0; input->type.dtype == BM_F64 && i < bm_type_count(&input->type); i++) {
+        double size = fabs(((const double *)input->data)[i]);
+        largest = isfinite(size) ? MAX(largest, size) : largest;
+    }
+    return largest == 0 || (largest >= FLT_MIN && largest <= FLT_MAX) ||
+           bm_error(ctx, BM_IN_FILE(path),
+                    "its largest value, %g, is outside the range of float, in which bmcc computes",
+                    largest);
 }
 
 struct bm_runs bm_interpret(struct bm_ctx *ctx, const struct bm_graph *g, const struct bm_isa *isa,

@@ -14,6 +14,9 @@ struct bm_runs {
 /* Runs on the given inputs, with room for their results. */
 struct bm_runs bm_runs_new(struct bm_ctx *ctx, const struct bm_graph *g, int count, void **inputs);
 
+/* Graphs compute in float. False, after an error, for doubles whose size no float comes near. */
+bool bm_check_float_range(struct bm_ctx *ctx, const char *path, const struct bm_tensor *input);
+
 struct bm_runs bm_interpret(struct bm_ctx *ctx, const struct bm_graph *g, const struct bm_isa *isa,
                             int count, void **inputs);
 

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "data/npy.h"
+#include "exec/interpret.h"
 #include "exec/program.h"
 #include "frontend/onnx/importer.h"
 #include "passes/pipeline.h"
@@ -55,16 +56,20 @@ bool import_case(struct test_case *c)
 {
     struct bm_ctx *ctx = c->ctx;
     struct bm_mark clean = bm_mark(ctx);
-    c->inputs = bm_list(ctx); c->files = bm_list(ctx); c->expected = bm_list(ctx);
-if (g_str_has_suffix(c->name, ".bmn")) return import_program(c);
-c->model = bm_join_path(ctx, c->folder, "model.onnx");
+    c->inputs = bm_list(ctx);
+    c->files = bm_list(ctx);
+    c->expected = bm_list(ctx);
+    if (g_str_has_suffix(c->name, ".bmn"))
+        return import_program(c);
+    c->model = bm_join_path(ctx, c->folder, "model.onnx");
     GPtrArray *names = fed_names(c);
     for (guint i = 0; i < names->len; i++) {
         g_ptr_array_add(c->files, (void *)data_path(c, "input", i));
         g_ptr_array_add(c->inputs, read_tensor(ctx, c->files->pdata[i]));
     }
     const struct bm_type **given = BM_NEW(ctx, const struct bm_type *, names->len);
-    struct bm_import_options options = {.bound = bm_table(ctx, g_str_hash, g_str_equal), .given = given};
+    struct bm_import_options options = {.bound = bm_table(ctx, g_str_hash, g_str_equal),
+                                        .given = given};
     do {
         bm_forget(ctx, clean);
         options.n_given = (int)names->len;
@@ -74,6 +79,11 @@ c->model = bm_join_path(ctx, c->folder, "model.onnx");
         }
         c->g = bm_import_onnx(ctx, c->model, &options);
     } while (!c->g && bind_requested(c, names, options.bound));
+    /* `bmcc run` refuses these too. */
+    for (guint i = 0; c->g && i < c->inputs->len; i++)
+        if (c->inputs->pdata[i] &&
+            !bm_check_float_range(ctx, c->files->pdata[i], c->inputs->pdata[i]))
+            return false;
     return c->g != NULL;
 }
 
@@ -93,8 +103,10 @@ bool prepare_case(struct test_case *c)
         if (!check_type(c, c->g->inputs[i]->loc.node, &c->g->inputs[i]->type, c->inputs->pdata[i]))
             return false;
     for (int i = 0; i < c->g->n_outputs; i++) {
-        if (c->model) g_ptr_array_add(c->expected, read_tensor(c->ctx, data_path(c, "output", (guint)i)));
-        if (!check_type(c, c->g->outputs[i].name, &c->g->outputs[i].node->type, c->expected->pdata[i]))
+        if (c->model)
+            g_ptr_array_add(c->expected, read_tensor(c->ctx, data_path(c, "output", (guint)i)));
+        if (!check_type(c, c->g->outputs[i].name, &c->g->outputs[i].node->type,
+                        c->expected->pdata[i]))
             return false;
     }
     return bm_finish_stage(c->g, "import") && (!c->settings->round_trip || go_round(c)) &&
@@ -126,8 +138,9 @@ static double absolute_tolerance(const struct test_case *c, const struct bm_tens
     for (char **step = c->settings->steps; step && *step; step++)
         if (g_str_has_prefix(*step, prefix))
             return 3 * g_ascii_strtod(*step + strlen(prefix), NULL);
-    if (!bm_dtype_is_float(expected->type.dtype)) return 0;
- double largest = 0;
+    if (!bm_dtype_is_float(expected->type.dtype))
+        return 0;
+    double largest = 0;
     for (int64_t i = 0, count = bm_type_count(&expected->type); i < count; i++) {
         double size = fabs(bm_load_real(expected->data, expected->type.dtype, i));
         largest = isfinite(size) ? fmax(largest, size) : largest;
@@ -139,7 +152,8 @@ static double absolute_tolerance(const struct test_case *c, const struct bm_tens
 static bool agrees(const struct bm_tensor *expected, const void *data, int64_t i, double absolute)
 {
     enum bm_dtype dtype = expected->type.dtype;
-    if (!bm_dtype_is_float(dtype) && absolute == 0) return bm_load_int(data, dtype, i) == bm_load_int(expected->data, dtype, i);
+    if (!bm_dtype_is_float(dtype) && absolute == 0)
+        return bm_load_int(data, dtype, i) == bm_load_int(expected->data, dtype, i);
     double found = bm_load_real(data, dtype, i);
     double wanted = bm_load_real(expected->data, dtype, i);
     if (!isfinite(wanted))
@@ -180,7 +194,8 @@ static bool run_command(const struct test_case *c)
     for (guint i = 0; i < c->expected->len; i++) {
         struct bm_tensor output;
         const char *path = bm_format(ctx, "%s/output_%u.npy", folder, i);
-        if (!bm_read_npy(ctx, path, &output) || !check_type(c, path, &output.type, c->expected->pdata[i]))
+        if (!bm_read_npy(ctx, path, &output) ||
+            !check_type(c, path, &output.type, c->expected->pdata[i]))
             return false;
         outputs[i] = (void *)output.data;
     }

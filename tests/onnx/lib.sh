@@ -3,7 +3,7 @@
 . "$SRCDIR/tests/lib.sh"
 
 # Generated C is built without optimisation, which is quickest, but with the build's sanitizers.
-sanitizers=$(grep -oE -- '-f(no-)?sanitize[^ ]*' <<<"${CFLAGS:-}" | xargs || true)
+sanitizers=$(grep -oE -- '-f(no-)?sanitize[^ ]*' <<<"${BUILD_CFLAGS:-}" | xargs || true)
 export CONFORM_CC=${CONFORM_CC:-${CC:-cc} -O0 $sanitizers}
 
 conform() {
