@@ -58,6 +58,15 @@ rewrite --bm=all --no-tune --branches 1 --keep 0.5
 "$BMCC" bm.onnx -t ir >ir.txt
 ! grep -E 'qconv|rescale' ir.txt || fail 'a multiplier is left'
 
+cat >residual.bmn <<'END'
+input x: f32[1, 4, 6, 6]
+a = x - conv(4, 3, pad=1)
+b = a - batchnorm - relu - conv(4, 3, pad=1)
+output add(a, b) - global_avgpool - fc(3)
+END
+"$BMCC" residual.bmn --bm=all --no-tune -t ir >ir.txt 2>bm.txt
+! grep ordinary bm.txt || fail 'a multiplier is left'
+
 rewrite --bm=conv2 --no-tune --data data
 expect_text 'conv1  ordinary' bm.txt
 expect_text 'not tuned' bm.txt

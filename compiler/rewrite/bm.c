@@ -10,6 +10,10 @@
 #include "train/predict.h"
 #include "train/validation.h"
 
+enum { WIDEST_NAME = 32 }; /* that the summary aligns the others with */
+
+static const double USUAL_LOGIT = 6; /* a standard deviation, over a sample's classes */
+
 struct rewrite {
     struct bm_graph *original;
     const struct bm_rewrite_options *options;
@@ -19,6 +23,25 @@ struct rewrite {
     struct bm_rewrite_plan plan;
     double before; /* the original's accuracy, on the samples for choosing */
 };
+
+/* Some models' logits run to thousands, where no temperature softens them and a softmax says only
+ * which class won. Scales those down to the usual size, and returns the factor. */
+static float temper(const struct bm_predictions *logits)
+{
+    double variance = 0;
+    float *end = logits->values + (ptrdiff_t)logits->count * logits->width;
+    for (const float *row = logits->values; row < end; row += logits->width) {
+        double mean = 0;
+        for (int k = 0; k < logits->width; k++)
+            mean += (double)row[k] / logits->width;
+        for (int k = 0; k < logits->width; k++)
+            variance += (row[k] - mean) * (row[k] - mean) / (double)(end - logits->values);
+    }
+    float factor = (float)(USUAL_LOGIT / fmax(sqrt(variance), USUAL_LOGIT));
+    for (float *v = logits->values; v < end; v++)
+        *v *= factor;
+    return factor;
+}
 
 static bool ask_teacher(struct rewrite *r)
 {
@@ -32,7 +55,7 @@ static bool ask_teacher(struct rewrite *r)
     bm_sweep(g);
     if (!bm_predict(g->ctx, g, &r->split.train, false, &taught))
         return false;
-    r->lessons = (struct bm_lessons){&r->split.train, taught.values};
+    r->lessons = (struct bm_lessons){&r->split.train, taught.values, temper(&taught)};
     return true;
 }
 
@@ -61,7 +84,11 @@ static struct bm_graph *carry_out(const struct rewrite *r)
     g = g ? bm_rebatch(g->ctx, g, r->original->inputs[0]->type.dim[0]) : NULL;
     if (!g || !bm_simplify(g) || !bm_finish_stage(g, "bm"))
         return NULL;
-    return bm_quantise(g, &r->calibration);
+    /* BM layers take bytes, and would magnify the small errors that a search for widths measures.
+     */
+    struct bm_calibration calibration = r->calibration;
+    calibration.bits = student.n_layers > 0 ? 8 : calibration.bits;
+    return bm_quantise(g, &calibration);
 }
 
 /* Keeps the first model that is within the drop, or else the best. */
@@ -73,6 +100,8 @@ static bool search(struct rewrite *r, struct bm_rewritten *result)
            r->split.choose_text);
     double best = -1;
     do {
+        if (best >= 0)
+            bm_say("trying again, with more branches and weights or fewer BM layers");
         struct bm_graph *g = carry_out(r);
         double after = 0;
         if (!g || !bm_accuracy(ctx, g, &r->split.choose, &after))
@@ -85,6 +114,19 @@ static bool search(struct rewrite *r, struct bm_rewritten *result)
         best = MAX(best, after);
     } while (!result->within_drop && bm_plan_relax(&r->plan));
     return true;
+}
+
+/* Average pooling is a layer too in the integer model, but one that only adds and shifts. */
+static bool is_listed(const struct bm_node *n)
+{
+    if (n->op != &bm_op_qconv)
+        return n->op == &bm_op_bmconv;
+    const struct bm_node *weight = n->in[BM_QCONV_WEIGHT];
+    int64_t first = bm_load_int(weight->data, weight->type.dtype, 0);
+    for (int64_t i = 0, count = bm_type_count(&weight->type); i < count; i++)
+        if (bm_load_int(weight->data, weight->type.dtype, i) != first)
+            return true;
+    return first <= 0 || (first & (first - 1)) != 0;
 }
 
 static void describe_layer(struct bm_ctx *ctx, GString *out, const struct bm_node *n, int width)
@@ -110,10 +152,10 @@ static void describe_layers(struct bm_ctx *ctx, GString *out, const struct bm_gr
     int width = 0;
     double all = 0, rewritten = 0, branches = 0;
     BM_FOR_NODES (n, g)
-        if (n->op->traits & BM_LAYER)
-            width = MAX(width, (int)strlen(bm_layer_name(ctx, n)));
+        if (is_listed(n))
+            width = MAX(width, (int)MIN(strlen(bm_layer_name(ctx, n)), WIDEST_NAME));
     BM_FOR_NODES (n, g) {
-        if (!(n->op->traits & BM_LAYER))
+        if (!is_listed(n))
             continue;
         describe_layer(ctx, out, n, width);
         struct bm_cost cost = bm_layer_cost(n);
@@ -124,7 +166,7 @@ static void describe_layers(struct bm_ctx *ctx, GString *out, const struct bm_gr
     if (rewritten > 0)
         g_string_append_printf(out,
                                "rewritten: %.0f%% of the products, at %.1f products per branch\n",
-                               100 * rewritten / all, rewritten / MAX(branches, 1));
+                               floor(100 * rewritten / all), rewritten / MAX(branches, 1));
     else
         g_string_append(out, "rewritten: nothing, as BM form would not pay within these options\n");
 }
@@ -152,6 +194,9 @@ bool bm_rewrite_layers(struct bm_graph *g, const struct bm_rewrite_options *opti
                        struct bm_rewritten *result)
 {
     struct rewrite r = {g, options, .calibration = options->calibration};
+    if (!options->data && !r.calibration.has_input_range)
+        r.calibration =
+            (struct bm_calibration){.has_input_range = true, .input_max = 1, .seed = options->seed};
     *result = (struct bm_rewritten){.within_drop = options->no_tune};
     if ((options->data && !share_out_samples(&r)) ||
         !bm_plan_rewrite(&r.plan, g, options, &r.calibration))

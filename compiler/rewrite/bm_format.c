@@ -1,7 +1,7 @@
 /* Choosing the words that BM layers take and give.
  *
- * Scales are powers of two, but for the image's own, so that no change of format needs a
- * multiplier. A word passes unchanged from one BM layer to the next. Tuning sees the words
+ * Scales are powers of two, but for the image's own and an average's, so that no change of format
+ * needs a multiplier. A word passes unchanged from one BM layer to the next. Tuning sees the words
  * saturate, so that is the model's own clipping, and not an overflow. */
 #include "ops/math/math.h"
 #include "rewrite/bm_student.h"
@@ -37,21 +37,33 @@ static struct fate *find_fates(struct bm_ctx *ctx, const struct bm_graph *g)
     return fates;
 }
 
-static struct bm_result saturating_byte(struct bm_range range, bool is_signed)
+static struct bm_result saturating_byte(struct bm_range range, bool is_signed, double unit)
 {
     double top = fmax(range.max, is_signed ? -range.min : 0);
     top = top > 0 ? BYTE_COVER * top : 1;
-    struct bm_word word = bm_word_for_range((struct bm_range){is_signed ? -top : 0, top}, 8, 1);
+    struct bm_word word = bm_word_for_range((struct bm_range){is_signed ? -top : 0, top}, 8, unit);
     return (struct bm_result){word, bm_word_min(&word), bm_word_max(&word), false};
 }
 
 static struct bm_result output_format(struct bm_range range, struct fate fate)
 {
     if (fate.is_inner)
-        return saturating_byte(range, fate.sign_matters);
+        return saturating_byte(range, fate.sign_matters, 1);
     double top = range.max > range.min ? WIDE_COVER * fmax(range.max, -range.min) : 1;
     struct bm_word word = bm_word_for_range((struct bm_range){-top, top}, 16, 1);
     return bm_result_for(word, (struct bm_range){fate.sign_matters ? -INFINITY : 0, INFINITY});
+}
+
+/* How many values n takes the mean of. In a scale that divides by this, the mean is only a sum. */
+static double averaged(const struct bm_node *n)
+{
+    if (n->op == &bm_op_reduce_mean)
+        return (double)bm_type_count(&n->in[0]->type) / (double)bm_type_count(&n->type);
+    double taps = 1;
+    const struct bm_window *window = n->attrs;
+    for (int i = 0; n->op == &bm_op_pool_mean && i < window->kernel.n; i++)
+        taps *= (double)window->kernel.v[i];
+    return taps;
 }
 
 static struct bm_result input_format(const struct bm_student *student, const struct bm_layer *layer,
@@ -63,7 +75,7 @@ static struct bm_result input_format(const struct bm_student *student, const str
     if (student->layer_at[origin->id])
         return student->layer_at[origin->id]->output;
     if (origin->op != &bm_op_input)
-        return saturating_byte(range, layer->form.parts == 2);
+        return saturating_byte(range, layer->form.parts == 2, 1 / averaged(origin));
 
     /* An input past its range was never tuned for, so here saturation is an overflow. */
     struct bm_word word;

@@ -18,7 +18,7 @@ enum { BM_OCTAVE = 8, BM_EXP_ENTRIES = 64, BM_GAIN_STEPS = 32, BM_MAX_BIAS = 1 <
 #define BM_NO_WEIGHT (-40.0F) /* the log weight of an empty place */
 
 /* The learning rate is for log weights. Other parameters move this much as fast, for their size. */
-#define BM_LINEAR_RATE 0.25F
+#define BM_LINEAR_RATE 0.125F
 
 enum bm_stage {
     BM_PLAIN,      /* as above */

@@ -109,7 +109,8 @@ static void fill_input(const struct bm_calibration *c, const struct bm_type *typ
                            (char *)input + i * bytes);
         return;
     }
-    float low = c->has_input_range ? c->input_min : 0, high = c->has_input_range ? c->input_max : 1;
+    assert(c->has_input_range);
+    float low = c->input_min, high = c->input_max;
     for (int64_t i = 0, count = bm_type_count(type); i < count; i++)
         bm_store_real(input, type->dtype, i, low + (high - low) * bm_random_uniform(random));
 }

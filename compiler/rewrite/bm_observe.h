@@ -31,7 +31,8 @@ struct bm_observation {
     float *patches; /* [taps, channels, BM_PATCHES]: windows from random places */
 };
 
-/* Runs g, whose outputs it replaces, and completes the observations. False after an error. */
+/* Runs g, whose outputs it replaces, and completes the observations. The calibration has samples or
+ * a range. False after an error. */
 bool bm_observe(struct bm_ctx *ctx, struct bm_graph *g, const struct bm_calibration *calibration,
                 int count, struct bm_observation *observations);
 

@@ -7,6 +7,8 @@
 
 #include "base/text.h"
 #include "frontend/frontend.h"
+#include "ops/math/math.h"
+#include "passes/pipeline.h"
 #include "passes/rebatch.h"
 #include "train/recipe.h"
 
@@ -40,6 +42,29 @@ static bool can_rewrite(const struct bm_node *n)
     return n->op == &bm_op_fconv && n->in[1]->data && n->in[2]->data &&
            bm_type_count(&n->type) > 0 && bm_fan_in(n) > 0 && n->type.dim[0] % BM_SHARD_SIZE == 0;
 }
+
+/* mul(x, a constant for each channel) -> a depthwise layer with a window of one. Such a product is
+ * what is left of a batch norm that has no layer to fold into. */
+static bool scale_to_layer(struct bm_graph *g, struct bm_node *n)
+{
+    static const int64_t ones[BM_MAX_SPATIAL] = {1, 1, 1}, zeros[BM_MAX_SPATIAL];
+    int spatial = n->type.rank - 2;
+    if (n->op != &bm_op_mul || n->type.dtype != BM_F32 || spatial < 0 || spatial > BM_MAX_SPATIAL)
+        return false;
+    struct bm_node *scale = n->in[n->in[0]->data ? 0 : 1], *x = n->in[n->in[0]->data ? 1 : 0];
+    int64_t channels = bm_channels_of(n);
+    if (!scale->data || !bm_same_shape(&x->type, &n->type) || channels < 2 ||
+        bm_channels_of(scale) != channels || bm_type_count(&scale->type) != channels)
+        return false;
+    struct bm_ints one = {spatial, ones}, zero = {spatial, zeros};
+    struct bm_conv conv = {{one, one, one, zero, zero}, channels};
+    struct bm_node *bias = bm_const_fill(g, BM_TYPE(BM_F32, channels), 0);
+    return bm_rewrite(g, n, BM_ADD(g, &bm_op_fconv, &conv, x, scale, bias));
+}
+
+static const struct bm_pass scales_to_layers = {
+    "scales-to-layers", "Makes layers of products with constants, so that they can be rewritten.",
+    .visit = scale_to_layer};
 
 static bool find_layers(struct bm_rewrite_plan *plan, const struct bm_calibration *calibration)
 {
@@ -226,6 +251,9 @@ bool bm_plan_rewrite(struct bm_rewrite_plan *plan, const struct bm_graph *g,
                      const struct bm_calibration *calibration)
 {
     *plan = (struct bm_rewrite_plan){options, .source = bm_rebatch(g->ctx, g, BM_SHARD_SIZE)};
+    if (plan->source && g_strcmp0(options->layers, "all") == 0 &&
+        !(bm_run_pass(plan->source, &scales_to_layers) && bm_simplify(plan->source)))
+        return false;
     if (!plan->source || !find_layers(plan, calibration) || !choose_layers(plan))
         return false;
     shape_layers(plan);

@@ -8,10 +8,11 @@
  *  3. Batch norm folded away, and every number rounded as the integer model rounds it. */
 #include "rewrite/bm_tune.h"
 
+#include "ops/math/math.h"
 #include "train/trainer.h"
 
 enum { DEFAULT_SAMPLES = 300000, MIN_EPOCHS = 3, MAX_EPOCHS = 50 };
-static const float LEARNING_RATE = 0.04F; /* in octaves, for a log weight */
+static const float LEARNING_RATE = 0.08F; /* in octaves, for a log weight */
 
 struct stretch {
     double until;   /* as a share of the steps */
@@ -89,7 +90,8 @@ static struct bm_recipe recipe_for(const struct bm_rewrite_options *options, int
 }
 
 static bool run_stretch(const struct bm_student *student, struct bm_trainer *trainer,
-                        const struct bm_node *logits, const struct stretch *stretch)
+                        const struct bm_node *logits, float logit_scale,
+                        const struct stretch *stretch)
 {
     for (struct bm_layer *l = student->layers; l < student->layers + student->n_layers; l++)
         bm_layer_prune(student->ctx, l, length_in(stretch, l));
@@ -97,7 +99,9 @@ static bool run_stretch(const struct bm_student *student, struct bm_trainer *tra
     struct bm_network net = bm_network_new(scratch, student->weights.source, true);
     struct bm_node **made = bm_student_build(student, &net, stretch->from, stretch->to);
     int64_t until = (int64_t)ceil(stretch->until * (double)trainer->recipe.steps);
-    bool ok = bm_trainer_run(trainer, &net, made[logits->id], until);
+    struct bm_node *tempered =
+        bm_binary_scalar(net.graph, &bm_op_mul, made[logits->id], logit_scale);
+    bool ok = bm_trainer_run(trainer, &net, tempered, until);
     bm_ctx_close(scratch, student->ctx);
     return ok;
 }
@@ -118,10 +122,10 @@ bool bm_tune(struct bm_student *student, const struct bm_rewrite_plan *plan,
     struct bm_trainer trainer =
         bm_trainer_new(student->ctx, &recipe, lessons->samples, lessons->teacher, "tuning");
     for (size_t i = 0; i < G_N_ELEMENTS(normalised_stretches); i++)
-        if (!run_stretch(student, &trainer, logits, &normalised_stretches[i]))
+        if (!run_stretch(student, &trainer, logits, lessons->logit_scale, &normalised_stretches[i]))
             return false;
     for (int i = 0; i < student->n_layers; i++)
         bm_layer_fold(&student->layers[i]);
     return bm_student_round(student, calibration) &&
-           run_stretch(student, &trainer, logits, &rounded_stretch);
+           run_stretch(student, &trainer, logits, lessons->logit_scale, &rounded_stretch);
 }

@@ -8,7 +8,8 @@
 /* What a student learns from. */
 struct bm_lessons {
     const struct bm_samples *samples;
-    const float *teacher; /* the original's logits for each */
+    const float *teacher; /* the original's logits for each, times `logit_scale` */
+    float logit_scale;
 };
 
 /* Without `lessons`, the weights are only converted. False after an error. */
