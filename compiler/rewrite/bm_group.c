@@ -15,7 +15,7 @@ struct job {
     const struct bm_observation *seen;
     const float *spread; /* [parts, taps, channels]: each input's standard deviation */
     int fan_in, inputs;  /* of a neuron, and of all the groups */
-    bool to_tune;
+    bool spares;         /* whether places that are left over get weights */
 };
 
 struct candidate {
@@ -115,7 +115,7 @@ static void deal(const struct job *job, int filter, int part, const struct candi
     int kept = MIN(count * length, job->fan_in);
     float top = 0, spare = 0;
     for (const struct candidate *c = candidates; c < candidates + job->fan_in; c++)
-        spare = MAX(spare, job->to_tune ? SPARE_WEIGHT * fabsf(c->weight) : 0);
+        spare = MAX(spare, job->spares ? SPARE_WEIGHT * fabsf(c->weight) : 0);
     for (const struct candidate *c = candidates; c < candidates + kept; c++)
         for (int p = 0; p < BM_PATCHES; p++)
             top = MAX(top, c->weight * part_of(c->patches[p], part));
@@ -199,7 +199,8 @@ void bm_layer_start(struct bm_ctx *ctx, struct bm_layer *layer, const struct bm_
                 length ? MIN(length, full) : full);
     layer->log_weight = bm_parameter_new(ctx, type, NULL);
     layer->index = BM_NEW(ctx, int32_t, (size_t)bm_type_count(&type));
-    struct job job = {layer, seen, NULL, fan_in, fan_in * (int)conv->groups, to_tune};
+    bool spares = to_tune && length > 0 && fan_in > 1;
+    struct job job = {layer, seen, NULL, fan_in, fan_in * (int)conv->groups, spares};
     job.spread = spreads(ctx, &job);
     bm_parallel(layer->filters, group_filter, &job);
 }

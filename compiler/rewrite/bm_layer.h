@@ -48,9 +48,9 @@ struct bm_layer {
     struct bm_result input, output;              /* once rounded */
 };
 
-/* Converts the weights as the paper does, and shares the `length` that matter most in each branch
- * out among the branches; 0 keeps all. With `to_tune`, places that are left over get small weights,
- * which may grow. `seen` is from the original network. */
+/* Converts the weights as the paper does, and deals those that matter most to branches of `length`;
+ * 0 keeps all. With `to_tune`, places that pruned branches leave over get small weights, which may
+ * grow. `seen` is from the original network. */
 void bm_layer_start(struct bm_ctx *ctx, struct bm_layer *layer, const struct bm_observation *seen,
                     int length, bool to_tune);
 

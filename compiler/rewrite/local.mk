@@ -7,3 +7,4 @@ sources += \
 	compiler/rewrite/bm_plan.c compiler/rewrite/bm_plan.h \
 	compiler/rewrite/bm_student.c compiler/rewrite/bm_student.h \
 	compiler/rewrite/bm_tune.c compiler/rewrite/bm_tune.h
+scripts += tests/bm_shared.sh

@@ -1,0 +1,10 @@
+# shellcheck shell=bash
+# The BM rewrite of someone else's model. Its logits run to thousands, which tuning must allow for.
+# shellcheck source=tests/lib.sh
+source "$SRCDIR/tests/lib.sh"
+model=$SHARED/models/zoo_mnist/model.onnx
+need_path "$model" "$SHARED/data/mnist"
+
+"$BMCC" "$model" --bm=conv --data "$SHARED/data/mnist" --scale 1 --epochs 1 -t onnx -o bm.onnx >bm.txt
+expect_text 'scored on 5,000 samples: the other half of the test split' bm.txt
+awk '/^accuracy after:/ { held = $3 + 0 >= 98.5 } END { exit !held }' bm.txt || fail "$(cat bm.txt)"
