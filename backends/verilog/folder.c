@@ -1,4 +1,6 @@
 /* The output folder: the design, its bench and its twin, and the files that describe them. */
+#include "backends/verilog/folder.h"
+
 #include <inttypes.h>
 #include <jansson.h>
 
@@ -29,13 +31,16 @@ static json_t *json_port(const struct bm_port *port)
                      (json_int_t)word->zero);
 }
 
-static void add_manifest(struct bm_files *files, const struct bm_design *design)
+static void add_manifest(struct bm_files *files, const struct bm_design *design,
+                         const struct bm_mapped *mapped)
 {
     const struct bm_netlist *netlist = design->netlist;
     json_t *manifest = json_pack("{s[o] s[o] sI sI}", "inputs", json_port(&netlist->input),
                                  "outputs", json_port(&netlist->output), "cycles_per_sample",
                                  (json_int_t)design->timing.cycles, "latency_cycles",
                                  (json_int_t)design->timing.latency);
+    if (mapped->tiles)
+        json_object_set_new(manifest, "tiles", json_integer(mapped->tiles));
     char *text = json_dumps(manifest, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
     g_string_printf(bm_files_add(files, bm_format(netlist->ctx, "%s.json", netlist->name)), "%s\n",
                     text);
@@ -55,12 +60,14 @@ static void describe_port(struct bm_ctx *ctx, GString *out, const char *prefix,
                            word->is_signed ? "signed" : "unsigned");
     bm_append_float(out, word->scale);
     if (word->zero)
-        g_string_append_printf(out, " * (q %c %" PRId64 ") |\n", word->zero < 0 ? '+' : '-', ABS(word->zero));
+        g_string_append_printf(out, " * (q %c %" PRId64 ") |\n", word->zero < 0 ? '+' : '-',
+                               ABS(word->zero));
     else
         g_string_append(out, " * q |\n");
 }
 
-static void add_readme(struct bm_files *files, const struct bm_design *design)
+static void add_readme(struct bm_files *files, const struct bm_design *design,
+                       const struct bm_mapped *mapped)
 {
     const struct bm_netlist *netlist = design->netlist;
     struct bm_ctx *ctx = netlist->ctx;
@@ -70,10 +77,12 @@ static void add_readme(struct bm_files *files, const struct bm_design *design)
     bm_append_template(bm_files_add_guarded(files, "README.md"),
                        "backends/verilog/templates/README.md.in", "NAME", netlist->name, "CYCLES",
                        bm_thousands(ctx, design->timing.cycles), "LATENCY",
-                       bm_thousands(ctx, design->timing.latency), "PORTS", ports->str, NULL);
+                       bm_thousands(ctx, design->timing.latency), "PORTS", ports->str, "MAPPED",
+                       mapped->readme, NULL);
 }
 
-static void add_makefile(struct bm_files *files, const struct bm_design *design, int64_t lanes)
+static void add_makefile(struct bm_files *files, const struct bm_design *design, int64_t lanes,
+                         const struct bm_mapped *mapped)
 {
     const struct bm_timing *timing = &design->timing;
     double cycles = 2.0 * (double)timing->latency +
@@ -81,7 +90,36 @@ static void add_makefile(struct bm_files *files, const struct bm_design *design,
     bool is_small = cycles * (double)(lanes + design->netlist->instances->len) < icarus_limit;
     bm_append_template(bm_files_add_guarded(files, "Makefile"),
                        "backends/verilog/templates/make.in", "NAME", design->netlist->name,
-                       "SIMULATORS", is_small ? "icarus verilator" : "verilator icarus", NULL);
+                       "SIMULATORS", is_small ? "icarus verilator" : "verilator icarus", "OPTION",
+                       mapped->verilator_option, NULL);
+}
+
+bool bm_add_companions(struct bm_files *files, const struct bm_graph *g,
+                       const struct bm_design *design, uint64_t seed,
+                       const struct bm_mapped *mapped)
+{
+    static const struct bm_mapped plain = {0, "", ""};
+    const struct bm_netlist *netlist = design->netlist;
+    if (!mapped)
+        mapped = &plain;
+    if (!bm_emit_c(files, g, netlist->name, &bm_isas[BM_ISA_PORTABLE], NULL))
+        return false;
+    int64_t lanes = 0;
+    int64_t memory_bits = 0;
+    for (guint i = 0; i < netlist->instances->len; i++) {
+        const struct bm_instance *instance = netlist->instances->pdata[i];
+        lanes += instance->lanes;
+        memory_bits += bm_memory_bits(instance);
+    }
+    bm_add_test_bench(files, design, seed);
+    add_manifest(files, design, mapped);
+    add_readme(files, design, mapped);
+    add_makefile(files, design, lanes + mapped->tiles, mapped);
+    bm_say("hardware: a sample every %s cycles, latency %s; %s lanes, %s bits of memory",
+           bm_thousands(g->ctx, design->timing.cycles),
+           bm_thousands(g->ctx, design->timing.latency), bm_thousands(g->ctx, lanes),
+           bm_thousands(g->ctx, memory_bits));
+    return true;
 }
 
 bool bm_emit_verilog(struct bm_files *files, const struct bm_graph *g,
@@ -89,23 +127,8 @@ bool bm_emit_verilog(struct bm_files *files, const struct bm_graph *g,
 {
     struct bm_design design;
     if (!bm_check_module_name(g->ctx, options->name) ||
- !bm_design_verilog(g, options, files, &design) ||
-        !bm_emit_c(files, g, options->name, &bm_isas[BM_ISA_PORTABLE], NULL))
+        !bm_design_verilog(g, options, files, &design))
         return false;
-    int64_t lanes = 0;
-    int64_t memory_bits = 0;
-    for (guint i = 0; i < design.netlist->instances->len; i++) {
-        const struct bm_instance *instance = design.netlist->instances->pdata[i];
-        lanes += instance->lanes;
-        memory_bits += bm_memory_bits(instance);
-    }
     bm_print_verilog(files, design.netlist);
-    bm_add_test_bench(files, &design, options->seed);
-    add_manifest(files, &design);
-    add_readme(files, &design);
-    add_makefile(files, &design, lanes);
-    bm_say("hardware: a sample every %s cycles, latency %s; %s lanes, %s bits of memory",
-           bm_thousands(g->ctx, design.timing.cycles), bm_thousands(g->ctx, design.timing.latency),
-           bm_thousands(g->ctx, lanes), bm_thousands(g->ctx, memory_bits));
-    return true;
+    return bm_add_companions(files, g, &design, options->seed, NULL);
 }

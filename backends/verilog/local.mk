@@ -9,11 +9,11 @@ sources += \
 sources += \
 	backends/verilog/bench.c backends/verilog/bench.h \
 	backends/verilog/design.c backends/verilog/design.h \
-	backends/verilog/folder.c \
+	backends/verilog/folder.c backends/verilog/folder.h \
 	backends/verilog/levels.c backends/verilog/levels.h \
 	backends/verilog/netlist.c backends/verilog/netlist.h \
 	backends/verilog/print.c backends/verilog/print.h \
-	backends/verilog/simulate.c \
+	backends/verilog/simulate.c backends/verilog/simulate.h \
 	backends/verilog/stage.c backends/verilog/stage.h \
 	backends/verilog/stage_bmconv.c \
 	backends/verilog/stage_qconv.c \

@@ -1,4 +1,6 @@
 /* Running a design in Verilator: built once, then a share of the samples on each core. */
+#include "backends/verilog/simulate.h"
+
 #include <inttypes.h>
 
 #include "backends/verilog/bench.h"
@@ -11,7 +13,7 @@ enum { LEAST_SHARE = 16 };
 
 struct simulation {
     const struct bm_netlist *netlist;
-    const char *folder;
+    const char *folder, *program;
     uint64_t seed;
     const struct bm_vectors *vectors;
     bool *overflow;
@@ -19,23 +21,25 @@ struct simulation {
     struct bm_ctx **contexts; /* one for each share */
 };
 
-static bool build_harness(struct bm_files *files, const struct bm_design *design,
-                          const char *folder)
+void bm_add_harness(struct bm_files *files, const struct bm_design *design)
 {
-    struct bm_ctx *ctx = design->netlist->ctx;
-    bm_print_verilog(files, design->netlist);
     bm_append_template(bm_files_add(files, "harness.cpp"),
                        "backends/verilog/templates/harness.cpp.in", "CONSTANTS",
                        bm_bench_constants(design), NULL);
+}
+
+bool bm_verilate_harness(const struct bm_design *design, const char *folder, const char *option)
+{
+    struct bm_ctx *ctx = design->netlist->ctx;
     /* clang-format off */
     const char *const argv[] = {
         "verilator", "--cc", "--exe", "--build", "-j", bm_format(ctx, "%d", bm_cores()),
         "-O3", "-Wno-fatal", "--x-assign", "fast", "--x-initial", "unique",
         "--prefix", "Vdesign", "-o", "harness",
         "-MAKEFLAGS", "OPT_FAST=-O1 OPT_SLOW=-O0 OPT_GLOBAL=-O1",
-        bm_format(ctx, "%s.v", design->netlist->name), "harness.cpp", NULL};
+        bm_format(ctx, "%s.v", design->netlist->name), "harness.cpp", option, NULL};
     /* clang-format on */
-    return bm_files_write(files, folder) && bm_spawn(ctx, folder, argv, "verilator");
+    return bm_spawn(ctx, folder, argv, "verilator");
 }
 
 static bool write_inputs(struct bm_ctx *ctx, const struct simulation *s, const char *file,
@@ -82,7 +86,7 @@ static void run_share(void *data, int share)
     size_t count = total * (size_t)(share + 1) / (size_t)s->shares - first;
     const char *inputs = bm_format(ctx, "inputs%d", share);
     const char *results = bm_format(ctx, "results%d", share);
-    const char *const argv[] = {"./obj_dir/harness",
+    const char *const argv[] = {s->program,
                                 inputs,
                                 results,
                                 bm_format(ctx, "%" PRIu64, s->seed + (uint64_t)share),
@@ -92,19 +96,12 @@ static void run_share(void *data, int share)
         read_results(ctx, s, results, first, count);
 }
 
-bool bm_simulate_verilog(const struct bm_graph *g, const struct bm_verilog_options *options,
-                         const struct bm_vectors *vectors, bool *overflow)
+bool bm_run_harness(const struct bm_design *design, const char *folder, const char *program,
+                    uint64_t seed, const struct bm_vectors *vectors, bool *overflow)
 {
-    struct bm_ctx *ctx = g->ctx;
-    struct bm_files *files = bm_files_new(ctx);
-    struct bm_design design;
-    const char *folder = bm_temp_folder(ctx);
-    if (!folder || !bm_check_module_name(ctx, options->name) || !bm_design_verilog(g, options, files, &design) ||
-        !build_harness(files, &design, folder))
-        return false;
-
+    struct bm_ctx *ctx = design->netlist->ctx;
     int shares = MIN((vectors->count + LEAST_SHARE - 1) / LEAST_SHARE, bm_cores());
-    struct simulation s = {design.netlist, folder, options->seed, vectors, .shares = shares};
+    struct simulation s = {design->netlist, folder, program, seed, vectors, .shares = shares};
     s.overflow = overflow;
     s.contexts = BM_NEW(ctx, struct bm_ctx *, (size_t)shares);
     for (int i = 0; i < shares; i++)
@@ -118,4 +115,19 @@ bool bm_simulate_verilog(const struct bm_graph *g, const struct bm_verilog_optio
         }
     }
     return true;
+}
+
+bool bm_simulate_verilog(const struct bm_graph *g, const struct bm_verilog_options *options,
+                         const struct bm_vectors *vectors, bool *overflow)
+{
+    struct bm_files *files = bm_files_new(g->ctx);
+    struct bm_design design;
+    const char *folder = bm_temp_folder(g->ctx);
+    if (!folder || !bm_check_module_name(g->ctx, options->name) ||
+        !bm_design_verilog(g, options, files, &design))
+        return false;
+    bm_print_verilog(files, design.netlist);
+    bm_add_harness(files, &design);
+    return bm_files_write(files, folder) && bm_verilate_harness(&design, folder, NULL) &&
+           bm_run_harness(&design, folder, "./obj_dir/harness", options->seed, vectors, overflow);
 }

@@ -113,6 +113,9 @@ static bool write_all(int fd, const char *data, size_t size)
 static bool stage(struct bm_ctx *ctx, struct file *file)
 {
     char *staged = bm_format(ctx, "%s.XXXXXX", file->path);
+    g_autofree char *folder = g_path_get_dirname(file->path);
+    if (file->name && strchr(file->name, '/') && g_mkdir_with_parents(folder, 0777) != 0)
+        return failed(ctx, folder, "make the folder");
     int fd = g_mkstemp_full(staged, O_WRONLY, 0666);
     if (fd >= 0)
         file->staged = staged;
