@@ -9,10 +9,11 @@
 #include "base/files.h"
 #include "driver/tensor_file.h"
 #include "passes/pipeline.h"
+#include "rewrite/mlutnet_plan.h"
 
 bool bm_wants_rewrite(const struct bm_options *o, const struct bm_graph *g)
 {
-    return o->rewrite_bm || g_tree_lookup(g->metadata, BM_META_FORMS);
+    return bm_wants_bm(g, &o->rewrite) || bm_wants_mlutnet(g, &o->rewrite);
 }
 
 static struct bm_graph *import(const struct bm_options *o)
@@ -46,10 +47,25 @@ static bool read_samples(const struct bm_options *o, struct bm_model *model)
     return true;
 }
 
+/* A network's own declarations can stand for --bm, --mlutnet and --binary. */
+static bool check_rewrite_options(const struct bm_options *o, const struct bm_graph *g)
+{
+    const struct bm_rewrite_options *r = &o->rewrite;
+    const struct bm_mlutnet_options *m = &r->mlutnet;
+    if ((r->branches || r->keep > 0) && !bm_wants_bm(g, r))
+        return bm_error(o->ctx, NULL, "--branches and --keep need --bm");
+    if ((m->connection || m->activation || m->input_bits) && !bm_wants_mlutnet(g, r))
+        return bm_error(o->ctx, NULL,
+                        "--connect, --activation and --input-bits need --mlutnet S or --binary");
+    return !r->no_tune || bm_wants_rewrite(o, g) ||
+           bm_error(o->ctx, NULL, "--no-tune needs --bm, --mlutnet S or --binary");
+}
+
 bool bm_open_model(const struct bm_options *o, struct bm_model *model)
 {
     *model = (struct bm_model){.given = import(o)};
-    if (!model->given || !bm_preprocess_load(model->given, &model->preprocess) ||
+    if (!model->given || !check_rewrite_options(o, model->given) ||
+        !bm_preprocess_load(model->given, &model->preprocess) ||
         !bm_override_preprocess(o, &model->preprocess) || (o->data && !read_samples(o, model)))
         return false;
     model->graph = bm_graph_clone(o->ctx, model->given);
@@ -72,7 +88,7 @@ static struct bm_calibration calibration(const struct bm_options *o, const struc
 }
 
 /* Keeps the work of a rewrite that missed its mark, under a name that nothing has yet. */
-static bool save_miss(const struct bm_options *o, const struct bm_graph *g)
+static bool save_miss(const struct bm_options *o, const struct bm_graph *g, bool uses_bm)
 {
     const char *path = bm_format(o->ctx, "%s_tuned.onnx", o->name);
     for (int i = 2; g_file_test(path, G_FILE_TEST_EXISTS); i++)
@@ -82,16 +98,19 @@ static bool save_miss(const struct bm_options *o, const struct bm_graph *g)
              o->rewrite.max_drop);
     if (saved)
         bm_note(o->ctx, "the tuned model is saved as %s", path);
-    return bm_note(o->ctx, "allow more with --max-drop, --branches, --keep or --epochs");
+    return bm_note(o->ctx, "allow more with --max-drop%s or --epochs",
+                   uses_bm ? ", --branches, --keep" : "");
 }
 
-static bool rewrite(const struct bm_options *o, struct bm_model *model)
+bool bm_rewrite_model(const struct bm_options *o, struct bm_model *model,
+                      const struct bm_train_options *train)
 {
     struct bm_rewrite_options options = o->rewrite;
+    options.train = train;
     options.no_tune |= !o->data && g_tree_lookup(model->graph->metadata, BM_META_UNTRAINED);
     if (!o->data && !options.no_tune) {
         bm_error(o->ctx, BM_IN_FILE(o->model),
-                 "a BM rewrite scores no better than chance until it is tuned on samples");
+                 "a rewrite scores no better than chance until it is tuned on samples");
         return bm_note(o->ctx, "add --data DIR, or --no-tune to see only its structure and cost");
     }
     options.data = o->data ? &model->data : NULL;
@@ -104,8 +123,9 @@ static bool rewrite(const struct bm_options *o, struct bm_model *model)
                                        (o->target == BM_TARGET_IR || o->target == BM_TARGET_DOT));
     fputs(result.summary ? result.summary : "", stdout_is_taken ? stderr : stdout);
     model->graph = result.graph;
-    model->rewritten = true;
-    return result.within_drop || options.no_tune || save_miss(o, result.graph);
+    model->rewritten = !train;
+    return result.within_drop || options.no_tune ||
+           save_miss(o, result.graph, bm_wants_bm(model->given, &options));
 }
 
 bool bm_transform_model(const struct bm_options *o, struct bm_model *model)
@@ -113,9 +133,7 @@ bool bm_transform_model(const struct bm_options *o, struct bm_model *model)
     if (!bm_simplify(model->graph))
         return false;
     if (bm_wants_rewrite(o, model->graph))
-        return rewrite(o, model);
-    if (o->rewrite.branches || o->rewrite.keep > 0 || o->rewrite.no_tune)
-        return bm_error(o->ctx, NULL, "--branches, --keep and --no-tune need --bm");
+        return bm_rewrite_model(o, model, NULL);
     if (o->integer) {
         struct bm_calibration from = calibration(o, model);
         model->graph = bm_quantise(model->graph, &from);

@@ -22,6 +22,10 @@ bool bm_wants_rewrite(const struct bm_options *o, const struct bm_graph *g);
 /* Simplifies it, then rewrites and quantises it as the options ask. */
 bool bm_transform_model(const struct bm_options *o, struct bm_model *model);
 
+/* Its rewrite alone. With `train`, which may be NULL, a new network is trained in its new form. */
+bool bm_rewrite_model(const struct bm_options *o, struct bm_model *model,
+                      const struct bm_train_options *train);
+
 /* Both of those. */
 bool bm_load_model(const struct bm_options *o, struct bm_model *model);
 

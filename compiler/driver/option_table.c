@@ -120,8 +120,34 @@ static bool read_isa(struct bm_options *o, const struct bm_option *option, const
 
 static bool read_bm(struct bm_options *o, const struct bm_option *option, const char *text)
 {
-    o->rewrite_bm = true;
+    o->rewrite.bm = true;
     return !text || read_text(o, option, text);
+}
+
+static bool read_binary(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    o->rewrite.mlutnet.binary = true;
+    return !text || read_text(o, option, text);
+}
+
+static bool read_connection(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    int choice = choose(o, option, text, (const char *const[]){"neighbour", "full", NULL});
+    o->rewrite.mlutnet.connection = choice > 0 ? BM_CONNECT_FULL : BM_CONNECT_NEIGHBOUR;
+    return choice >= 0;
+}
+
+static bool read_activation(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    int choice = choose(o, option, text, (const char *const[]){"relu", "htanh", "sign", NULL});
+    o->rewrite.mlutnet.activation = (enum bm_activation)(BM_ACTIVATION_RELU + choice);
+    return choice >= 0;
+}
+
+static bool read_input_bits(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    return choose(o, option, text, (const char *const[]){"1", "8", NULL}) >= 0 &&
+           read_count(o, option, text);
 }
 
 /* Splits NAME=VALUE at its last '=', and enters what `parse` makes of the value under the name. */
@@ -219,6 +245,18 @@ const struct bm_option bm_option_table[] = {
     {"branches", "K", "at most K branches for each sign; 1 is the paper's neuron", ALL, read_count,
      AT(rewrite.branches)},
     {"keep", "F", "keep this share of a BM layer's weights", ALL, read_fraction, AT(rewrite.keep)},
+    {"mlutnet", "S", "split fc layers into S sub-layers", ALL, read_count,
+     AT(rewrite.mlutnet.parts)},
+    {"split", "LAYERS", "what --mlutnet splits: fc, conv, all or names", ALL, read_text,
+     AT(rewrite.mlutnet.split_layers)},
+    {"connect", "HOW", "what a sub-layer reads: neighbour, the default, or full", ALL,
+     read_connection, AT(rewrite.mlutnet.connection)},
+    {"activation", "NAME", "of split layers: relu, htanh or sign; default the model's", ALL,
+     read_activation, AT(rewrite.mlutnet.activation)},
+    {"binary", "[=LAYERS]", "1-bit weights and activations: fc, conv, all or names", ALL,
+     read_binary, AT(rewrite.mlutnet.binary_layers)},
+    {"input-bits", "N", "1 or 8, for a binary first layer; default 1, unless that loses", ALL,
+     read_input_bits, AT(rewrite.mlutnet.input_bits)},
     {"max-drop", "P", "accuracy points that a rewrite may cost; default 1", ALL, read_points,
      AT(rewrite.max_drop)},
     {"no-tune", NULL, "rewrite without tuning, to see structure and cost", ALL, read_flag,

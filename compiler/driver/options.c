@@ -104,9 +104,13 @@ static bool read_words(struct bm_options *o, int count, char *const *words)
     o->n_files = count - first - 1;
     if (o->n_files == 0 || o->command == BM_RUN)
         return true;
-    if (o->rewrite_bm && !o->rewrite.layers) {
+    if (o->rewrite.bm && !o->rewrite.layers) {
         bm_error(o->ctx, NULL, "unexpected argument '%s'", o->files[0]);
         return bm_note(o->ctx, "layers follow --bm after an equals sign: --bm=conv");
+    }
+    if (o->rewrite.mlutnet.binary && !o->rewrite.mlutnet.binary_layers) {
+        bm_error(o->ctx, NULL, "unexpected argument '%s'", o->files[0]);
+        return bm_note(o->ctx, "layers follow --binary after an equals sign: --binary=fc");
     }
     if (first || g_file_test(o->model, G_FILE_TEST_EXISTS))
         return bm_error(o->ctx, NULL, "unexpected argument '%s'", o->files[0]);
@@ -116,7 +120,7 @@ static bool read_words(struct bm_options *o, int count, char *const *words)
 
 static bool check_print_after(struct bm_options *o)
 {
-    static const char *const stages[] = {"all", "import", "bm", "quantise"};
+    static const char *const stages[] = {"all", "import", "mlutnet", "bm", "quantise"};
     GPtrArray *names = bm_list(o->ctx);
     for (size_t i = 0; i < G_N_ELEMENTS(stages); i++)
         g_ptr_array_add(names, (void *)stages[i]);
@@ -142,6 +146,8 @@ static bool check_combination(struct bm_options *o, const GPtrArray *seen)
     }
     if ((o->command == BM_TRAIN || o->command == BM_EVAL) && !o->data)
         return bm_error(ctx, NULL, "%s needs samples: add --data DIR", word);
+    if (o->rewrite.mlutnet.split_layers && !o->rewrite.mlutnet.parts)
+        return bm_error(ctx, NULL, "--split needs --mlutnet S");
     if (o->val && !o->data)
         return bm_error(ctx, NULL, "--val needs --data too");
     if (o->command == BM_TRAIN && !o->output)

@@ -1,9 +1,11 @@
-/* bmcc train: trains the float network, then applies any rewrite, and saves the result. */
+/* bmcc train: trains the float network, then applies any rewrite, and saves the result. A new
+ * network is split and made binary first, and trained in that form. */
 #include <stdio.h>
 
 #include "driver/commands.h"
 #include "driver/model.h"
 #include "passes/pipeline.h"
+#include "rewrite/mlutnet_plan.h"
 #include "train/predict.h"
 
 static bool print_test_accuracy(const struct bm_options *o, const struct bm_model *model)
@@ -19,6 +21,19 @@ static bool print_test_accuracy(const struct bm_options *o, const struct bm_mode
     return true;
 }
 
+static bool train(const struct bm_options *o, struct bm_model *model,
+                  const struct bm_train_options *options)
+{
+    const struct bm_graph *g = model->graph;
+    if (g_tree_lookup(g->metadata, BM_META_UNTRAINED) && bm_wants_mlutnet(g, &o->rewrite) &&
+        !bm_wants_bm(g, &o->rewrite) && !o->rewrite.no_tune)
+        return bm_rewrite_model(o, model, options);
+    if (!(model->graph = bm_train(model->graph, options)))
+        return false;
+    /* A float model keeps its batch norm and dropout, so that it can be trained further. */
+    return !(bm_wants_rewrite(o, model->graph) || o->integer) || bm_transform_model(o, model);
+}
+
 bool bm_command_train(const struct bm_options *o)
 {
     struct bm_model model;
@@ -27,10 +42,7 @@ bool bm_command_train(const struct bm_options *o)
     struct bm_train_options options = o->train;
     options.data = &model.data;
     options.val = model.val;
-    if (!(model.graph = bm_train(model.graph, &options)))
-        return false;
-    /* A float model keeps its batch norm and dropout, so that it can be trained further. */
-    if ((bm_wants_rewrite(o, model.graph) || o->integer) && !bm_transform_model(o, &model))
+    if (!train(o, &model, &options))
         return false;
     return bm_save_onnx(o, model.graph, o->output) &&
            (model.rewritten || print_test_accuracy(o, &model));

@@ -4,9 +4,11 @@
 
 #include "base/text.h"
 #include "ops/cost.h"
+#include "ops/integer/binary.h"
 #include "passes/pipeline.h"
 #include "passes/rebatch.h"
 #include "rewrite/bm_tune.h"
+#include "rewrite/mlutnet.h"
 #include "train/predict.h"
 #include "train/validation.h"
 
@@ -21,7 +23,9 @@ struct rewrite {
     struct bm_split split;
     struct bm_lessons lessons;
     struct bm_rewrite_plan plan;
-    double before; /* the original's accuracy, on the samples for choosing */
+    struct bm_mlutnet_plan mlutnet; /* has no source unless it is wanted */
+    double best;                    /* the accuracy of the best model so far */
+    double before;                  /* the original's accuracy, on the samples for choosing */
 };
 
 /* Some models' logits run to thousands, where no temperature softens them and a softmax says only
@@ -74,46 +78,87 @@ static bool share_out_samples(struct rewrite *r)
            bm_check_preprocessing(g, &r->split.choose, r->before);
 }
 
-/* The integer model that the present plan leads to. NULL after an error. */
-static struct bm_graph *carry_out(const struct rewrite *r)
+/* The integer model of a tuned graph, which may be NULL. NULL after an error. */
+static struct bm_graph *ship(const struct rewrite *r, struct bm_graph *g, const char *stage)
 {
-    struct bm_student student;
-    if (!bm_tune(&student, &r->plan, r->options->no_tune ? NULL : &r->lessons, &r->calibration))
-        return NULL;
-    struct bm_graph *g = bm_student_export(&student);
     g = g ? bm_rebatch(g->ctx, g, r->original->inputs[0]->type.dim[0]) : NULL;
-    if (!g || !bm_simplify(g) || !bm_finish_stage(g, "bm"))
+    g = g && bm_simplify(g) ? bm_mlutnet_harden(g) : NULL;
+    if (!g || !bm_finish_stage(g, stage))
         return NULL;
-    /* BM layers take bytes, and would magnify the small errors that a search for widths measures.
-     */
+    /* BM layers and thresholds would magnify the small errors that a search for widths measures. */
     struct bm_calibration calibration = r->calibration;
-    calibration.bits = student.n_layers > 0 ? 8 : calibration.bits;
+    BM_FOR_NODES (n, g)
+        if (n->op == &bm_op_bmconv || n->type.word.bits == 1 || bm_is_binary(n))
+            calibration.bits = 8;
     return bm_quantise(g, &calibration);
+}
+
+/* Keeps g, which may be NULL, if it is the best so far. False after an error. */
+static bool judge(struct rewrite *r, struct bm_graph *g, struct bm_rewritten *result)
+{
+    double after = 0;
+    if (!g || (!r->options->no_tune && !bm_accuracy(g->ctx, g, &r->split.choose, &after)))
+        return false;
+    result->within_drop = r->options->no_tune || r->before - after <= r->options->max_drop + 1e-6;
+    if (!r->options->no_tune)
+        bm_say("on the samples for choosing, it goes from %.2f%% to %.2f%%: %s --max-drop %g",
+               r->before, after, result->within_drop ? "within" : "beyond", r->options->max_drop);
+    if (!result->graph || after > r->best) {
+        result->graph = g;
+        r->best = after;
+    }
+    return true;
+}
+
+static const struct bm_lessons *lessons_of(const struct rewrite *r)
+{
+    return r->options->no_tune ? NULL : &r->lessons;
+}
+
+static bool search_bm(struct rewrite *r, struct bm_graph *start, struct bm_rewritten *result)
+{
+    if (!bm_plan_rewrite(&r->plan, start, r->options, &r->calibration))
+        return false;
+    int tries = 0;
+    do {
+        if (tries++)
+            bm_say("trying again, with more branches and weights or fewer BM layers");
+        struct bm_student student;
+        if (!bm_tune(&student, &r->plan, lessons_of(r), &r->calibration) ||
+            !judge(r, ship(r, bm_student_export(&student), "bm"), result))
+            return false;
+    } while (!result->within_drop && bm_plan_relax(&r->plan));
+    return true;
+}
+
+/* Layers are split and made binary first, and any BM rewrite starts from that network. */
+static bool search_mlutnet(struct rewrite *r, struct bm_rewritten *result)
+{
+    do {
+        struct bm_graph *g = bm_mlutnet_tune(&r->mlutnet, r->options, lessons_of(r));
+        if (g && bm_wants_bm(g, r->options) ? !bm_simplify(g) || !search_bm(r, g, result)
+                                            : !judge(r, ship(r, g, "mlutnet"), result))
+            return false;
+    } while (!result->within_drop && bm_mlutnet_relax(&r->mlutnet));
+    return true;
 }
 
 /* Keeps the first model that is within the drop, or else the best. */
 static bool search(struct rewrite *r, struct bm_rewritten *result)
 {
     struct bm_ctx *ctx = r->original->ctx;
-    bm_say("tuning on %s training samples; choosing on %s samples: %s",
-           bm_thousands(ctx, r->split.train.count), bm_thousands(ctx, r->split.choose.count),
-           r->split.choose_text);
-    double best = -1;
-    do {
-        if (best >= 0)
-            bm_say("trying again, with more branches and weights or fewer BM layers");
-        struct bm_graph *g = carry_out(r);
-        double after = 0;
-        if (!g || !bm_accuracy(ctx, g, &r->split.choose, &after))
+    if (r->options->train) {
+        result->graph = ship(r, bm_mlutnet_train(&r->mlutnet, r->options), "mlutnet");
+        return result->within_drop = result->graph != NULL;
+    }
+    if (!r->options->no_tune) {
+        if (!ask_teacher(r))
             return false;
-        result->within_drop = r->before - after <= r->options->max_drop + 1e-6;
-        bm_say("on the samples for choosing, it goes from %.2f%% to %.2f%%: %s --max-drop %g",
-               r->before, after, result->within_drop ? "within" : "beyond", r->options->max_drop);
-        if (after > best)
-            result->graph = g;
-        best = MAX(best, after);
-    } while (!result->within_drop && bm_plan_relax(&r->plan));
-    return true;
+        bm_say("tuning on %s training samples; choosing on %s samples: %s",
+               bm_thousands(ctx, r->split.train.count), bm_thousands(ctx, r->split.choose.count),
+               r->split.choose_text);
+    }
+    return r->mlutnet.source ? search_mlutnet(r, result) : search_bm(r, r->original, result);
 }
 
 /* Average pooling is a layer too in the integer model, but one that only adds and shifts. */
@@ -129,13 +174,17 @@ static bool is_listed(const struct bm_node *n)
     return first <= 0 || (first & (first - 1)) != 0;
 }
 
-static void describe_layer(struct bm_ctx *ctx, GString *out, const struct bm_node *n, int width)
+static void describe_layer(const struct rewrite *r, GString *out, const struct bm_node *n,
+                           int width)
 {
-    g_string_append_printf(out, "%-*s  ", width, bm_layer_name(ctx, n));
+    const char *form = bm_mlutnet_describe(&r->mlutnet, n);
+    g_string_append_printf(out, "%-*s  ", width, bm_layer_name(r->original->ctx, n));
     if (n->op != &bm_op_bmconv) {
-        g_string_append(out, "ordinary\n");
+        g_string_append_printf(out, "%s\n", form ? form : "ordinary");
         return;
     }
+    if (form)
+        g_string_append_printf(out, "%s, ", form);
     struct bm_cost cost = bm_layer_cost(n);
     int parts = bm_count_branches(n).reads_negative_parts ? 2 : 1;
     int branches = ((int)n->in[BM_BMCONV_WEIGHT]->type.dim[2] + parts - 1) / parts;
@@ -147,8 +196,9 @@ static void describe_layer(struct bm_ctx *ctx, GString *out, const struct bm_nod
         (double)cost.products / (double)MAX(cost.branches, 1));
 }
 
-static void describe_layers(struct bm_ctx *ctx, GString *out, const struct bm_graph *g)
+static void describe_layers(const struct rewrite *r, GString *out, const struct bm_graph *g)
 {
+    struct bm_ctx *ctx = g->ctx;
     int width = 0;
     double all = 0, rewritten = 0, branches = 0;
     BM_FOR_NODES (n, g)
@@ -157,7 +207,7 @@ static void describe_layers(struct bm_ctx *ctx, GString *out, const struct bm_gr
     BM_FOR_NODES (n, g) {
         if (!is_listed(n))
             continue;
-        describe_layer(ctx, out, n, width);
+        describe_layer(r, out, n, width);
         struct bm_cost cost = bm_layer_cost(n);
         all += (double)cost.products;
         rewritten += n->op == &bm_op_bmconv ? (double)cost.products : 0;
@@ -167,7 +217,7 @@ static void describe_layers(struct bm_ctx *ctx, GString *out, const struct bm_gr
         g_string_append_printf(out,
                                "rewritten: %.0f%% of the products, at %.1f products per branch\n",
                                floor(100 * rewritten / all), rewritten / MAX(branches, 1));
-    else
+    else if (r->plan.source)
         g_string_append(out, "rewritten: nothing, as BM form would not pay within these options\n");
 }
 
@@ -197,20 +247,21 @@ bool bm_rewrite_layers(struct bm_graph *g, const struct bm_rewrite_options *opti
     if (!options->data && !r.calibration.has_input_range)
         r.calibration =
             (struct bm_calibration){.has_input_range = true, .input_max = 1, .seed = options->seed};
-    *result = (struct bm_rewritten){.within_drop = options->no_tune};
-    if ((options->data && !share_out_samples(&r)) ||
-        !bm_plan_rewrite(&r.plan, g, options, &r.calibration))
+    *result = (struct bm_rewritten){0};
+    bool compares = options->data && !options->train;
+    if (compares && !share_out_samples(&r))
         return false;
-    if (options->no_tune)
-        result->graph = carry_out(&r);
-    else if (!ask_teacher(&r) || !search(&r, result))
-        return false;
-    if (!result->graph)
+    if (bm_wants_mlutnet(g, options)) {
+        if (!bm_mlutnet_plan(&r.mlutnet, g, options, &r.calibration))
+            return false;
+        bm_mlutnet_note_depth(&r.mlutnet);
+    }
+    if (!search(&r, result))
         return false;
 
     GString *summary = bm_string(g->ctx);
-    describe_layers(g->ctx, summary, result->graph);
-    if (options->data && !describe_accuracy(&r, summary, result->graph))
+    describe_layers(&r, summary, result->graph);
+    if (compares && !describe_accuracy(&r, summary, result->graph))
         return false;
     result->summary = summary->str;
     return true;

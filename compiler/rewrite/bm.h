@@ -2,9 +2,16 @@
 #ifndef BM_REWRITE_BM_H
 #define BM_REWRITE_BM_H
 
+#include "rewrite/mlutnet_options.h"
 #include "rewrite/quantise.h"
 
+struct bm_train_options;
+
 struct bm_rewrite_options {
+    struct bm_mlutnet_options mlutnet;
+    /* If set, a new network is trained as a MLUTNet from the start, and has no BM layers. */
+    const struct bm_train_options *train;
+    bool bm;
     const char *layers; /* "conv", "all" or names with commas; NULL lets bmcc choose */
     int branches;       /* at most this many for each sign; 0 lets bmcc choose */
     float keep;         /* this share of the weights; 0 lets bmcc choose */

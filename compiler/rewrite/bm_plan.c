@@ -163,8 +163,6 @@ static bool declare(struct bm_rewrite_plan *plan, const char *name, json_t *form
     struct bm_loc loc = {.file = plan->source->file, .node = name};
     int is_bm = 0, branches = 0;
     double keep = 0;
-    if (json_object_get(form, "partition") || json_object_get(form, "binary"))
-        return bm_error(ctx, &loc, "bmcc cannot yet build partitioned or binary layers");
     if (json_unpack(form, "{s?b s?i s?F !}", "bm", &is_bm, "branches", &branches, "keep", &keep) ||
         branches < 0 || keep < 0 || keep > 1)
         return bm_error(ctx, &loc, "the form declared for this layer is not valid");

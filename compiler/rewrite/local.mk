@@ -1,4 +1,14 @@
 sources += \
+	compiler/ops/train/binarise.h \
+	compiler/rewrite/layer_names.c compiler/rewrite/layer_names.h \
+	compiler/rewrite/mlutnet.c compiler/rewrite/mlutnet.h compiler/rewrite/mlutnet_options.h \
+	compiler/rewrite/mlutnet_harden.c \
+	compiler/rewrite/mlutnet_plan.c compiler/rewrite/mlutnet_plan.h \
+	compiler/rewrite/mlutnet_shape.c compiler/rewrite/mlutnet_shape.h
+ops += compiler/ops/train/binarise.c
+kernels += runtime/kernels/binarise.h
+
+sources += \
 	compiler/rewrite/bm.c compiler/rewrite/bm.h \
 	compiler/rewrite/bm_format.c \
 	compiler/rewrite/bm_group.c \

@@ -4,6 +4,7 @@
 #include "ops/layer/layer.h"
 #include "ops/math/math.h"
 #include "ops/move/move.h"
+#include "ops/train/binarise.h"
 
 enum { NORM_SCALE = 1, NORM_BIAS, NORM_MEAN, NORM_VARIANCE };
 
@@ -108,7 +109,8 @@ static bool is_learned(const struct bm_node *n, int input, bool after_layer)
     const struct bm_node *constant = n->in[input];
     if (!constant->data || constant->type.dtype != BM_F32)
         return false;
-    if (n->op == &bm_op_fconv || n->op == &bm_op_batch_norm || n->op == &bm_op_matmul)
+    if (n->op == &bm_op_fconv || n->op == &bm_op_batch_norm || n->op == &bm_op_matmul ||
+        n->op == &bm_op_binarise)
         return true;
     return (n->op == &bm_op_add || n->op == &bm_op_mul) && after_layer &&
            bm_type_count(&constant->type) > 1;

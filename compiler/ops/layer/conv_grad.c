@@ -93,21 +93,23 @@ struct bm_node *bm_conv_transposed(struct bm_graph *g, const struct bm_conv *con
                    conv->window.pad_before.v, size);
 }
 
-/* dy times the transpose of a matrix. Whichever is smaller gets transposed. */
-static struct bm_node *fc_input_grad(struct bm_graph *g, struct bm_node *dy, struct bm_node *weight)
+/* dy times the transpose of each group's matrix. Whichever is smaller gets transposed: if that is dy,
+ * the two change places, and the weight's rows pass through a layer that dy is the weight of. */
+static struct bm_node *fc_input_grad(struct bm_graph *g, const struct bm_conv *conv, struct bm_node *dy, struct bm_node *weight)
 {
-    struct bm_ints swap = BM_INTS(1, 0);
-    if (weight->data || dy->type.dim[0] >= weight->type.dim[0])
-        return bm_matmul(g, dy, bm_transpose(g, weight, swap));
-    return bm_transpose(g, bm_matmul(g, weight, bm_transpose(g, dy, swap)), swap);
+    int64_t samples = dy->type.dim[0], channels = weight->type.dim[0], groups = conv->groups;
+    if (weight->data || samples >= channels)
+        return BM_ADD(g, &bm_op_fconv, conv, dy, flipped(g, weight, groups), zeros(g, groups * channels));
+    struct bm_node *dx = BM_ADD(g, &bm_op_fconv, conv, weight, flipped(g, dy, groups), zeros(g, groups * samples));
+    return dx ? flipped(g, dx, groups) : NULL;
 }
 
 struct bm_node *bm_fconv_grad(struct bm_graph *g, struct bm_node *n, struct bm_node *dy, int input)
 {
     const struct bm_conv *conv = n->attrs;
     int rank = n->type.rank;
-    if (input == 0 && rank == 2 && conv->groups == 1)
-        return fc_input_grad(g, dy, n->in[1]);
+    if (input == 0 && rank == 2)
+        return fc_input_grad(g, conv, dy, n->in[1]);
     if (input == 0)
         return bm_conv_transposed(g, conv, dy, n->in[1], n->in[0]->type.dim + 1);
     if (input == 1)

@@ -65,7 +65,7 @@ const struct bm_op bm_op_binarise = {
     .infer = binarise_infer,
     .lower = binarise_lower,
     .grad = binarise_grad,
-    .traits = BM_STRAIGHT_THROUGH | BM_NO_FOLD,
+    .traits = BM_ELEMENTWISE | BM_STRAIGHT_THROUGH | BM_NO_FOLD,
     .examples = (const char *const[]){"input x: f32[17]; output binarise(x, at=0.25, width=0.5)",
                                       "input x: f32[7]; output binarise(x, low=-1)", NULL},
 };

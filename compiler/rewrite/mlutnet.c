@@ -1,0 +1,141 @@
+/* The shaped network is an ordinary float graph, so the ordinary trainer does the work. */
+#include "rewrite/mlutnet.h"
+
+#include "ops/integer/binary.h"
+#include "passes/pipeline.h"
+#include "passes/rebatch.h"
+#include "train/predict.h"
+#include "train/trainer.h"
+#include "train/validation.h"
+
+enum { TRIAL_SAMPLES = 30000, TUNING_SAMPLES = 400000, MIN_EPOCHS = 3, MAX_EPOCHS = 50 };
+static const float TUNING_RATE = 0.03F; /* as a share of a tensor's size */
+
+/* A stranger's weights can be of any size, so each tensor moves in proportion to its own; a bias,
+ * which may be 0, at least as fast as the weights before it. */
+static void set_rates(const struct bm_weights *weights)
+{
+    BM_FOR_NODES (n, weights->source) {
+        float size = 0;
+        for (int i = 0; i < n->n_in; i++)
+            if (weights->of[n->id][i])
+                weights->of[n->id][i]->rate = size = fmaxf(size, bm_root_mean_square(n->in[i]));
+    }
+}
+
+static struct bm_node **copy_nodes(struct bm_network *net, const struct bm_weights *weights)
+{
+    struct bm_node **made = bm_network_inputs(net, weights->source);
+    BM_FOR_NODES (n, weights->source)
+        if (!made[n->id])
+            made[n->id] = bm_network_copy(net, weights, n, made);
+    return made;
+}
+
+struct bm_graph *bm_mlutnet_tune(const struct bm_mlutnet_plan *plan,
+                                 const struct bm_rewrite_options *options,
+                                 const struct bm_lessons *lessons)
+{
+    struct bm_ctx *ctx = plan->source->ctx;
+    struct bm_graph *g = bm_mlutnet_shape(ctx, plan);
+    if (!g || !lessons)
+        return g;
+    int64_t samples = lessons->samples->count;
+    int64_t usual = CLAMP(TUNING_SAMPLES, MIN_EPOCHS * samples, MAX_EPOCHS * samples);
+    struct bm_recipe recipe = {.loss = BM_DISTILLATION, .seed = options->seed};
+    bm_recipe_set_batch(&recipe, 0);
+    recipe.learning_rate = bm_recipe_scaled_rate(&recipe, TUNING_RATE);
+    recipe.steps =
+        bm_recipe_steps_for(&recipe, options->epochs ? options->epochs * samples : usual);
+    g = bm_rebatch(ctx, g, recipe.shard_size);
+    const struct bm_node *logits = g ? bm_logits(g) : NULL;
+    if (!logits)
+        return NULL;
+    struct bm_weights weights = bm_weights_new(ctx, g);
+    set_rates(&weights);
+    struct bm_trainer trainer =
+        bm_trainer_new(ctx, &recipe, lessons->samples, lessons->teacher, "tuning");
+    struct bm_network net = bm_network_new(ctx, g, true);
+    if (!bm_trainer_run(&trainer, &net, copy_nodes(&net, &weights)[logits->id], recipe.steps))
+        return NULL;
+    net = bm_network_new(ctx, g, false);
+    return bm_network_finish(&net, g, copy_nodes(&net, &weights));
+}
+
+/* The validation accuracy after a short training. False after an error. */
+static bool try_briefly(const struct bm_mlutnet_plan *plan, const struct bm_train_options *brief,
+                        double *percent)
+{
+    struct bm_ctx *scratch = bm_ctx_new();
+    struct bm_graph *g = bm_mlutnet_shape(scratch, plan);
+    g = g ? bm_train(g, brief) : NULL;
+    bool ok = g && bm_simplify(g) && bm_accuracy(scratch, g, brief->val, percent);
+    bm_ctx_close(scratch, plan->source->ctx);
+    return ok;
+}
+
+/* With no original to compare with, one bit is compared with eight. */
+static bool choose_input_bits(struct bm_mlutnet_plan *plan,
+                              const struct bm_rewrite_options *options)
+{
+    struct bm_ctx *ctx = plan->source->ctx;
+    const struct bm_train_options *train = options->train;
+    struct bm_split split;
+    if (!bm_split_for_training(bm_graph_clone(ctx, plan->source), train->data, train->val,
+                               train->seed, &split))
+        return false;
+    if (split.choose.count == 0)
+        return true;
+    struct bm_samples shuffled = bm_samples_shuffled(ctx, &split.train, train->seed);
+    struct bm_dataset few = {.train = bm_samples_slice(&shuffled, 0, TRIAL_SAMPLES)};
+    struct bm_train_options brief = {
+        .epochs = 1, .data = &few, .val = &split.choose, .seed = train->seed};
+    struct bm_mlutnet_plan wide = *plan;
+    wide.input_bits = 8;
+    double one = 0, eight = 0;
+    bm_say("trying inputs of 1 bit, then of 8");
+    if (!try_briefly(plan, &brief, &one) || !try_briefly(&wide, &brief, &eight))
+        return false;
+    if (eight - one > options->max_drop)
+        *plan = wide;
+    bm_say("1-bit inputs cost %.2f points, against --max-drop %g: taking %d; --input-bits chooses",
+           eight - one, options->max_drop, plan->input_bits);
+    return true;
+}
+
+struct bm_graph *bm_mlutnet_train(struct bm_mlutnet_plan *plan,
+                                  const struct bm_rewrite_options *options)
+{
+    if (bm_mlutnet_may_widen_input(plan) && !choose_input_bits(plan, options))
+        return NULL;
+    struct bm_graph *g = bm_mlutnet_shape(plan->source->ctx, plan);
+    return g ? bm_train(g, options->train) : NULL;
+}
+
+/* Layers that came with groups, such as depthwise ones, are not split. */
+static bool is_split(const struct bm_mlutnet_plan *plan, const struct bm_node *layer,
+                     int64_t groups)
+{
+    for (const struct bm_mlutnet_layer *l = plan->layers; l < plan->layers + plan->n_layers; l++)
+        if (l->parts == groups && g_strcmp0(l->node->loc.node, layer->loc.node) == 0)
+            return true;
+    return false;
+}
+
+const char *bm_mlutnet_describe(const struct bm_mlutnet_plan *plan, const struct bm_node *layer)
+{
+    if (!plan->source)
+        return NULL;
+    long long groups = ((const struct bm_conv *)layer->attrs)->groups;
+    GString *text = bm_string(plan->source->ctx);
+    if (is_split(plan, layer, groups))
+        g_string_append_printf(text, "%lld sub-layer%s of %lld x %lld", groups,
+                               groups == 1 ? "" : "s", (long long)bm_fan_in(layer),
+                               bm_channels_of(layer) / groups);
+    const struct bm_node *x =
+        layer->in[0]->op == &bm_op_connect ? layer->in[0]->in[0] : layer->in[0];
+    if (bm_is_binary(layer))
+        g_string_append_printf(text, "%sbinary, on %d-bit inputs", text->len ? ", " : "",
+                               (int)x->type.word.bits);
+    return text->len ? text->str : NULL;
+}
