@@ -7,6 +7,8 @@ sources += \
 	compiler/rewrite/mlutnet_shape.c compiler/rewrite/mlutnet_shape.h
 ops += compiler/ops/train/binarise.c
 kernels += runtime/kernels/binarise.h
+unit_tests += tests/unit/test_mlutnet.c
+EXTRA_DIST += docs/mlutnet.md
 
 sources += \
 	compiler/rewrite/bm.c compiler/rewrite/bm.h \

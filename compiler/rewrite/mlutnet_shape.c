@@ -129,17 +129,27 @@ static void mark_tail(const struct bm_mlutnet_plan *plan, struct mark *marks,
     }
 }
 
-/* Channels keep their parts through any node that keeps their number and does not reorder them. */
+/* Whether channels that come in parts from input i are still in those parts after n. */
+static bool keeps_parts(const struct bm_mlutnet_layer *layer, const struct bm_node *n, int i,
+                        int parts)
+{
+    if (layer && layer->parts)
+        return layer->parts == parts;
+    if (n->op == &bm_op_transpose || n->type.rank == 0 ||
+        bm_channels_of(n) != bm_channels_of(n->in[i]))
+        return false;
+    return !(n->op->traits & BM_LAYER) ||
+           ((const struct bm_conv *)n->attrs)->groups == bm_channels_of(n);
+}
+
 static void follow_parts(const struct bm_mlutnet_plan *plan, struct mark *marks,
                          const struct bm_node *n)
 {
     const struct bm_mlutnet_layer *layer = plan->layer_at[n->id];
     struct mark *mark = &marks[n->id];
-    for (int i = 0; i < n->n_in && n->op != &bm_op_transpose && n->type.rank > 0; i++) {
+    for (int i = 0; i < n->n_in; i++) {
         const struct mark *from = &marks[n->in[i]->id];
-        bool follows = layer ? from->parts == layer->parts
-                             : from->depth && bm_channels_of(n) == bm_channels_of(n->in[i]);
-        if (follows && from->depth > mark->depth) {
+        if (from->depth > mark->depth && keeps_parts(layer, n, i, from->parts)) {
             mark->parts = from->parts;
             mark->depth = from->depth;
             mark->head = from->head;
@@ -332,9 +342,11 @@ static struct bm_node *binary_input(const struct shaper *s, const struct bm_mlut
     if (s->marks[layer->node->in[0]->id].is_steps)
         return x;
     if (!layer->is_first) {
-        struct shaper afresh = *s;
-        afresh.is_trained = false;
-        return steps(s->g, normalise(&afresh, x, NULL, 0, true), 0);
+        struct bm_loc loc = s->g->loc;
+        s->g->loc.node = bm_format(s->g->ctx, "%s/input", bm_layer_name(s->g->ctx, layer->node));
+        x = steps(s->g, normalise(s, x, layer->seen->in, channels, true), 0);
+        s->g->loc = loc;
+        return x;
     }
     if (s->plan->input_bits > 1)
         return bytes(s, layer, x);
