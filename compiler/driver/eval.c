@@ -1,10 +1,11 @@
-/* bmcc eval: a classifier's confusion matrix, and its accuracy by class and in all. */
+/* bmcc eval: a classifier's confusion matrix, and its accuracy by class and in all; or how near any
+ * other model comes to its targets. */
 #include <stdio.h>
 
 #include "base/text.h"
 #include "driver/commands.h"
 #include "driver/model.h"
-#include "train/predict.h"
+#include "train/measures.h"
 
 /* Past this many classes the matrix would not fit a screen, and only its diagonal is shown. */
 enum { WIDEST_MATRIX = 40 };
@@ -37,15 +38,12 @@ static void print_classes(const struct tally *tallies, int classes)
     }
 }
 
-bool bm_command_eval(const struct bm_options *o)
+static bool print_accuracy(const struct bm_options *o, const struct bm_graph *g,
+                           const struct bm_samples *samples)
 {
-    struct bm_model model;
-    if (!bm_load_model(o, &model))
-        return false;
-    const struct bm_samples *samples = bm_scored_samples(&model);
     struct bm_predictions predictions;
-    if (!bm_check_labels(o->ctx, model.graph, samples) ||
-        !bm_predict(o->ctx, model.graph, samples, false, &predictions))
+    if (!bm_check_labels(o->ctx, g, samples) ||
+        !bm_predict(o->ctx, g, samples, false, &predictions))
         return false;
 
     int classes = predictions.width;
@@ -66,4 +64,33 @@ bool bm_command_eval(const struct bm_options *o)
     printf("samples: %s\naccuracy: %.2f%%\n", bm_thousands(o->ctx, samples->count),
            100.0 * right / samples->count);
     return true;
+}
+
+static bool print_nearness(struct bm_ctx *ctx, const struct bm_graph *g,
+                           const struct bm_samples *samples)
+{
+    struct bm_nearness near;
+    if (!bm_measure_nearness(ctx, g, samples, &near))
+        return false;
+    printf("samples: %s\nmean squared error: %.6g\nPSNR: %.2f dB\n",
+           bm_thousands(ctx, samples->count), near.squared_error, near.psnr);
+    if (!near.two_level)
+        return true;
+    struct bm_mask_scores s = bm_score_masks(&near.tally);
+    printf("rounded to two levels, with %d as the foreground:\n", near.foreground);
+    printf("binary PSNR: %.2f dB\nDRD: %.2f\nmIoU: %.2f%%\npseudo F-measure: %.2f%%\nF-measure: "
+           "%.2f%%\n",
+           s.psnr, s.drd, s.mean_iou, s.pseudo_f_measure, s.f_measure);
+    return true;
+}
+
+bool bm_command_eval(const struct bm_options *o)
+{
+    struct bm_model model;
+    if (!bm_load_model(o, &model))
+        return false;
+    const struct bm_samples *samples = bm_scored_samples(&model);
+    return bm_scores_by_label(model.graph, samples, o->train.loss)
+               ? print_accuracy(o, model.graph, samples)
+               : print_nearness(o->ctx, model.graph, samples);
 }

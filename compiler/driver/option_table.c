@@ -118,6 +118,56 @@ static bool read_isa(struct bm_options *o, const struct bm_option *option, const
     return choice >= 0;
 }
 
+/* Reads into an enum whose 0 stands for no choice. */
+static bool read_choice(struct bm_options *o, const struct bm_option *option, const char *text,
+                        const char *const *names)
+{
+    return (*(unsigned *)field(o, option) = (unsigned)(choose(o, option, text, names) + 1)) != 0;
+}
+
+static bool read_optimiser(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    return read_choice(o, option, text, bm_optimiser_names);
+}
+
+static bool read_schedule(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    return read_choice(o, option, text, bm_schedule_names);
+}
+
+static bool read_loss(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    return read_choice(o, option, text, bm_loss_names);
+}
+
+static bool read_amount(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    float *value = field(o, option);
+    return (scan_real(text, '\0', value) && *value >= 0) ||
+           refuse(o, option, text, "a number, 0 or more");
+}
+
+static bool read_decay(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    return o->train.has_weight_decay = read_amount(o, option, text);
+}
+
+static bool read_holdout(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    float *value = field(o, option);
+    return (scan_real(text, '\0', value) && *value > 0 && *value < 1) ||
+           refuse(o, option, text, "above 0 and below 1");
+}
+
+static bool read_augment(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    o->train.has_augmentation = true;
+    return bm_parse_augmentation(text, field(o, option)) ||
+           refuse(o, option, text,
+                  "none, or a list such as shift=2,flip,noise=0.05,contrast=0.2, with a whole "
+                  "shift and the others at most 1");
+}
+
 static bool read_bm(struct bm_options *o, const struct bm_option *option, const char *text)
 {
     o->rewrite.bm = true;
@@ -263,9 +313,25 @@ const struct bm_option bm_option_table[] = {
      AT(rewrite.no_tune)},
 
     {"epochs", "N", "passes over the training samples", ALL, read_count, AT(train.epochs)},
-    {"batch", "N", "samples in a step", IN(TRAIN), read_count, AT(train.batch)},
-    {"learning-rate", "R", "the highest rate of the schedule", IN(TRAIN), read_fraction,
+    {"batch", "N", "samples in a step", ALL, read_count, AT(train.batch)},
+    {"learning-rate", "R", "the highest rate of the schedule", ALL, read_fraction,
      AT(train.learning_rate)},
+    {"optimiser", "NAME", "adam, sgd or rmsprop; default adam", ALL, read_optimiser,
+     AT(train.optimiser)},
+    {"schedule", "NAME", "cosine, constant, exponential or restarts; default cosine", ALL,
+     read_schedule, AT(train.schedule)},
+    {"period", "N", "epochs between halvings of the rate, or to the first restart", ALL, read_count,
+     AT(train.period)},
+    {"weight-decay", "W", "a step shrinks weights by W times the rate", ALL, read_decay,
+     AT(train.weight_decay)},
+    {"loss", "NAME", "cross-entropy, binary-cross-entropy or squared-error", ALL, read_loss,
+     AT(train.loss)},
+    {"augment", "LIST", "some of shift=PIXELS,flip,noise=F,contrast=F; or none", ALL, read_augment,
+     AT(train.augmentation)},
+    {"holdout", "F", "keep this share of the training split for validation", IN(TRAIN),
+     read_holdout, AT(train.holdout)},
+    {"checkpoint", "SECONDS", "how often to save training, so that it can resume; default 20", ALL,
+     read_amount, AT(train.checkpoints.interval)},
 
     {"samples", "N", "how many samples to compare on", IN(VERIFY), read_count, AT(samples)},
     {"json", NULL, "print JSON", IN(REPORT), read_flag, AT(json)},

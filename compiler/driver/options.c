@@ -150,6 +150,11 @@ static bool check_combination(struct bm_options *o, const GPtrArray *seen)
         return bm_error(ctx, NULL, "--split needs --mlutnet S");
     if (o->val && !o->data)
         return bm_error(ctx, NULL, "--val needs --data too");
+    if (o->val && o->train.holdout > 0)
+        return bm_error(ctx, NULL,
+                        "--val and --holdout both give the samples for validation: choose one");
+    if (o->train.period && o->train.schedule != BM_EXPONENTIAL && o->train.schedule != BM_RESTARTS)
+        return bm_error(ctx, NULL, "--period needs --schedule exponential or restarts");
     if (o->command == BM_TRAIN && !o->output)
         return bm_error(ctx, NULL, "train needs a file to write: add -o OUT.onnx");
     if (o->command == BM_VERIFY && o->target == BM_TARGET_DOT)
@@ -172,6 +177,34 @@ bool bm_override_preprocess(const struct bm_options *o, struct bm_preprocess *p)
            (!o->std || bm_preprocess_set(o->ctx, NULL, p, "std", o->std));
 }
 
+/* Checkpoints go beside the output, unless that is a device or a folder that exists. */
+static const char *checkpoint_folder(const struct bm_options *o)
+{
+    if (!o->output || (g_file_test(o->output, G_FILE_TEST_EXISTS) &&
+                       !g_file_test(o->output, G_FILE_TEST_IS_REGULAR)))
+        return bm_format(o->ctx, "%s.checkpoint", o->name);
+    int length = (int)strlen(o->output);
+    while (o->output[length - 1] == '/')
+        length--;
+    return bm_format(o->ctx, "%.*s.checkpoint", length, o->output);
+}
+
+/* Under `train`, the recipe is the float training's, and a rewrite that follows takes only what
+ * describes the data. */
+static void share_training(struct bm_options *o)
+{
+    struct bm_train_options *t = &o->train;
+    t->checkpoints.folder = checkpoint_folder(o);
+    o->rewrite.training = *t;
+    if (o->command == BM_TRAIN)
+        o->rewrite.training = (struct bm_train_options){.loss = t->loss,
+                                                        .has_augmentation = t->has_augmentation,
+                                                        .augmentation = t->augmentation,
+                                                        .checkpoints = t->checkpoints,
+                                                        .seed = t->seed};
+    o->rewrite.epochs = o->rewrite.training.epochs;
+}
+
 static void fill_defaults(struct bm_options *o)
 {
     if (!o->name) {
@@ -187,14 +220,14 @@ static void fill_defaults(struct bm_options *o)
         o->target = BM_TARGET_VERILOG;
     o->integer |= o->target == BM_TARGET_VERILOG;
     o->import.seed = o->calibration.seed = o->rewrite.seed = o->train.seed = o->seed;
-    if (o->command != BM_TRAIN)
-        o->rewrite.epochs = o->train.epochs;
+    share_training(o);
     o->ctx->print_after = o->print_after;
 }
 
 bool bm_parse_options(struct bm_ctx *ctx, int argc, char **argv, struct bm_options *options)
 {
-    *options = (struct bm_options){.ctx = ctx, .rewrite.max_drop = 1};
+    *options =
+        (struct bm_options){.ctx = ctx, .rewrite.max_drop = 1, .train.checkpoints.interval = 20};
     GPtrArray *seen = bm_list(ctx);
     if (!read_options(options, argc, argv, seen) ||
         !read_words(options, argc - optind, argv + optind))

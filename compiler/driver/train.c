@@ -6,19 +6,18 @@
 #include "driver/model.h"
 #include "passes/pipeline.h"
 #include "rewrite/mlutnet_plan.h"
-#include "train/predict.h"
+#include "train/measures.h"
 
-static bool print_test_accuracy(const struct bm_options *o, const struct bm_model *model)
+static bool print_test_score(const struct bm_options *o, const struct bm_model *model)
 {
     const struct bm_samples *test = &model->data.test;
-    if (!test->count || !test->labels)
+    if (!test->count || (!test->labels && !test->targets.data))
         return true;
     struct bm_graph *g = bm_graph_clone(o->ctx, model->graph);
-    double percent;
-    if (!bm_simplify(g) || !bm_accuracy(o->ctx, g, test, &percent))
-        return false;
-    printf("test accuracy: %.2f%%\n", percent);
-    return true;
+    const char *score = bm_simplify(g) ? bm_score_text(o->ctx, g, test, o->train.loss) : NULL;
+    if (score)
+        printf("test %s\n", score);
+    return score != NULL;
 }
 
 static bool train(const struct bm_options *o, struct bm_model *model,
@@ -45,5 +44,5 @@ bool bm_command_train(const struct bm_options *o)
     if (!train(o, &model, &options))
         return false;
     return bm_save_onnx(o, model.graph, o->output) &&
-           (model.rewritten || print_test_accuracy(o, &model));
+           (model.rewritten || print_test_score(o, &model));
 }

@@ -9,12 +9,10 @@
 #include "passes/rebatch.h"
 #include "rewrite/bm_tune.h"
 #include "rewrite/mlutnet.h"
-#include "train/predict.h"
+#include "train/judge.h"
 #include "train/validation.h"
 
 enum { WIDEST_NAME = 32 }; /* that the summary aligns the others with */
-
-static const double USUAL_LOGIT = 6; /* a standard deviation, over a sample's classes */
 
 struct rewrite {
     struct bm_graph *original;
@@ -25,43 +23,8 @@ struct rewrite {
     struct bm_rewrite_plan plan;
     struct bm_mlutnet_plan mlutnet; /* has no source unless it is wanted */
     double best;                    /* the accuracy of the best model so far */
-    double before;                  /* the original's accuracy, on the samples for choosing */
+    struct bm_judge judge;          /* of the samples for choosing */
 };
-
-/* Some models' logits run to thousands, where no temperature softens them and a softmax says only
- * which class won. Scales those down to the usual size, and returns the factor. */
-static float temper(const struct bm_predictions *logits)
-{
-    double variance = 0;
-    float *end = logits->values + (ptrdiff_t)logits->count * logits->width;
-    for (const float *row = logits->values; row < end; row += logits->width) {
-        double mean = 0;
-        for (int k = 0; k < logits->width; k++)
-            mean += (double)row[k] / logits->width;
-        for (int k = 0; k < logits->width; k++)
-            variance += (row[k] - mean) * (row[k] - mean) / (double)(end - logits->values);
-    }
-    float factor = (float)(USUAL_LOGIT / fmax(sqrt(variance), USUAL_LOGIT));
-    for (float *v = logits->values; v < end; v++)
-        *v *= factor;
-    return factor;
-}
-
-static bool ask_teacher(struct rewrite *r)
-{
-    struct bm_graph *g = bm_graph_clone(r->original->ctx, r->original);
-    struct bm_node *logits = bm_logits(g);
-    struct bm_predictions taught;
-    if (!logits)
-        return false;
-    g->n_outputs = 0;
-    bm_add_output(g, "logits", logits);
-    bm_sweep(g);
-    if (!bm_predict(g->ctx, g, &r->split.train, false, &taught))
-        return false;
-    r->lessons = (struct bm_lessons){&r->split.train, taught.values, temper(&taught)};
-    return true;
-}
 
 static bool share_out_samples(struct rewrite *r)
 {
@@ -74,8 +37,8 @@ static bool share_out_samples(struct rewrite *r)
         return bm_note(g->ctx, "bmcc never tunes on the samples that it judges the result by");
     }
     r->calibration.samples = r->split.train.count ? &r->split.train : &r->split.choose;
-    return bm_accuracy(g->ctx, g, &r->split.choose, &r->before) &&
-           bm_check_preprocessing(g, &r->split.choose, r->before);
+    return bm_judge_new(g->ctx, g, &r->split.choose, &o->training, &r->judge) &&
+           bm_check_preprocessing(g, &r->split.choose, r->judge.before);
 }
 
 /* The integer model of a tuned graph, which may be NULL. NULL after an error. */
@@ -97,12 +60,14 @@ static struct bm_graph *ship(const struct rewrite *r, struct bm_graph *g, const 
 static bool judge(struct rewrite *r, struct bm_graph *g, struct bm_rewritten *result)
 {
     double after = 0;
-    if (!g || (!r->options->no_tune && !bm_accuracy(g->ctx, g, &r->split.choose, &after)))
+    if (!g || (!r->options->no_tune && !bm_judge_score(g->ctx, &r->judge, g, &after)))
         return false;
-    result->within_drop = r->options->no_tune || r->before - after <= r->options->max_drop + 1e-6;
+    result->within_drop =
+        r->options->no_tune || r->judge.before - after <= r->options->max_drop + 1e-6;
     if (!r->options->no_tune)
-        bm_say("on the samples for choosing, it goes from %.2f%% to %.2f%%: %s --max-drop %g",
-               r->before, after, result->within_drop ? "within" : "beyond", r->options->max_drop);
+        bm_say("on the samples for choosing, %s goes from %.2f%% to %.2f%%: %s --max-drop %g",
+               r->judge.name, r->judge.before, after, result->within_drop ? "within" : "beyond",
+               r->options->max_drop);
     if (!result->graph || after > r->best) {
         result->graph = g;
         r->best = after;
@@ -152,7 +117,8 @@ static bool search(struct rewrite *r, struct bm_rewritten *result)
         return result->within_drop = result->graph != NULL;
     }
     if (!r->options->no_tune) {
-        if (!ask_teacher(r))
+        if (!bm_lessons_from_teacher(ctx, r->original, &r->split.train, &r->options->training,
+                                     &r->lessons))
             return false;
         bm_say("tuning on %s training samples; choosing on %s samples: %s",
                bm_thousands(ctx, r->split.train.count), bm_thousands(ctx, r->split.choose.count),
@@ -225,18 +191,21 @@ static bool describe_accuracy(const struct rewrite *r, GString *out, const struc
 {
     struct bm_ctx *ctx = g->ctx;
     const struct bm_split *split = &r->split;
-    double before = 0, after = 0;
-    if (!bm_accuracy(ctx, r->original, &split->report, &before) ||
-        !bm_accuracy(ctx, g, &split->report, &after))
+    struct bm_judge judge;
+    double after = 0;
+    if (!bm_judge_new(ctx, r->original, &split->report, &r->options->training, &judge) ||
+        !bm_judge_score(ctx, &judge, g, &after))
         return false;
     if (!r->options->no_tune)
         g_string_append_printf(out, "chosen on %s samples: %s\n",
                                bm_thousands(ctx, split->choose.count), split->choose_text);
     g_string_append_printf(out, "scored on %s samples: %s\n",
                            bm_thousands(ctx, split->report.count), split->report_text);
-    g_string_append_printf(out,
-                           "accuracy before: %.2f%%\naccuracy after: %.2f%% (integer model%s)\n",
-                           before, after, r->options->no_tune ? ", not tuned" : "");
+    if (judge.definition)
+        g_string_append_printf(out, "%s is %s\n", judge.name, judge.definition);
+    g_string_append_printf(out, "%s before: %.2f%%\n%s after: %.2f%% (integer model%s)\n",
+                           judge.name, judge.before, judge.name, after,
+                           r->options->no_tune ? ", not tuned" : "");
     return true;
 }
 

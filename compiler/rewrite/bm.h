@@ -4,6 +4,7 @@
 
 #include "rewrite/mlutnet_options.h"
 #include "rewrite/quantise.h"
+#include "train/recipe.h"
 
 struct bm_train_options;
 
@@ -18,6 +19,7 @@ struct bm_rewrite_options {
     float max_drop;     /* accuracy points */
     int epochs;         /* 0 lets bmcc choose */
     bool no_tune;
+    struct bm_train_options training;  /* how to tune */
     const struct bm_dataset *data;     /* NULL only with no_tune */
     const struct bm_samples *val;      /* or NULL */
     struct bm_calibration calibration; /* for no_tune */

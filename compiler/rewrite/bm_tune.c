@@ -8,7 +8,6 @@
  *  3. Batch norm folded away, and every number rounded as the integer model rounds it. */
 #include "rewrite/bm_tune.h"
 
-#include "ops/math/math.h"
 #include "train/trainer.h"
 
 enum { DEFAULT_SAMPLES = 300000, MIN_EPOCHS = 3, MAX_EPOCHS = 50 };
@@ -80,18 +79,18 @@ static void start_student(struct bm_student *student, const struct bm_rewrite_pl
 
 static struct bm_recipe recipe_for(const struct bm_rewrite_options *options, int64_t samples)
 {
-    struct bm_recipe recipe = {.loss = BM_DISTILLATION, .seed = options->seed};
+    struct bm_recipe recipe = {.seed = options->seed};
     bm_recipe_set_batch(&recipe, 0);
     recipe.learning_rate = bm_recipe_scaled_rate(&recipe, LEARNING_RATE);
     int64_t usual = CLAMP(DEFAULT_SAMPLES, MIN_EPOCHS * samples, MAX_EPOCHS * samples);
     recipe.steps =
         bm_recipe_steps_for(&recipe, options->epochs ? options->epochs * samples : usual);
+    bm_recipe_follow(&recipe, &options->training, (int)samples);
     return recipe;
 }
 
 static bool run_stretch(const struct bm_student *student, struct bm_trainer *trainer,
-                        const struct bm_node *logits, float logit_scale,
-                        const struct stretch *stretch)
+                        const struct bm_node *logits, const struct stretch *stretch)
 {
     for (struct bm_layer *l = student->layers; l < student->layers + student->n_layers; l++)
         bm_layer_prune(student->ctx, l, length_in(stretch, l));
@@ -99,9 +98,7 @@ static bool run_stretch(const struct bm_student *student, struct bm_trainer *tra
     struct bm_network net = bm_network_new(scratch, student->weights.source, true);
     struct bm_node **made = bm_student_build(student, &net, stretch->from, stretch->to);
     int64_t until = (int64_t)ceil(stretch->until * (double)trainer->recipe.steps);
-    struct bm_node *tempered =
-        bm_binary_scalar(net.graph, &bm_op_mul, made[logits->id], logit_scale);
-    bool ok = bm_trainer_run(trainer, &net, tempered, until);
+    bool ok = bm_trainer_run(trainer, &net, made[logits->id], until);
     bm_ctx_close(scratch, student->ctx);
     return ok;
 }
@@ -119,13 +116,12 @@ bool bm_tune(struct bm_student *student, const struct bm_rewrite_plan *plan,
     if (!logits)
         return false;
     struct bm_recipe recipe = recipe_for(plan->options, lessons->samples->count);
-    struct bm_trainer trainer =
-        bm_trainer_new(student->ctx, &recipe, lessons->samples, lessons->teacher, "tuning");
+    struct bm_trainer trainer = bm_trainer_new(student->ctx, &recipe, lessons, "tuning");
     for (size_t i = 0; i < G_N_ELEMENTS(normalised_stretches); i++)
-        if (!run_stretch(student, &trainer, logits, lessons->logit_scale, &normalised_stretches[i]))
+        if (!run_stretch(student, &trainer, logits, &normalised_stretches[i]))
             return false;
     for (int i = 0; i < student->n_layers; i++)
         bm_layer_fold(&student->layers[i]);
     return bm_student_round(student, calibration) &&
-           run_stretch(student, &trainer, logits, lessons->logit_scale, &rounded_stretch);
+           run_stretch(student, &trainer, logits, &rounded_stretch);
 }

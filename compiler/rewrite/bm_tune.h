@@ -4,13 +4,7 @@
 
 #include "rewrite/bm_plan.h"
 #include "rewrite/bm_student.h"
-
-/* What a student learns from. */
-struct bm_lessons {
-    const struct bm_samples *samples;
-    const float *teacher; /* the original's logits for each, times `logit_scale` */
-    float logit_scale;
-};
+#include "train/lessons.h"
 
 /* Without `lessons`, the weights are only converted. False after an error. */
 bool bm_tune(struct bm_student *student, const struct bm_rewrite_plan *plan,

@@ -42,19 +42,19 @@ struct bm_graph *bm_mlutnet_tune(const struct bm_mlutnet_plan *plan,
         return g;
     int64_t samples = lessons->samples->count;
     int64_t usual = CLAMP(TUNING_SAMPLES, MIN_EPOCHS * samples, MAX_EPOCHS * samples);
-    struct bm_recipe recipe = {.loss = BM_DISTILLATION, .seed = options->seed};
+    struct bm_recipe recipe = {.seed = options->seed};
     bm_recipe_set_batch(&recipe, 0);
     recipe.learning_rate = bm_recipe_scaled_rate(&recipe, TUNING_RATE);
     recipe.steps =
         bm_recipe_steps_for(&recipe, options->epochs ? options->epochs * samples : usual);
+    bm_recipe_follow(&recipe, &options->training, (int)samples);
     g = bm_rebatch(ctx, g, recipe.shard_size);
     const struct bm_node *logits = g ? bm_logits(g) : NULL;
     if (!logits)
         return NULL;
     struct bm_weights weights = bm_weights_new(ctx, g);
     set_rates(&weights);
-    struct bm_trainer trainer =
-        bm_trainer_new(ctx, &recipe, lessons->samples, lessons->teacher, "tuning");
+    struct bm_trainer trainer = bm_trainer_new(ctx, &recipe, lessons, "tuning");
     struct bm_network net = bm_network_new(ctx, g, true);
     if (!bm_trainer_run(&trainer, &net, copy_nodes(&net, &weights)[logits->id], recipe.steps))
         return NULL;
@@ -81,8 +81,7 @@ static bool choose_input_bits(struct bm_mlutnet_plan *plan,
     struct bm_ctx *ctx = plan->source->ctx;
     const struct bm_train_options *train = options->train;
     struct bm_split split;
-    if (!bm_split_for_training(bm_graph_clone(ctx, plan->source), train->data, train->val,
-                               train->seed, &split))
+    if (!bm_split_for_training(bm_graph_clone(ctx, plan->source), train, &split))
         return false;
     if (split.choose.count == 0)
         return true;

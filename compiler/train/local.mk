@@ -1,9 +1,17 @@
 sources += \
 	compiler/ops/train/train_ops.h \
+	compiler/train/augment.c compiler/train/augment.h \
 	compiler/train/autodiff.c compiler/train/autodiff.h \
+	compiler/train/checkpoint.c compiler/train/checkpoint.h \
+	compiler/train/head.c compiler/train/head.h \
+	compiler/train/judge.c compiler/train/judge.h \
+	compiler/train/lessons.c compiler/train/lessons.h \
+	compiler/train/loss.c compiler/train/loss.h \
+	compiler/train/measures.c compiler/train/measures.h \
 	compiler/train/network.c compiler/train/network.h \
 	compiler/train/progress.c compiler/train/progress.h \
 	compiler/train/recipe.c compiler/train/recipe.h \
+	compiler/train/step.c compiler/train/step.h \
 	compiler/train/train.c compiler/train/train.h \
 	compiler/train/trainer.c compiler/train/trainer.h \
 	compiler/train/validation.c compiler/train/validation.h

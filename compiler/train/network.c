@@ -182,23 +182,3 @@ struct bm_node *bm_network_copy(struct bm_network *net, const struct bm_weights 
     }
     return bm_add_like(g, n, in);
 }
-
-struct bm_node *bm_logits(struct bm_graph *g)
-{
-    struct bm_node *n = NULL;
-    for (int i = g->n_outputs - 1; i >= 0; i--)
-        if (bm_dtype_is_float(g->outputs[i].node->type.dtype))
-            n = g->outputs[i].node;
-    while (n && (n->op == &bm_op_reshape || n->op == &bm_op_cast))
-        n = n->in[0];
-    if (n && n->op == &bm_op_softmax)
-        n = n->in[0];
-    int64_t samples = g->n_inputs == 1 ? g->inputs[0]->type.dim[0] : 0;
-    if (n && samples > 0 && n->type.dtype == BM_F32 && n->type.rank > 0 &&
-        n->type.dim[0] == samples && bm_type_count(&n->type) > samples)
-        return n;
-    bm_error(g->ctx, BM_IN_FILE(g->file),
-             "training and tuning need a float classifier: one input, and an output that scores "
-             "two or more classes");
-    return NULL;
-}

@@ -6,7 +6,7 @@
 #ifndef BM_TRAIN_NETWORK_H
 #define BM_TRAIN_NETWORK_H
 
-#include "ir/graph.h"
+#include "train/head.h"
 
 struct bm_parameter {
     struct bm_type type;
@@ -78,9 +78,5 @@ struct bm_graph *bm_network_finish(struct bm_network *net, const struct bm_graph
 /* Adds the counterpart of the source's node n, given those of the earlier nodes. */
 struct bm_node *bm_network_copy(struct bm_network *net, const struct bm_weights *weights,
                                 const struct bm_node *n, struct bm_node *const *made);
-
-/* The scores of g's classes: its first float output, or what a final softmax takes to make that.
- * NULL after an error. */
-struct bm_node *bm_logits(struct bm_graph *g);
 
 #endif

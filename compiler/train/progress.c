@@ -10,7 +10,7 @@ struct bm_progress bm_progress_start(const char *task, int64_t steps)
 {
     int64_t now = g_get_monotonic_time();
     bool on_terminal = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
-    return (struct bm_progress){task, steps, on_terminal, now, now};
+    return (struct bm_progress){task, steps, 0, on_terminal, now, now};
 }
 
 void bm_progress_show(struct bm_progress *progress, int64_t done, double loss)
@@ -20,7 +20,8 @@ void bm_progress_show(struct bm_progress *progress, int64_t done, double loss)
         return;
     progress->shown = now;
     double share = (double)done / (double)progress->steps;
-    long left = (long)((double)(now - progress->started) / G_USEC_PER_SEC * (1 / share - 1));
+    double each = (double)(now - progress->started) / (double)(done - progress->skipped);
+    long left = (long)(each * (double)(progress->steps - done) / G_USEC_PER_SEC);
     g_autofree char *figures = g_strdup_printf("%2.0f%%, loss %.3f, %ld:%02ld left", 100 * share,
                                                loss, left / 60, left % 60);
     if (!progress->on_terminal) {
@@ -29,6 +30,11 @@ void bm_progress_show(struct bm_progress *progress, int64_t done, double loss)
     }
     g_autofree char *bar = g_strnfill((size_t)(share * BAR_WIDTH), '#');
     (void)fprintf(stderr, "\r%s [%-*s] %s\033[K", progress->task, BAR_WIDTH, bar, figures);
+}
+
+void bm_progress_skip(struct bm_progress *progress, int64_t steps)
+{
+    progress->skipped += steps;
 }
 
 void bm_progress_clear(const struct bm_progress *progress)

@@ -6,12 +6,21 @@
 #include "frontend/frontend.h"
 #include "passes/pipeline.h"
 #include "passes/rebatch.h"
-#include "train/predict.h"
+#include "train/measures.h"
 #include "train/trainer.h"
 #include "train/validation.h"
 
 enum { DEFAULT_EPOCHS = 10 };
 static const float FRESH_RATE = 4e-3F, TRAINED_RATE = 5e-4F, WEIGHT_DECAY = 0.05F;
+
+struct course {
+    const struct bm_train_options *options;
+    struct bm_graph *source; /* for one shard of samples */
+    struct bm_weights weights;
+    struct bm_recipe recipe;
+    int epochs;
+    const struct bm_samples *validation; /* or NULL */
+};
 
 /* Returns the counterparts of the source's nodes, by id. */
 static struct bm_node **copy_nodes(struct bm_network *net, const struct bm_weights *weights)
@@ -31,67 +40,88 @@ static struct bm_graph *frozen(struct bm_ctx *ctx, const struct bm_weights *weig
 }
 
 /* Simplifying copies the weights, so each epoch's score is found in a context of its own. */
-static bool score(struct bm_ctx *ctx, const struct bm_weights *weights,
-                  const struct bm_samples *samples, double *percent)
+static bool report_epoch(void *data, const struct bm_trainer *trainer, int epoch)
 {
+    const struct course *course = data;
     struct bm_ctx *scratch = bm_ctx_new();
-    struct bm_graph *g = frozen(scratch, weights);
-    bool ok = g && bm_simplify(g) && bm_accuracy(scratch, g, samples, percent);
-    bm_ctx_close(scratch, ctx);
-    return ok;
+    const char *score = "";
+    if (course->validation) {
+        struct bm_graph *g = frozen(scratch, &course->weights);
+        score = g && bm_simplify(g)
+                    ? bm_score_text(scratch, g, course->validation, course->options->loss)
+                    : NULL;
+    }
+    if (score)
+        bm_say("epoch %d of %d: loss %.4g%s%s", epoch, course->epochs, trainer->loss,
+               *score ? ", validation " : "", score);
+    bm_ctx_close(scratch, course->source->ctx);
+    return score != NULL;
 }
 
-static bool run_epochs(struct bm_graph *source, const struct bm_weights *weights,
-                       const struct bm_recipe *recipe, const struct bm_split *split, int epochs)
+static bool start(struct course *course, struct bm_graph *g, const struct bm_train_options *options)
 {
-    struct bm_ctx *ctx = source->ctx;
-    const struct bm_node *logits = bm_logits(source);
-    if (!logits)
+    *course =
+        (struct course){options, .recipe = {.weight_decay = WEIGHT_DECAY, .seed = options->seed},
+                        .epochs = options->epochs ? options->epochs : DEFAULT_EPOCHS};
+    if (!bm_logits(g))
         return false;
-    bm_say("training on %s samples, in batches of %d", bm_thousands(ctx, split->train.count),
-           recipe->shards * recipe->shard_size);
-    if (split->choose.count)
-        bm_say("validating on %s samples: %s", bm_thousands(ctx, split->choose.count),
-               split->choose_text);
-    struct bm_trainer trainer = bm_trainer_new(ctx, recipe, &split->train, NULL, "training");
-    for (int epoch = 1; epoch <= epochs; epoch++) {
-        struct bm_network net = bm_network_new(ctx, source, true);
-        struct bm_node **made = copy_nodes(&net, weights);
-        double percent = 0;
-        if (!bm_trainer_run(&trainer, &net, made[logits->id], recipe->steps / epochs * epoch) ||
-            (split->choose.count && !score(ctx, weights, &split->choose, &percent)))
-            return false;
-        bm_say("epoch %d of %d: loss %.4f%s", epoch, epochs, trainer.loss,
-               split->choose.count ? bm_format(ctx, ", validation %.2f%%", percent) : "");
-    }
-    return true;
+    bm_recipe_fit_batch(&course->recipe, options->batch, g);
+    if (!(course->source = bm_rebatch(g->ctx, g, course->recipe.shard_size)))
+        return false;
+    course->weights = bm_weights_new(g->ctx, course->source);
+    return course->weights.count > 0 ||
+           bm_error(g->ctx, BM_IN_FILE(g->file), "the model has no float weights to train");
+}
+
+static bool run_epochs(struct course *course, const struct bm_lessons *lessons, const char *task)
+{
+    struct bm_graph *source = course->source;
+    struct bm_recipe *recipe = &course->recipe;
+    bool fresh = g_tree_lookup(source->metadata, BM_META_UNTRAINED);
+    recipe->steps = course->epochs * bm_recipe_steps_for(recipe, lessons->samples->count);
+    recipe->learning_rate = bm_recipe_scaled_rate(recipe, fresh ? FRESH_RATE : TRAINED_RATE);
+    bm_recipe_follow(recipe, course->options, lessons->samples->count);
+
+    struct bm_trainer trainer = bm_trainer_new(source->ctx, recipe, lessons, task);
+    trainer.after_epoch = report_epoch;
+    trainer.data = course;
+    struct bm_network net = bm_network_new(source->ctx, source, true);
+    struct bm_node **made = copy_nodes(&net, &course->weights);
+    const struct bm_node *logits = bm_logits(source);
+    return logits && bm_trainer_run(&trainer, &net, made[logits->id], recipe->steps);
+}
+
+static struct bm_graph *finish(const struct course *course, const struct bm_graph *g)
+{
+    g_tree_remove(course->source->metadata, BM_META_UNTRAINED);
+    struct bm_graph *trained = frozen(g->ctx, &course->weights);
+    trained = trained ? bm_rebatch(g->ctx, trained, g->inputs[0]->type.dim[0]) : NULL;
+    return trained && bm_finish_stage(trained, "train") ? trained : NULL;
 }
 
 struct bm_graph *bm_train(struct bm_graph *g, const struct bm_train_options *options)
 {
-    struct bm_recipe recipe = {.weight_decay = WEIGHT_DECAY, .seed = options->seed};
-    bm_recipe_set_batch(&recipe, options->batch);
-    struct bm_graph *source = bm_rebatch(g->ctx, g, recipe.shard_size);
+    struct bm_ctx *ctx = g->ctx;
+    struct course course;
     struct bm_split split;
-    if (!source ||
-        !bm_split_for_training(source, options->data, options->val, options->seed, &split))
+    struct bm_lessons lessons;
+    if (!start(&course, g, options) || !bm_split_for_training(course.source, options, &split) ||
+        !bm_lessons_from_data(ctx, course.source, &split.train, options, &lessons))
         return NULL;
-    struct bm_weights weights = bm_weights_new(g->ctx, source);
-    if (weights.count == 0) {
-        bm_error(g->ctx, BM_IN_FILE(g->file), "the model has no float weights to train");
-        return NULL;
+    bm_say("training on %s samples, in batches of %d, by %s", bm_thousands(ctx, split.train.count),
+           course.recipe.shards * course.recipe.shard_size, bm_loss_names[lessons.loss - 1]);
+    if (split.choose.count) {
+        bm_say("validating on %s samples: %s", bm_thousands(ctx, split.choose.count),
+               split.choose_text);
+        course.validation = &split.choose;
     }
+    return run_epochs(&course, &lessons, "training") ? finish(&course, g) : NULL;
+}
 
-    int epochs = options->epochs ? options->epochs : DEFAULT_EPOCHS;
-    float usual_rate = g_tree_lookup(g->metadata, BM_META_UNTRAINED) ? FRESH_RATE : TRAINED_RATE;
-    recipe.steps = epochs * bm_recipe_steps_for(&recipe, split.train.count);
-    recipe.learning_rate = options->learning_rate > 0 ? options->learning_rate
-                                                      : bm_recipe_scaled_rate(&recipe, usual_rate);
-    if (!run_epochs(source, &weights, &recipe, &split, epochs))
-        return NULL;
-
-    g_tree_remove(source->metadata, BM_META_UNTRAINED);
-    struct bm_graph *trained = frozen(g->ctx, &weights);
-    trained = trained ? bm_rebatch(g->ctx, trained, g->inputs[0]->type.dim[0]) : NULL;
-    return trained && bm_finish_stage(trained, "train") ? trained : NULL;
+struct bm_graph *bm_distil(struct bm_graph *g, const struct bm_lessons *lessons,
+                           const struct bm_train_options *options)
+{
+    struct course course;
+    return start(&course, g, options) && run_epochs(&course, lessons, "tuning") ? finish(&course, g)
+                                                                                : NULL;
 }

@@ -1,19 +1,17 @@
-/* Training a float network on labelled samples. */
+/* Training a float network, from its first step to its last. */
 #ifndef BM_TRAIN_TRAIN_H
 #define BM_TRAIN_TRAIN_H
 
-#include "data/dataset.h"
+#include "train/lessons.h"
 
-struct bm_train_options {
-    int epochs, batch;   /* 0 lets bmcc choose */
-    float learning_rate; /* likewise */
-    const struct bm_dataset *data;
-    const struct bm_samples *val; /* or NULL, to hold some of the training set out */
-    uint64_t seed;
-};
-
-/* Trains a graph that bm_tidy() has seen, and gives it back with new weights, its own batch size,
- * and a record of the samples held out. Progress goes to standard error. NULL after an error. */
+/* Trains a graph that bm_tidy() has seen on labels or targets, and gives it back with new weights,
+ * its own batch size, and a record of the samples held out. Progress goes to standard error. NULL
+ * after an error. */
 struct bm_graph *bm_train(struct bm_graph *g, const struct bm_train_options *options);
+
+/* The same, from lessons that the caller made for a graph with g's ports. It takes no samples from
+ * the options, and leaves g's record as it is. */
+struct bm_graph *bm_distil(struct bm_graph *g, const struct bm_lessons *lessons,
+                           const struct bm_train_options *options);
 
 #endif

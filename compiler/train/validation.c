@@ -22,7 +22,7 @@ static const struct bm_preprocess usual_preprocessing[] = {
     {1.0F / 255, 3, {0.485F, 0.456F, 0.406F}, {0.229F, 0.224F, 0.225F}},       /* ImageNet's */
 };
 
-static json_int_t checksum(const struct bm_samples *samples)
+uint32_t bm_samples_checksum(const struct bm_samples *samples)
 {
     const struct bm_feed *feed = &samples->feed;
     size_t bytes = (size_t)feed->height * (size_t)feed->width * (size_t)feed->channels;
@@ -31,7 +31,7 @@ static json_int_t checksum(const struct bm_samples *samples)
     uLong crc = 0;
     for (int i = 0; i < samples->count; i++)
         crc = crc32_z(crc, stored + (size_t)samples->pick[i] * bytes, bytes);
-    return (json_int_t)crc;
+    return (uint32_t)crc;
 }
 
 /* `all` may be either of the parts. */
@@ -56,16 +56,18 @@ static bool follow_record(struct bm_graph *g, struct bm_split *split)
         return false;
     struct bm_samples held, rest;
     cut(g->ctx, &split->train, (uint64_t)seed, (int)count, &held, &rest);
-    if (checksum(&held) != crc)
+    if (bm_samples_checksum(&held) != crc)
         return false;
     *split = (struct bm_split){rest, held, split->report, "the model's validation split",
                                split->report_text};
     return true;
 }
 
-static void hold_out(struct bm_ctx *ctx, struct bm_split *split, uint64_t seed)
+static void hold_out(struct bm_ctx *ctx, struct bm_split *split, float share, uint64_t seed)
 {
-    int count = MIN(split->train.count / HELD_OUT_ONE_IN, MOST_HELD_OUT);
+    int all = split->train.count;
+    int count = share > 0 ? (int)MIN(lround((double)share * all), all - 1)
+                          : MIN(all / HELD_OUT_ONE_IN, MOST_HELD_OUT);
     cut(ctx, &split->train, seed, count, &split->choose, &split->train);
 }
 
@@ -75,24 +77,31 @@ static void use_given(struct bm_split *split, const struct bm_samples *val)
     split->choose_text = "--val";
 }
 
-bool bm_split_for_training(struct bm_graph *g, const struct bm_dataset *data,
-                           const struct bm_samples *val, uint64_t seed, struct bm_split *split)
+bool bm_split_for_training(struct bm_graph *g, const struct bm_train_options *options,
+                           struct bm_split *split)
 {
-    *split = (struct bm_split){.train = data->train};
-    if (data->train.count == 0 || !data->train.labels)
-        return bm_error(g->ctx, NULL,
-                        "training needs a labelled training split, and --data has none");
-    if (!follow_record(g, split)) {
+    const struct bm_samples *train = &options->data->train, *val = options->val;
+    uint64_t seed = options->seed;
+    *split = (struct bm_split){.train = *train};
+    if (train->count == 0 || (!train->labels && !train->targets.data))
+        return bm_error(
+            g->ctx, NULL,
+            "training needs a training split with labels or targets, and --data has none");
+    if (follow_record(g, split)) {
+        if (options->holdout > 0)
+            bm_say(
+                "note: the model already has a validation split, which --holdout does not change");
+    } else {
         g_tree_remove(g->metadata, BM_META_VALIDATION);
         split->choose_text = "the validation split";
         if (!val)
-            hold_out(g->ctx, split, seed);
+            hold_out(g->ctx, split, options->holdout, seed);
         /* A model that comes trained has probably seen the samples that are held out now. */
         if (split->choose.count && g_tree_lookup(g->metadata, BM_META_UNTRAINED))
             g_tree_insert(g->metadata, BM_META_VALIDATION,
                           bm_format(g->ctx, "{\"seed\": %lld, \"count\": %d, \"crc32\": %lld}",
                                     (long long)seed, split->choose.count,
-                                    (long long)checksum(&split->choose)));
+                                    (long long)bm_samples_checksum(&split->choose)));
         else if (!val)
             split->choose_text = "samples held out now, which the model may have seen before";
     }
@@ -117,17 +126,18 @@ bool bm_split_for_rewrite(struct bm_graph *g, const struct bm_dataset *data,
     if (val)
         use_given(split, val);
     if (split->choose.count == 0 && data->test.count == 0) {
-        hold_out(g->ctx, split, seed);
+        hold_out(g->ctx, split, 0, seed);
         split->choose_text = "the samples held out now, which the original may have seen";
     }
     if (split->choose.count == 0)
         halve(g->ctx, split, &data->test, "the test split", seed);
     else if (data->test.count == 0)
         halve(g->ctx, split, &split->choose, split->choose_text, seed);
-    if (split->choose.count == 0 || !split->choose.labels || !split->report.labels)
-        return bm_error(g->ctx, NULL,
-                        "a rewrite is judged on labelled samples that it is not tuned on, and "
-                        "--data has too few; give it a test split");
+    if (split->choose.count == 0)
+        return bm_error(
+            g->ctx, NULL,
+            "a rewrite is judged on samples that it is not tuned on, and --data has too "
+            "few; give it a test split");
     return true;
 }
 

@@ -3,7 +3,7 @@
 #ifndef BM_TRAIN_VALIDATION_H
 #define BM_TRAIN_VALIDATION_H
 
-#include "data/dataset.h"
+#include "train/recipe.h"
 
 /* Metadata: the training samples that a model never saw, as JSON. They are the first `count` after
  * a shuffle with `seed`, and their pixels have the checksum `crc32`. */
@@ -14,10 +14,13 @@ struct bm_split {
     const char *choose_text, *report_text; /* where they came from: "the test split" */
 };
 
+/* The CRC-32 of the selected samples, as they are stored. */
+uint32_t bm_samples_checksum(const struct bm_samples *samples);
+
 /* For training g: sets `train` and `choose`, and leaves g with a record that will be true of it
- * afterwards, or none. `val` may be NULL. False after an error. */
-bool bm_split_for_training(struct bm_graph *g, const struct bm_dataset *data,
-                           const struct bm_samples *val, uint64_t seed, struct bm_split *split);
+ * afterwards, or none. False after an error. */
+bool bm_split_for_training(struct bm_graph *g, const struct bm_train_options *options,
+                           struct bm_split *split);
 
 /* For rewriting g. `train` is empty if the data has no training split. False after an error. */
 bool bm_split_for_rewrite(struct bm_graph *g, const struct bm_dataset *data,

@@ -21,25 +21,60 @@ BM_INLINE vf bm_summed_gradient(const struct bm_optimise_params *p, const float 
     return sum;
 }
 
-/* Adam, with decoupled weight decay. `mean` and `square` are moving averages of the gradient and of
- * its square. */
+/* Takes a step of `rate` along `direction`, with weight decay that is no part of the gradient. */
+BM_INLINE void bm_descend(const struct bm_optimise_params *p, float *value, int32_t i, vf direction,
+                          float rate)
+{
+    vf kept = vf_mul(vf_load_upto(value + i, p->count - i), vf_splat(1 - p->decay));
+    vf_store_upto(value + i, vf_fma(direction, vf_splat(-rate), kept), p->count - i);
+}
+
+/* Moves an average towards x, keeping the share `beta` of it, and returns the result. */
+BM_INLINE vf bm_move_average(float *average, int32_t left, vf x, float beta)
+{
+    vf moved = vf_fma(vf_sub(vf_load_upto(average, left), x), vf_splat(beta), x);
+    vf_store_upto(average, moved, left);
+    return moved;
+}
+
+/* `mean` and `square` are moving averages of the gradient and of its square. */
 BM_KERNEL void bm_k_adam(const struct bm_optimise_params *p, float *value, float *mean,
                          float *square, const float *gradients)
 {
     const float beta1 = 0.9F, beta2 = 0.995F;
-    vf rate = vf_splat(-p->rate * sqrtf(1 - powf(beta2, (float)p->step)) /
-                       (1 - powf(beta1, (float)p->step)));
-    for (int32_t i = 0; i < p->count; i += VF_LANES) {
-        int32_t left = p->count - i;
-        vf g = bm_summed_gradient(p, gradients, i);
-        vf m = vf_fma(vf_sub(vf_load_upto(mean + i, left), g), vf_splat(beta1), g);
-        vf s = vf_mul(g, g);
-        s = vf_fma(vf_sub(vf_load_upto(square + i, left), s), vf_splat(beta2), s);
-        vf kept = vf_mul(vf_load_upto(value + i, left), vf_splat(1 - p->decay));
-        vf direction = vf_div(m, vf_add(vf_sqrt(s), vf_splat(1e-9F)));
-        vf_store_upto(value + i, vf_fma(direction, rate, kept), left);
-        vf_store_upto(mean + i, m, left);
-        vf_store_upto(square + i, s, left);
+    const struct bm_optimise_params q = *p; /* which no store can change */
+    float rate = q.rate * sqrtf(1 - powf(beta2, (float)q.step)) / (1 - powf(beta1, (float)q.step));
+    for (int32_t i = 0; i < q.count; i += VF_LANES) {
+        vf g = bm_summed_gradient(&q, gradients, i);
+        vf m = bm_move_average(mean + i, q.count - i, g, beta1);
+        vf s = bm_move_average(square + i, q.count - i, vf_mul(g, g), beta2);
+        bm_descend(&q, value, i, vf_div(m, vf_add(vf_sqrt(s), vf_splat(1e-9F))), rate);
+    }
+}
+
+/* With a momentum of 0.9: `mean` is the velocity. */
+BM_KERNEL void bm_k_sgd(const struct bm_optimise_params *p, float *value, float *mean,
+                        float *square, const float *gradients)
+{
+    const struct bm_optimise_params q = *p;
+    (void)square;
+    for (int32_t i = 0; i < q.count; i += VF_LANES) {
+        vf velocity = vf_fma(vf_load_upto(mean + i, q.count - i), vf_splat(0.9F),
+                             bm_summed_gradient(&q, gradients, i));
+        vf_store_upto(mean + i, velocity, q.count - i);
+        bm_descend(&q, value, i, velocity, q.rate);
+    }
+}
+
+BM_KERNEL void bm_k_rmsprop(const struct bm_optimise_params *p, float *value, float *mean,
+                            float *square, const float *gradients)
+{
+    const struct bm_optimise_params q = *p;
+    (void)mean;
+    for (int32_t i = 0; i < q.count; i += VF_LANES) {
+        vf g = bm_summed_gradient(&q, gradients, i);
+        vf s = bm_move_average(square + i, q.count - i, vf_mul(g, g), 0.99F);
+        bm_descend(&q, value, i, vf_div(g, vf_add(vf_sqrt(s), vf_splat(1e-8F))), q.rate);
     }
 }
 

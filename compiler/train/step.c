@@ -1,0 +1,328 @@
+/* A step is one program, run once for each shard of the batch: it takes samples, targets and
+ * parameters, and gives the loss and the gradients. Each shard has its own random numbers, and
+ * their results are added in order, so it does not matter which core takes which. */
+#include "train/step.h"
+
+#ifdef BM_X86_64
+#include <xmmintrin.h>
+#endif
+
+#include "base/process.h"
+#include "exec/program.h"
+#include "ops/math/math.h"
+#include "ops/move/move.h"
+#include "passes/pipeline.h"
+#include "passes/rebatch.h"
+#include "runtime/kernels/optimise.h"
+#include "train/autodiff.h"
+
+enum {
+    CHUNK = 1 << 14,         /* the most values that one job updates */
+    PARALLEL_FROM = 1 << 16, /* with fewer, waking the other cores costs more than it saves */
+};
+
+struct shard {
+    struct bm_machine *machine, *teacher; /* the second only if its logits are not remembered */
+    void **inputs, **outputs; /* a binding's ports come after the samples, and the loss */
+    float *room;              /* for augmentation */
+    struct bm_random random;
+    float loss;
+};
+
+/* Part of a learned parameter. */
+struct chunk {
+    struct bm_parameter *parameter;
+    float *gradients; /* [shards, the parameter's values] */
+    int32_t first, count;
+};
+
+struct bm_step {
+    const struct bm_recipe *recipe;
+    const struct bm_lessons *lessons;
+    const struct bm_binding *bindings;
+    int n_bindings;
+    int *input_of, *output_of; /* each binding's ports, where it has them */
+    int target_port;           /* the teacher's port is the next */
+    size_t sample_bytes;
+    const struct bm_isa *isa;
+    struct shard *shards;
+    GArray *chunks;
+    int64_t learned; /* values in all */
+    const struct bm_batch *batch;
+};
+
+/* Powers of small numbers and fading averages both end in denormals, which are a hundred times
+ * slower. Returns the thread's mode, for restore_denormals(). */
+static uint64_t flush_denormals(void)
+{
+    uint64_t mode = 0;
+#if defined(BM_X86_64)
+    mode = _mm_getcsr();
+    _mm_setcsr((unsigned)mode | 0x8040U); /* flush to zero; denormals are zero */
+#elif defined(__aarch64__)
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+    __asm__ volatile("msr fpcr, %0" : : "r"(mode | 1U << 24));
+#endif
+    return mode;
+}
+
+static void restore_denormals(G_GNUC_UNUSED uint64_t mode)
+{
+#if defined(BM_X86_64)
+    _mm_setcsr((unsigned)mode);
+#elif defined(__aarch64__)
+    __asm__ volatile("msr fpcr, %0" : : "r"(mode));
+#endif
+}
+
+/* Adds the ports for what the logits are compared with, and returns a shard's share of the batch's
+ * mean loss. */
+static struct bm_node *build_loss(struct bm_step *step, struct bm_graph *g, struct bm_node *logits)
+{
+    const struct bm_recipe *recipe = step->recipe;
+    const struct bm_lessons *lessons = step->lessons;
+    struct bm_type rows = BM_TYPE(BM_F32, recipe->shard_size, lessons->width);
+    step->target_port = g->n_inputs;
+    struct bm_node *target = bm_add_input(g, "target", rows);
+    struct bm_node *teacher = bm_add_input(g, "teacher", rows);
+    if (lessons->head.perm.n)
+        logits = bm_transpose(g, logits, lessons->head.perm);
+    logits = bm_reshape(g, logits, BM_INTS(recipe->shard_size, lessons->width));
+    if (lessons->logit_scale != 1) {
+        logits = bm_binary_scalar(g, &bm_op_mul, logits, lessons->logit_scale);
+        teacher = bm_binary_scalar(g, &bm_op_mul, teacher, lessons->logit_scale);
+    }
+    struct bm_loss_terms terms = {lessons->head.link, logits,
+                                  lessons->labelled || lessons->targets ? target : NULL,
+                                  lessons->teacher ? teacher : NULL};
+    return bm_binary_scalar(g, &bm_op_div, bm_loss(g, lessons->loss, &terms),
+                            (double)recipe->shards * recipe->shard_size);
+}
+
+/* The outputs are the loss, and then what moves each binding's parameter. */
+static bool build_outputs(struct bm_step *step, struct bm_graph *g, struct bm_node *loss)
+{
+    struct bm_node **at = BM_NEW(g->ctx, struct bm_node *, (size_t)step->n_bindings);
+    struct bm_node **gradients = BM_NEW(g->ctx, struct bm_node *, (size_t)step->n_bindings);
+    int count = 0;
+    for (int i = 0; i < step->n_bindings; i++)
+        if (step->bindings[i].role == BM_LEARNED)
+            at[count++] = step->bindings[i].node;
+    if (!loss || !bm_differentiate(g, loss, bm_const_fill(g, loss->type, 1), count, at, gradients))
+        return false;
+
+    bm_add_output(g, "loss", loss);
+    for (int i = 0, input = 1; i < step->n_bindings; i++) {
+        const struct bm_binding *b = &step->bindings[i];
+        step->input_of[i] = b->role == BM_AVERAGED ? -1 : input++;
+        step->output_of[i] = b->parameter ? g->n_outputs : -1;
+        if (b->parameter)
+            bm_add_output(g, bm_format(g->ctx, "result%d", i),
+                          b->role == BM_LEARNED ? *gradients++ : b->node);
+    }
+    bm_sweep(g);
+    return true;
+}
+
+/* Connects a parameter's ports in every shard, with the shards' results side by side. */
+static void connect_parameter(struct bm_ctx *ctx, struct bm_step *step, int binding)
+{
+    struct bm_parameter *parameter = step->bindings[binding].parameter;
+    int shards = step->recipe->shards;
+    int32_t count = (int32_t)bm_type_count(&parameter->type);
+    float *results = bm_alloc(ctx, (size_t)shards, (size_t)count * sizeof(float));
+    for (ptrdiff_t s = 0; s < shards; s++)
+        step->shards[s].outputs[step->output_of[binding]] = results + s * count;
+    if (step->bindings[binding].role != BM_LEARNED)
+        return;
+    for (int s = 0; s < shards; s++)
+        step->shards[s].inputs[step->input_of[binding]] = parameter->value;
+    for (int32_t first = 0; first < count; first += CHUNK) {
+        struct chunk chunk = {parameter, results, first, MIN(CHUNK, count - first)};
+        g_array_append_val(step->chunks, chunk);
+    }
+    step->learned += count;
+}
+
+static void make_shards(struct bm_ctx *ctx, struct bm_step *step, const struct bm_program *program)
+{
+    const struct bm_graph *g = program->graph;
+    struct shard *end = step->shards + step->recipe->shards;
+    for (struct shard *s = step->shards; s < end; s++) {
+        s->machine = bm_machine_new(ctx, program);
+        s->room =
+            bm_alloc(ctx, MAX(step->sample_bytes, (size_t)step->lessons->width * sizeof(float)), 1);
+        s->inputs = BM_NEW(ctx, void *, (size_t)g->n_inputs);
+        s->outputs = BM_NEW(ctx, void *, (size_t)g->n_outputs);
+        s->outputs[0] = &s->loss;
+    }
+    for (int i = 0; i < step->n_bindings; i++)
+        if (step->bindings[i].parameter)
+            connect_parameter(ctx, step, i);
+    for (struct shard *s = step->shards; s < end; s++)
+        for (int i = 0; i < g->n_inputs; i++)
+            if (!s->inputs[i])
+                s->inputs[i] = bm_alloc(ctx, bm_type_bytes(&g->inputs[i]->type), 1);
+}
+
+/* What it said of a sample does not hold once that is augmented. */
+static bool seat_teacher(struct bm_ctx *ctx, struct bm_step *step, struct bm_ctx *graph_ctx)
+{
+    const struct bm_lessons *lessons = step->lessons;
+    if (!lessons->teacher || (lessons->taught && !bm_augments(&step->recipe->augmentation)))
+        return true;
+    const struct bm_graph *g = bm_rebatch(graph_ctx, lessons->teacher, step->recipe->shard_size);
+    if (!g || !(g = bm_for_cpu(graph_ctx, g, step->isa)))
+        return false;
+    const struct bm_program *program = bm_program_new(ctx, g, step->isa, false);
+    for (int s = 0; s < step->recipe->shards; s++)
+        step->shards[s].teacher = bm_machine_new(ctx, program);
+    return true;
+}
+
+struct bm_step *bm_step_new(struct bm_ctx *ctx, const struct bm_recipe *recipe,
+                            const struct bm_lessons *lessons, struct bm_network *net,
+                            struct bm_node *logits)
+{
+    struct bm_graph *g = net->graph;
+    assert(net->training && g->n_outputs == 0 && g->inputs[0]->type.dim[0] == recipe->shard_size);
+    struct bm_step *step = BM_NEW(ctx, struct bm_step, 1);
+    *step = (struct bm_step){
+        .recipe = recipe,
+        .lessons = lessons,
+        .bindings = &g_array_index(net->bindings, struct bm_binding, 0),
+        .n_bindings = (int)net->bindings->len,
+        .input_of = BM_NEW(ctx, int, net->bindings->len),
+        .output_of = BM_NEW(ctx, int, net->bindings->len),
+        .sample_bytes = bm_type_bytes(&g->inputs[0]->type) / (size_t)recipe->shard_size,
+        .isa = bm_host_isa(),
+        .shards = BM_NEW(ctx, struct shard, (size_t)recipe->shards),
+        .chunks = bm_own(ctx, g_array_new(FALSE, FALSE, sizeof(struct chunk)),
+                         (GDestroyNotify)g_array_unref),
+    };
+    if (!bm_check_augmentation(g->ctx, &recipe->augmentation, lessons->samples, lessons->targets) ||
+        !build_outputs(step, g, build_loss(step, g, logits)) || !seat_teacher(ctx, step, g->ctx))
+        return NULL;
+    const struct bm_graph *fitted = bm_for_cpu(g->ctx, g, step->isa);
+    if (!fitted)
+        return NULL;
+    make_shards(ctx, step, bm_program_new(ctx, fitted, step->isa, false));
+    return step;
+}
+
+static void fill_samples(const struct bm_step *step, struct shard *shard, const int32_t *picks)
+{
+    const struct bm_lessons *lessons = step->lessons;
+    size_t width = (size_t)lessons->width;
+    float *targets = shard->inputs[step->target_port],
+          *taught = shard->inputs[step->target_port + 1];
+    for (size_t i = 0; i < (size_t)step->recipe->shard_size; i++) {
+        void *sample = (char *)shard->inputs[0] + i * step->sample_bytes;
+        struct bm_picture target = {lessons->targets ? &lessons->targets->feed : NULL,
+                                    targets + i * width};
+        bm_sample_fill(lessons->samples, picks[i], sample);
+        bm_lessons_fill_target(lessons, picks[i], target.values);
+        bm_augment(&step->recipe->augmentation, &shard->random,
+                   (struct bm_picture){&lessons->samples->feed, sample}, target, shard->room);
+        if (lessons->teacher && !shard->teacher)
+            memcpy(taught + i * width, lessons->taught + (size_t)picks[i] * width,
+                   width * sizeof *taught);
+    }
+}
+
+static void fill_mask(float *mask, int64_t count, float ratio, struct bm_random *random)
+{
+    float kept = ratio < 1 ? 1 / (1 - ratio) : 0;
+    uint32_t threshold = (uint32_t)(ratio * 0x1p16F);
+    uint64_t bits = 0;
+    for (int64_t i = 0; i < count; i++, bits >>= 16) {
+        if (i % 4 == 0)
+            bits = bm_random_bits(random);
+        mask[i] = kept * (float)((bits & 0xffff) >= threshold);
+    }
+}
+
+static void run_shard(void *data, int index)
+{
+    const struct bm_step *step = data;
+    struct shard *shard = &step->shards[index];
+    fill_samples(step, shard, step->batch->picks + (ptrdiff_t)index * step->recipe->shard_size);
+    for (int i = 0; i < step->n_bindings; i++) {
+        const struct bm_binding *b = &step->bindings[i];
+        if (b->role == BM_MASK)
+            fill_mask(shard->inputs[step->input_of[i]], bm_type_count(&b->node->type), b->from,
+                      &shard->random);
+        if (b->role == BM_RAMP)
+            *(float *)shard->inputs[step->input_of[i]] =
+                b->from * powf(b->to / b->from, step->batch->along);
+    }
+    const void *const *inputs = (const void *const *)shard->inputs;
+    uint64_t mode = flush_denormals();
+    if (shard->teacher)
+        bm_machine_run(shard->teacher, inputs, &shard->inputs[step->target_port + 1]);
+    bm_machine_run(shard->machine, inputs, shard->outputs);
+    restore_denormals(mode);
+}
+
+static void update_chunk(void *data, int index)
+{
+    const struct bm_step *step = data;
+    const struct chunk *c = &g_array_index(step->chunks, struct chunk, index);
+    const struct bm_parameter *p = c->parameter;
+    struct bm_optimise_params params = {
+        .count = c->count,
+        .shards = step->recipe->shards,
+        .stride = (int32_t)bm_type_count(&p->type),
+        .step = p->steps,
+        .rate = step->batch->rate * p->rate,
+        .decay = p->decays ? step->batch->rate * step->recipe->weight_decay : 0,
+    };
+    void *args[] = {p->value + c->first, p->mean + c->first, p->square + c->first,
+                    c->gradients + c->first};
+    uint64_t mode = flush_denormals();
+    bm_recipe_kernel(step->recipe)->adapters[step->isa->id](&params, args);
+    restore_denormals(mode);
+}
+
+static void update_average(struct bm_parameter *p, const float *results, int shards)
+{
+    int64_t count = bm_type_count(&p->type);
+    for (int64_t i = 0; i < count; i++) {
+        float sum = 0;
+        for (int s = 0; s < shards; s++)
+            sum += results[s * count + i];
+        p->value[i] +=
+            (sum / (float)shards - p->value[i]) / (float)MIN(p->steps, BM_AVERAGED_STEPS);
+    }
+}
+
+static void update_parameters(struct bm_step *step)
+{
+    for (int i = 0; i < step->n_bindings; i++) {
+        const struct bm_binding *b = &step->bindings[i];
+        if (b->parameter)
+            b->parameter->steps++;
+        if (b->parameter && b->role == BM_AVERAGED)
+            update_average(b->parameter, step->shards->outputs[step->output_of[i]],
+                           step->recipe->shards);
+    }
+    if (step->learned >= PARALLEL_FROM)
+        bm_parallel((int)step->chunks->len, update_chunk, step);
+    else
+        for (int i = 0; i < (int)step->chunks->len; i++)
+            update_chunk(step, i);
+}
+
+double bm_step_take(struct bm_step *step, const struct bm_batch *batch)
+{
+    struct bm_random seeds = {batch->seed};
+    for (int s = 0; s < step->recipe->shards; s++)
+        step->shards[s].random.state = bm_random_bits(&seeds);
+    step->batch = batch;
+    bm_parallel(step->recipe->shards, run_shard, step);
+    update_parameters(step);
+    double loss = 0;
+    for (int s = 0; s < step->recipe->shards; s++)
+        loss += step->shards[s].loss;
+    return loss;
+}
