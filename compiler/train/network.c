@@ -182,3 +182,19 @@ struct bm_node *bm_network_copy(struct bm_network *net, const struct bm_weights 
     }
     return bm_add_like(g, n, in);
 }
+
+struct bm_node **bm_network_copy_all(struct bm_network *net, const struct bm_weights *weights)
+{
+    const struct bm_graph *source = weights->source;
+    struct bm_node **made = bm_network_inputs(net, source);
+    BM_FOR_NODES (n, source)
+        if (!made[n->id])
+            made[n->id] = bm_network_copy(net, weights, n, made);
+    return made;
+}
+
+struct bm_graph *bm_weights_freeze(struct bm_ctx *ctx, const struct bm_weights *weights)
+{
+    struct bm_network net = bm_network_new(ctx, weights->source, false);
+    return bm_network_finish(&net, weights->source, bm_network_copy_all(&net, weights));
+}

@@ -79,4 +79,10 @@ struct bm_graph *bm_network_finish(struct bm_network *net, const struct bm_graph
 struct bm_node *bm_network_copy(struct bm_network *net, const struct bm_weights *weights,
                                 const struct bm_node *n, struct bm_node *const *made);
 
+/* Builds the whole source in an empty network. Returns the counterparts of its nodes, by id. */
+struct bm_node **bm_network_copy_all(struct bm_network *net, const struct bm_weights *weights);
+
+/* The source, borrowing the parameters' values. NULL after an error. */
+struct bm_graph *bm_weights_freeze(struct bm_ctx *ctx, const struct bm_weights *weights);
+
 #endif

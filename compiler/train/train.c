@@ -22,23 +22,6 @@ struct course {
     const struct bm_samples *validation; /* or NULL */
 };
 
-/* Returns the counterparts of the source's nodes, by id. */
-static struct bm_node **copy_nodes(struct bm_network *net, const struct bm_weights *weights)
-{
-    const struct bm_graph *source = weights->source;
-    struct bm_node **made = bm_network_inputs(net, source);
-    BM_FOR_NODES (n, source)
-        if (!made[n->id])
-            made[n->id] = bm_network_copy(net, weights, n, made);
-    return made;
-}
-
-static struct bm_graph *frozen(struct bm_ctx *ctx, const struct bm_weights *weights)
-{
-    struct bm_network net = bm_network_new(ctx, weights->source, false);
-    return bm_network_finish(&net, weights->source, copy_nodes(&net, weights));
-}
-
 /* Simplifying copies the weights, so each epoch's score is found in a context of its own. */
 static bool report_epoch(void *data, const struct bm_trainer *trainer, int epoch)
 {
@@ -46,7 +29,7 @@ static bool report_epoch(void *data, const struct bm_trainer *trainer, int epoch
     struct bm_ctx *scratch = bm_ctx_new();
     const char *score = "";
     if (course->validation) {
-        struct bm_graph *g = frozen(scratch, &course->weights);
+        struct bm_graph *g = bm_weights_freeze(scratch, &course->weights);
         score = g && bm_simplify(g)
                     ? bm_score_text(scratch, g, course->validation, course->options->loss)
                     : NULL;
@@ -86,7 +69,7 @@ static bool run_epochs(struct course *course, const struct bm_lessons *lessons, 
     trainer.after_epoch = report_epoch;
     trainer.data = course;
     struct bm_network net = bm_network_new(source->ctx, source, true);
-    struct bm_node **made = copy_nodes(&net, &course->weights);
+    struct bm_node **made = bm_network_copy_all(&net, &course->weights);
     const struct bm_node *logits = bm_logits(source);
     return logits && bm_trainer_run(&trainer, &net, made[logits->id], recipe->steps);
 }
@@ -94,7 +77,7 @@ static bool run_epochs(struct course *course, const struct bm_lessons *lessons, 
 static struct bm_graph *finish(const struct course *course, const struct bm_graph *g)
 {
     g_tree_remove(course->source->metadata, BM_META_UNTRAINED);
-    struct bm_graph *trained = frozen(g->ctx, &course->weights);
+    struct bm_graph *trained = bm_weights_freeze(g->ctx, &course->weights);
     trained = trained ? bm_rebatch(g->ctx, trained, g->inputs[0]->type.dim[0]) : NULL;
     return trained && bm_finish_stage(trained, "train") ? trained : NULL;
 }

@@ -52,15 +52,15 @@ BM_KERNEL void bm_k_adam(const struct bm_optimise_params *p, float *value, float
     }
 }
 
-/* With a momentum of 0.9: `mean` is the velocity. */
+/* With a momentum of 0.9: `mean` is the velocity. It keeps `square` only for those who prune. */
 BM_KERNEL void bm_k_sgd(const struct bm_optimise_params *p, float *value, float *mean,
                         float *square, const float *gradients)
 {
     const struct bm_optimise_params q = *p;
-    (void)square;
     for (int32_t i = 0; i < q.count; i += VF_LANES) {
-        vf velocity = vf_fma(vf_load_upto(mean + i, q.count - i), vf_splat(0.9F),
-                             bm_summed_gradient(&q, gradients, i));
+        vf g = bm_summed_gradient(&q, gradients, i);
+        vf velocity = vf_fma(vf_load_upto(mean + i, q.count - i), vf_splat(0.9F), g);
+        bm_move_average(square + i, q.count - i, vf_mul(g, g), 0.99F);
         vf_store_upto(mean + i, velocity, q.count - i);
         bm_descend(&q, value, i, velocity, q.rate);
     }

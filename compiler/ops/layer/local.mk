@@ -50,3 +50,5 @@ tests/bench/bench: $(bench_sources) bmcc$(EXEEXT) $(ONNXRUNTIME)/lib/libonnxrunt
 .PHONY: bench
 bench: tests/bench/bench
 	@SRCDIR='$(abs_srcdir)' CC='$(CC)' bash $(srcdir)/tests/bench/bench.sh
+	@if printf 'train_cnn2\ntrain_mlp\n' | grep -qE -- "$$MODELS"; then \
+		$(MAKE) --no-print-directory bench-training; fi
