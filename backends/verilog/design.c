@@ -5,6 +5,7 @@
  * budget falls until the whole meets the target. Then each buffer shrinks as far as that allows. */
 #include "backends/verilog/design.h"
 
+#include "backends/verilog/separate.h"
 #include "backends/verilog/stage.h"
 #include "base/text.h"
 
@@ -26,13 +27,13 @@ static int64_t overlapping_words(const struct bm_rhythm *r)
     return r->span + largest_jump;
 }
 
-static struct bm_netlist *roomy_netlist(const struct bm_graph *raw, const char *name,
-                                        int64_t budget, struct bm_files *files)
+static struct bm_netlist *roomy_netlist(const struct bm_graph *g, const char *name,
+                                        struct bm_netlist_choices choices, struct bm_files *files)
 {
-    struct bm_netlist *netlist = bm_build_netlist(raw->ctx, raw, name, budget, files);
+    struct bm_netlist *netlist = bm_build_netlist(g, name, choices, files);
     for (guint i = 0; netlist && i < netlist->instances->len; i++) {
         struct bm_instance *instance = netlist->instances->pdata[i];
-        if (instance->rhythm.span)
+        if (instance->rhythm.span && !instance->rhythm.is_banked)
             instance->rhythm.address_bits = bits_to_hold(instance, 2 * instance->rhythm.words + 8);
     }
     return netlist;
@@ -50,17 +51,21 @@ static int64_t busiest_within(const struct bm_netlist *netlist, int64_t budget)
     return busiest;
 }
 
-/* The largest budget that was found to meet `target`, or else 0: all layers at their fastest. */
-static int64_t find_budget(const struct bm_graph *raw, const char *name, int64_t target)
+/* The largest budget that was found to meet `target`, or else 0: all layers at their fastest.
+ * Queues are left out if it is met without them. */
+static struct bm_netlist_choices choose(const struct bm_graph *g, const char *name, int64_t target)
 {
-    int64_t budget = target;
-    while (budget > 0) {
-        const struct bm_netlist *netlist = roomy_netlist(raw, name, budget, NULL);
-        if (bm_time_netlist(netlist).cycles <= target)
-            break;
-        budget = MAX(busiest_within(netlist, budget) - 1, 0);
+    struct bm_netlist_choices choices = {.budget = target};
+    const struct bm_netlist *netlist = roomy_netlist(g, name, choices, NULL);
+    while (choices.budget > 0 && bm_time_netlist(netlist).cycles > target) {
+        choices.budget = MAX(busiest_within(netlist, choices.budget) - 1, 0);
+        netlist = roomy_netlist(g, name, choices, NULL);
     }
-    return budget;
+    choices.spares_queues = true;
+    const struct bm_netlist *lean = roomy_netlist(g, name, choices, NULL);
+    choices.spares_queues =
+        lean->instances->len < netlist->instances->len && bm_time_netlist(lean).cycles <= target;
+    return choices;
 }
 
 /* Keeps a smaller buffer if the target still holds. */
@@ -91,8 +96,10 @@ static void shrink_buffers(struct bm_design *design, int64_t target)
         for (guint i = 0; i < instances->len; i++) {
             struct bm_instance *instance = instances->pdata[i];
             struct bm_rhythm *r = &instance->rhythm;
-            int bits = bits_to_hold(instance, sweep == 0 ? overlapping_words(r) : r->span);
-            while (r->span && bits < r->address_bits && !try_bits(design, r, bits, target, &effort))
+            int64_t words = sweep == 0 ? overlapping_words(r) : r->span;
+            int bits = bits_to_hold(instance, MAX(words, r->least_words));
+            while (r->span && !r->is_banked && bits < r->address_bits &&
+                   !try_bits(design, r, bits, target, &effort))
                 bits++;
         }
     }
@@ -105,7 +112,12 @@ bool bm_design_verilog(const struct bm_graph *g, const struct bm_verilog_options
     design->raw = bm_raw_graph(ctx, g);
     if (!design->raw)
         return bm_error(ctx, BM_IN_FILE(g->file), "hardware needs an integer model");
-    const struct bm_netlist *fastest = roomy_netlist(design->raw, options->name, 0, NULL);
+    design->origins = bm_table(ctx, NULL, NULL);
+    const struct bm_graph *separated =
+        bm_check_hardware(design->raw) ? bm_separate(design->raw, design->origins) : NULL;
+    const struct bm_netlist *fastest =
+        separated ? roomy_netlist(separated, options->name, (struct bm_netlist_choices){0}, NULL)
+                  : NULL;
     if (!fastest)
         return false;
     int64_t least = bm_time_netlist(fastest).cycles;
@@ -117,8 +129,8 @@ bool bm_design_verilog(const struct bm_graph *g, const struct bm_verilog_options
                  bm_thousands(ctx, target), bm_thousands(ctx, least));
         return bm_note(ctx, "use --cycles %" G_GINT64_FORMAT " or more", least);
     }
-    int64_t budget = find_budget(design->raw, options->name, target);
-    design->netlist = roomy_netlist(design->raw, options->name, budget, files);
+    design->netlist =
+        roomy_netlist(separated, options->name, choose(separated, options->name, target), files);
     shrink_buffers(design, target);
     return true;
 }
@@ -168,7 +180,7 @@ GArray *bm_verilog_costs(const struct bm_graph *g, const struct bm_verilog_optio
         struct bm_stage_cost cost = {.node = n->loc.node};
         for (guint i = 0; i < instances->len; i++) {
             const struct bm_instance *instance = instances->pdata[i];
-            if (instance->node != n)
+            if (g_hash_table_lookup(design.origins, instance->node) != n)
                 continue;
             cost.lanes += instance->lanes;
             cost.cycles = MAX(cost.cycles, instance->cycles);

@@ -6,6 +6,7 @@
 
 struct bm_design {
     const struct bm_graph *raw;
+    GHashTable *origins; /* for the node of a layer's instance, that layer in `raw` */
     struct bm_netlist *netlist;
     struct bm_timing timing;
     int64_t least_cycles; /* that any design of this model takes */

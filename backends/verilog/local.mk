@@ -13,31 +13,42 @@ sources += \
 	backends/verilog/levels.c backends/verilog/levels.h \
 	backends/verilog/netlist.c backends/verilog/netlist.h \
 	backends/verilog/print.c backends/verilog/print.h \
+	backends/verilog/separate.c backends/verilog/separate.h \
 	backends/verilog/simulate.c backends/verilog/simulate.h \
 	backends/verilog/stage.c backends/verilog/stage.h \
+	backends/verilog/stage_binary.c \
 	backends/verilog/stage_bmconv.c \
 	backends/verilog/stage_qconv.c \
 	backends/verilog/stage_round.c \
+	backends/verilog/stage_route.c \
 	backends/verilog/stage_window.c \
 	backends/verilog/timing.c backends/verilog/timing.h \
 	backends/verilog/verilog.h
 
 embedded += \
+	backends/verilog/rtl/bm_banks.v \
 	backends/verilog/rtl/bm_bipolar.v \
 	backends/verilog/rtl/bm_branch.v \
 	backends/verilog/rtl/bm_dot.v \
+	backends/verilog/rtl/bm_fork.v \
 	backends/verilog/rtl/bm_inlet.v \
+	backends/verilog/rtl/bm_join.v \
 	backends/verilog/rtl/bm_largest.v \
 	backends/verilog/rtl/bm_lookup.v \
+	backends/verilog/rtl/bm_merge.v \
 	backends/verilog/rtl/bm_outlet.v \
+	backends/verilog/rtl/bm_pack.v \
 	backends/verilog/rtl/bm_pad.v \
 	backends/verilog/rtl/bm_pool.v \
+	backends/verilog/rtl/bm_queue.v \
 	backends/verilog/rtl/bm_rank.v \
 	backends/verilog/rtl/bm_rom.v \
 	backends/verilog/rtl/bm_round.v \
 	backends/verilog/rtl/bm_scan.v \
 	backends/verilog/rtl/bm_sequence.v \
 	backends/verilog/rtl/bm_softmax.v \
+	backends/verilog/rtl/bm_threshold.v \
+	backends/verilog/rtl/bm_turns.v \
 	backends/verilog/rtl/bm_walk.v \
 	backends/verilog/rtl/bm_window.v \
 	backends/verilog/templates/README.md.in \

@@ -21,19 +21,39 @@ struct bm_stream *bm_add_stream(struct bm_netlist *netlist, const char *name, in
 }
 
 struct bm_instance *bm_add_instance(struct bm_netlist *netlist, const char *module,
-                                    const char *name, const struct bm_stream *in, int bits, int words)
+                                    const char *name, const struct bm_stream *in, int bits,
+                                    int words)
 {
     struct bm_instance *instance = BM_NEW(netlist->ctx, struct bm_instance, 1);
     *instance = (struct bm_instance){
         .module = module,
         .name = name,
         .parameters = bm_list(netlist->ctx),
+        .ins = bm_list(netlist->ctx),
+        .outs = bm_list(netlist->ctx),
         .in = in,
         .out = bm_add_stream(netlist, bm_format(netlist->ctx, "%s_", name), bits, words),
         .rhythm.latency = 1,
     };
+    g_ptr_array_add(instance->ins, (void *)in);
+    g_ptr_array_add(instance->outs, (void *)instance->out);
     g_ptr_array_add(netlist->instances, instance);
     return instance;
+}
+
+void bm_add_output_stream(struct bm_netlist *netlist, struct bm_instance *instance)
+{
+    const char *name = bm_format(netlist->ctx, "%s_%u_", instance->name, instance->outs->len);
+    g_ptr_array_add(instance->outs,
+                    bm_add_stream(netlist, name, instance->out->bits, instance->out->words));
+}
+
+const struct bm_stream *bm_whole_beats(struct bm_netlist *netlist, const struct bm_stream *stream)
+{
+    struct bm_stream *beats = bm_copy(netlist->ctx, stream, sizeof *stream);
+    beats->bits *= beats->words;
+    beats->words = 1;
+    return beats;
 }
 
 void bm_set_parameter(struct bm_netlist *netlist, struct bm_instance *instance, const char *name,

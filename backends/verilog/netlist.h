@@ -1,7 +1,8 @@
 /* A design as a graph: instances of the modules in rtl/, joined by streams.
  *
- * A stream carries words, a power of two of them a beat, from one instance to one other. Instances stand in dependency
- * order. A netlist says all that the printer and the timing model need; neither reads the IR. */
+ * A stream carries words, a power of two of them a beat, from one instance to one other, so a
+ * tensor with several users goes through a fork. Instances stand in dependency order. A netlist
+ * says all that the printer and the timing model need; neither reads the IR. */
 #ifndef BM_BACKENDS_VERILOG_NETLIST_H
 #define BM_BACKENDS_VERILOG_NETLIST_H
 
@@ -12,7 +13,7 @@ struct bm_stream {
     const char *name; /* its wires add "data", "valid" and "ready" to this */
     int id;
     int bits, words; /* of a word; in a beat */
-    bool is_port; /* then it has "last" too */
+    bool is_port;    /* then it has "last" too */
 };
 
 /* A tensor at the design's edge. Its words stream in the order of the tensor transposed so. */
@@ -23,19 +24,38 @@ struct bm_port {
     const struct bm_stream *stream;
 };
 
+/* Of every `period` beats, way i has those from first[i] to last[i]. */
+struct bm_turns {
+    int64_t period;
+    const int64_t *first, *last;
+};
+
+enum bm_route {
+    BM_PASSES, /* one stream in, and one out */
+    BM_FORKS,  /* gives each beat to the outputs whose turn it is */
+    BM_JOINS,  /* takes a beat from every input at once */
+    BM_MERGES, /* takes a beat from the input whose turn it is */
+};
+
 /* When a module takes and gives words. Every module is one pipeline that halts as a whole while its
  * output waits, and either reads its input directly or through a line buffer. */
 struct bm_rhythm {
     int latency; /* from a step to the beat that it completes */
+    enum bm_route route;
+    struct bm_turns turns;
 
     /* Read directly: a beat a step, unless `takes` is given and is 0 for that step of its cycle. */
     const uint8_t *takes;
     int64_t n_takes;
+    int64_t gathers; /* steps that complete one beat, if more than one */
 
     /* Through a buffer of 2^address_bits words: at each position, a window of `span` words is
      * worked on in rounds, each of which completes `burst` beats. */
     int64_t span; /* 0 if there is no buffer */
     int address_bits;
+    int64_t
+        least_words; /* that it must hold, if more than a window, or the design could deadlock */
+    bool is_banked;  /* then it holds just two windows, each in a RAM of 2^address_bits words */
     struct bm_levels positions;
     int64_t period; /* words from one start of the positions to the next */
     int64_t words;  /* in each sample */
@@ -46,16 +66,17 @@ struct bm_rhythm {
 struct bm_instance {
     const char *module; /* in rtl/, without "bm_" */
     const char *name;
-    const char *comment;   /* or NULL */
-    GPtrArray *parameters; /* each as it is printed: ".BITS(8)" */
-    const struct bm_stream *in, *out;
+    const char *comment;              /* or NULL */
+    GPtrArray *parameters;            /* each as it is printed: ".BITS(8)" */
+    GPtrArray *ins, *outs;            /* its streams */
+    const struct bm_stream *in, *out; /* the first of each */
     bool has_overflow;
     struct bm_rhythm rhythm;
 
-    int64_t cycles;     /* that it works on each sample, where folding can change that */
-    int64_t table_bits; /* in all its tables */
-    int64_t copies;     /* of its line buffer */
-    int64_t lanes;      /* for a layer's products; otherwise 0 */
+    int64_t cycles;             /* that it works on each sample, where folding can change that */
+    int64_t table_bits;         /* in all its tables */
+    int64_t copies;             /* of its line buffer */
+    int64_t lanes;              /* for a layer's products; otherwise 0 */
     const struct bm_node *node; /* that it helps to compute; NULL at a port */
 };
 
@@ -73,7 +94,14 @@ struct bm_stream *bm_add_stream(struct bm_netlist *netlist, const char *name, in
 
 /* Adds an instance that reads `in`, with a new stream as its output. */
 struct bm_instance *bm_add_instance(struct bm_netlist *netlist, const char *module,
-                                    const char *name, const struct bm_stream *in, int bits, int words);
+                                    const char *name, const struct bm_stream *in, int bits,
+                                    int words);
+
+/* Gives an instance another output like its first. */
+void bm_add_output_stream(struct bm_netlist *netlist, struct bm_instance *instance);
+
+/* The same wires, with each beat taken as one word. */
+const struct bm_stream *bm_whole_beats(struct bm_netlist *netlist, const struct bm_stream *stream);
 
 /* Parameters: an integer; a sized one, in two's complement; and 32 bits for each of a list. */
 void bm_set_parameter(struct bm_netlist *netlist, struct bm_instance *instance, const char *name,

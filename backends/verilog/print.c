@@ -1,5 +1,5 @@
-/* The one printer of netlists. Modules are copied from rtl/ with the design's name in place of "bm",
- * so that two designs can share a chip. */
+/* The one printer of netlists. Modules are copied from rtl/ with the design's name in place of
+ * "bm", so that two designs can share a chip. */
 #include "backends/verilog/print.h"
 
 #include "base/text.h"
@@ -37,26 +37,42 @@ static void print_list(GString *out, const GPtrArray *items)
     }
 }
 
-static void connect_stream(struct bm_ctx *ctx, GPtrArray *pins, char side,
-                           const struct bm_stream *stream)
+/* Several streams share each pin, the first in the lowest bits. */
+static void connect_streams(struct bm_ctx *ctx, GPtrArray *pins, char side,
+                            const GPtrArray *streams)
 {
     static const char *const wires[] = {"data", "valid", "ready", "last"};
-    for (int i = 0; i < 3 + stream->is_port; i++)
-        g_ptr_array_add(pins,
-                        bm_format(ctx, ".%c_%s(%s%s)", side, wires[i], stream->name, wires[i]));
+    const struct bm_stream *const *stream = (const struct bm_stream *const *)streams->pdata;
+    for (int i = 0; i < 3 + stream[0]->is_port; i++) {
+        for (guint k = streams->len; k-- > 0;) {
+            bool several = streams->len > 1;
+            const char *open = k + 1 < streams->len ? ""
+                                                    : bm_format(ctx, ".%c_%s(%s", side, wires[i],
+                                                                several ? "{" : "");
+            const char *close = k > 0 ? "" : several ? "})" : ")";
+            g_ptr_array_add(pins,
+                            bm_format(ctx, "%s%s%s%s", open, stream[k]->name, wires[i], close));
+        }
+    }
+}
+
+static void declare_stream(GString *out, const struct bm_stream *stream)
+{
+    if (!stream->is_port)
+        g_string_append_printf(out, "    wire [%d:0] %sdata;\n    wire %svalid, %sready;\n",
+                               stream->words * stream->bits - 1, stream->name, stream->name,
+                               stream->name);
 }
 
 static void print_instance(GString *out, const struct bm_netlist *netlist,
                            const struct bm_instance *instance, int *overflows)
 {
     struct bm_ctx *ctx = netlist->ctx;
-    const struct bm_stream *stream = instance->out;
     g_string_append_c(out, '\n');
     if (instance->comment)
         g_string_append_printf(out, "    // %s\n", instance->comment);
-    if (!stream->is_port)
-        g_string_append_printf(out, "    wire [%d:0] %sdata;\n    wire %svalid, %sready;\n",
-                               stream->words * stream->bits - 1, stream->name, stream->name, stream->name);
+    for (guint i = 0; i < instance->outs->len; i++)
+        declare_stream(out, instance->outs->pdata[i]);
 
     g_autoptr(GPtrArray) items = g_ptr_array_copy(instance->parameters, NULL, NULL);
     if (instance->rhythm.span)
@@ -66,8 +82,8 @@ static void print_instance(GString *out, const struct bm_netlist *netlist,
 
     g_ptr_array_set_size(items, 0);
     g_ptr_array_add(items, ".clk(clk), .rst(rst)");
-    connect_stream(ctx, items, 's', instance->in);
-    connect_stream(ctx, items, 'm', stream);
+    connect_streams(ctx, items, 's', instance->ins);
+    connect_streams(ctx, items, 'm', instance->outs);
     if (instance->has_overflow)
         g_ptr_array_add(items, bm_format(ctx, ".overflow(overflows[%d])", ++*overflows));
     g_string_append_printf(out, "\n    ) %s (", instance->name);
@@ -95,7 +111,8 @@ static void print_modules(GString *out, const struct bm_netlist *netlist)
         g_auto(GStrv) pieces = g_strsplit(text, " bm_", 0);
         for (char **piece = pieces + 1; *piece; piece++)
             need_module(needed, g_strndup(*piece, strspn(*piece, G_CSET_a_2_z "_")));
-        g_autofree char *renamed = g_strjoinv(bm_format(netlist->ctx, " %s_", netlist->name), pieces);
+        g_autofree char *renamed =
+            g_strjoinv(bm_format(netlist->ctx, " %s_", netlist->name), pieces);
         g_string_append_printf(out, "\n%s", renamed);
     }
 }

@@ -2,33 +2,53 @@
 #include "backends/verilog/stage.h"
 
 #include "base/text.h"
+#include "ops/integer/binary.h"
 #include "ops/move/move.h"
 
 struct stage_kind {
     const struct bm_op *op;
     const char *name;
-    bm_stage_builder *build; /* NULL if the words pass as they are */
+    bm_stage_builder *build; /* NULL if the words pass as they are, or if it gathers */
     bool is_buffered;
+    bool (*suits)(const struct bm_node *n); /* if not every use of the operator does */
+    const struct bm_stream *(*gather)(const struct bm_stage *stage,
+                                      const struct bm_stream *const *in);
 };
 
+static bool adds_streams(const struct bm_node *n)
+{
+    int streams = 0;
+    for (int i = 0; i < n->n_in; i++)
+        streams += !n->in[i]->data;
+    return streams > 1;
+}
+
+/* The first that suits a node is its kind. Only separation makes nodes that gather. */
 static const struct stage_kind kinds[] = {
-    {&bm_op_qconv, "layer", bm_stage_qconv, true},
-    {&bm_op_bmconv, "layer", bm_stage_bmconv, true},
-    {&bm_op_pool_max, "max", bm_stage_pool_max, true},
-    {&bm_op_transpose, "order", bm_stage_reorder, true},
-    {&bm_op_slice, "order", bm_stage_reorder, true},
-    {&bm_op_broadcast, "order", bm_stage_reorder, true},
-    {&bm_op_rescale, "scale", bm_stage_rescale, false},
-    {&bm_op_words, "scale", bm_stage_words, false},
-    {&bm_op_qsoftmax, "scores", bm_stage_softmax, true},
-    {&bm_op_qlogsoftmax, "scores", bm_stage_softmax, true},
-    {&bm_op_reshape, NULL, NULL, false},
+    {&bm_op_qconv, "layer", bm_stage_binary, true, .suits = bm_is_binary},
+    {&bm_op_qconv, "scale", bm_stage_scaling, .suits = bm_only_scales},
+    {&bm_op_qconv, "layer", bm_stage_qconv, .is_buffered = true},
+    {&bm_op_bmconv, "layer", bm_stage_bmconv, .is_buffered = true},
+    {&bm_op_pool_max, "max", bm_stage_pool_max, .is_buffered = true},
+    {&bm_op_transpose, "order", bm_stage_reorder, .is_buffered = true},
+    {&bm_op_slice, "part", .suits = bm_is_channel_slice},
+    {&bm_op_slice, "order", bm_stage_reorder, .is_buffered = true},
+    {&bm_op_broadcast, "order", bm_stage_reorder, .is_buffered = true},
+    {&bm_op_pad, "border", .build = bm_stage_pad},
+    {&bm_op_rescale, "sum", .suits = adds_streams, .gather = bm_join},
+    {&bm_op_rescale, "scale", .build = bm_stage_rescale},
+    {&bm_op_words, "scale", .build = bm_stage_words},
+    {&bm_op_concat, "whole", .gather = bm_merge},
+    {&bm_op_qsoftmax, "scores", bm_stage_softmax, .is_buffered = true},
+    {&bm_op_qlogsoftmax, "scores", bm_stage_softmax, .is_buffered = true},
+    {&bm_op_reshape, .name = "view"},
+    {&bm_op_input, .name = "input"},
 };
 
 static const struct stage_kind *kind_of(const struct bm_node *n)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        if (kinds[i].op == n->op)
+        if (kinds[i].op == n->op && (!kinds[i].suits || kinds[i].suits(n)))
             return &kinds[i];
     return NULL;
 }
@@ -59,13 +79,15 @@ int bm_beat_for(const struct bm_stage *stage, int64_t channels)
     return words;
 }
 
-void bm_prefer_fold(struct bm_fold *best, struct bm_fold other, int64_t allowed)
+bool bm_prefer_fold(struct bm_fold *best, struct bm_fold other, int64_t allowed)
 {
     int64_t best_steps = MAX(best->steps, allowed);
     int64_t other_steps = MAX(other.steps, allowed);
-    if (!best->cost || other_steps < best_steps ||
-        (other_steps == best_steps && other.cost < best->cost))
+    bool is_better = !best->cost || other_steps < best_steps ||
+                     (other_steps == best_steps && other.cost < best->cost);
+    if (is_better)
         *best = other;
+    return is_better;
 }
 
 /* Why a node has no hardware, or NULL. */
@@ -75,9 +97,12 @@ static const char *refusal(struct bm_ctx *ctx, const struct bm_node *n)
         return "its result is used more than once, and only chains of layers are built";
     if (bm_type_count(&n->type) == 0)
         return "it has no elements";
-    if (n->op == &bm_op_input)
+    if (n->op == &bm_op_input || n->op == &bm_op_connect)
         return NULL;
-    if (!kind_of(n))
+    if (n->op == &bm_op_pad &&
+        (!n->in[1]->data || bm_any_nonzero(((const struct bm_pad *)n->attrs)->between)))
+        return "only a constant border can be added";
+    if (!kind_of(n) || n->op == &bm_op_concat)
         return bm_format(ctx, "it needs the operator %s", n->op->name);
     const struct bm_node *x = bm_streamed_input(n);
     for (int i = 0; i < n->n_in; i++)
@@ -88,8 +113,9 @@ static const char *refusal(struct bm_ctx *ctx, const struct bm_node *n)
     return NULL;
 }
 
-static bool check_graph(struct bm_ctx *ctx, const struct bm_graph *raw)
+bool bm_check_hardware(const struct bm_graph *raw)
 {
+    struct bm_ctx *ctx = raw->ctx;
     int errors = ctx->errors;
     BM_FOR_NODES (n, raw) {
         const char *why = n->data ? NULL : refusal(ctx, n);
@@ -152,75 +178,174 @@ static void add_outlet(struct bm_netlist *netlist, const struct bm_stream *in)
     netlist->output.stream = port;
 }
 
-/* What n asks of its input, given what is asked of n. A line buffer takes beats of any size. */
-static struct bm_demand demand_of(const struct bm_graph *raw, const struct bm_node *n, struct bm_demand own)
+/* What is known about one node while its netlist is built. */
+struct site {
+    const struct stage_kind *kind;
+    struct bm_demand demand;
+    GPtrArray *users;         /* once for each operand that it is */
+    const GPtrArray *streams; /* for each of those */
+    guint taken;
+};
+
+struct builder {
+    const struct bm_graph *g;
+    struct bm_netlist *netlist;
+    struct bm_netlist_choices choices;
+    struct site *sites; /* by id */
+    int stages;
+};
+
+/* What n asks of its input x. A line buffer takes beats of any size, unless they are padded or
+ * packed first. Beats are powers of two, so to divide several numbers is to divide their OR. */
+static struct bm_demand demand_of(const struct builder *b, const struct bm_node *n,
+                                  const struct bm_node *x)
 {
-    const struct bm_type *x = &n->in[0]->type;
-    if (!kind_of(n)->is_buffered || is_in_port(raw, n))
-        return own;
-    struct bm_demand demand = {.words = bm_type_count(x)};
-    const struct bm_window *window = n->attrs;
-    for (int i = 0; n->op->traits & (BM_WINDOWED | BM_LAYER) && i < window->kernel.n; i++) {
-        int64_t padding = window->pad_before.v[i] + window->pad_after.v[i];
-        demand.words += demand.words / x->dim[i + 1] * padding;
-        demand.multiple = padding ? x->dim[x->rank - 1] : demand.multiple;
+    const struct site *site = &b->sites[n->id];
+    struct bm_demand demand = site->demand;
+    if (!site->kind->is_buffered || is_in_port(b->g, n)) {
+        demand.words = MAX(demand.words, bm_type_count(&x->type));
+        if (n->op == &bm_op_slice)
+            demand.multiple |= bm_first_channel(n);
+        if (n->op == &bm_op_pad && x->type.rank)
+            demand.multiple |= ((const struct bm_pad *)n->attrs)->before.v[x->type.rank - 1];
+        if (n->op == &bm_op_slice || n->op == &bm_op_pad || n->op == &bm_op_concat)
+            demand.multiple |= bm_channels_of(x) | bm_channels_of(n);
+        return demand;
     }
+    demand = (struct bm_demand){bm_type_count(&x->type), bm_is_padded(n) ? bm_channels_of(x) : 0};
+    const struct bm_window *window = n->attrs;
+    for (int i = 0; bm_is_padded(n) && i < window->kernel.n; i++)
+        demand.words +=
+            demand.words / x->type.dim[i + 1] * (window->pad_before.v[i] + window->pad_after.v[i]);
+    if (site->kind->build == bm_stage_binary)
+        demand.multiple |= bm_channels_of(x) / ((const struct bm_conv *)n->attrs)->groups;
     return demand;
 }
 
-static struct bm_demand *find_demands(struct bm_ctx *ctx, const struct bm_graph *raw)
+static void survey(struct builder *b)
 {
-    struct bm_demand *demands = BM_NEW(ctx, struct bm_demand, (size_t)raw->n_ids);
-    const struct bm_node *output = raw->outputs[0].node;
-    demands[output->id] = (struct bm_demand){bm_type_count(&output->type), 1};
-    for (const struct bm_node *n = raw->last; n; n = n->prev)
-        if (n->n_in)
-            demands[bm_streamed_input(n)->id] = demand_of(raw, n, demands[n->id]);
-    return demands;
+    BM_FOR_NODES (n, b->g) {
+        b->sites[n->id] = (struct site){kind_of(n), .users = bm_list(b->g->ctx)};
+        for (int i = 0; i < n->n_in; i++)
+            g_ptr_array_add(b->sites[n->in[i]->id].users, n);
+    }
+    struct bm_node *output = b->g->outputs[0].node;
+    b->sites[output->id].demand = (struct bm_demand){bm_type_count(&output->type), 1};
+    for (const struct bm_node *n = b->g->last; n; n = n->prev) {
+        for (int i = 0; i < n->n_in; i++) {
+            if (n->in[i]->data)
+                continue;
+            struct bm_demand asked = demand_of(b, n, n->in[i]);
+            struct bm_demand *all = &b->sites[n->in[i]->id].demand;
+            *all = (struct bm_demand){MAX(all->words, asked.words), all->multiple | asked.multiple};
+        }
+    }
 }
 
-static const struct bm_stream *add_stage(struct bm_stage stage, int number, const struct bm_stream *in)
+/* Parts are dealt out and merged a pixel at a time, one part after another, but joins make their
+ * sub-layers work in step. So a whole pixel of each part must be able to wait in between, in a line
+ * buffer or else in a queue. These two tell whether there is such a buffer: after a slice, and
+ * before a merge. Padding gives words before it takes any, so a buffer behind it may be too full.
+ */
+
+static bool goes_to_buffer(const struct builder *b, const struct bm_node *n)
 {
-    struct bm_netlist *netlist = stage.netlist;
-    struct bm_ctx *ctx = netlist->ctx;
-    const struct bm_node *n = stage.node;
-    const struct stage_kind *kind = kind_of(n);
-    stage.name = bm_format(ctx, "%s%d", kind->name, number);
-    guint first = netlist->instances->len;
-    const struct bm_stream *out = kind->build(&stage, in);
-    if (first < netlist->instances->len)
-        ((struct bm_instance *)netlist->instances->pdata[first])->comment =
+    const GPtrArray *users = b->sites[n->id].users;
+    const struct bm_node *user = users->len == 1 ? users->pdata[0] : NULL;
+    return user && b->sites[user->id].kind->is_buffered && !bm_is_padded(user);
+}
+
+static bool comes_from_buffer(const struct builder *b, const struct bm_node *n)
+{
+    for (; n->uses == 1 && n->n_in > 0; n = n->in[0]) {
+        if (b->sites[n->id].kind->is_buffered)
+            return true;
+        if (n->n_in > 1)
+            break;
+    }
+    return false;
+}
+
+static const struct bm_stream *take_stream(const struct builder *b, const struct bm_node *x)
+{
+    struct site *site = &b->sites[x->id];
+    return site->streams->pdata[site->taken++];
+}
+
+static const struct bm_stream *add_gathering(const struct builder *b, const struct bm_stage *stage)
+{
+    const struct bm_node *n = stage->node;
+    const struct bm_stream **in = BM_NEW(b->g->ctx, const struct bm_stream *, (size_t)n->n_in);
+    for (int i = 0; i < n->n_in; i++) {
+        const struct bm_node *x = n->in[i];
+        in[i] = take_stream(b, x);
+        if (n->op != &bm_op_concat || (b->choices.spares_queues && comes_from_buffer(b, x)))
+            continue;
+        struct bm_stage way = *stage;
+        way.name = bm_format(b->g->ctx, "%s_%d", stage->name, i);
+        in[i] = bm_queue(&way, x, in[i], bm_channels_of(x));
+    }
+    return b->sites[n->id].kind->gather(stage, in);
+}
+
+static const struct bm_stream *add_instances(const struct builder *b, const struct bm_stage *stage)
+{
+    const struct bm_node *n = stage->node;
+    const struct stage_kind *kind = b->sites[n->id].kind;
+    if (n->op == &bm_op_input)
+        return add_inlet(b->netlist);
+    if (kind->gather)
+        return add_gathering(b, stage);
+    const struct bm_stream *in = take_stream(b, bm_streamed_input(n));
+    if (is_in_port(b->g, n))
+        order_port(b->netlist, n);
+    else if (kind->build)
+        return kind->build(stage, in);
+    else if (n->op == &bm_op_slice && n->in[0]->uses > 1 && !goes_to_buffer(b, n))
+        return bm_queue(stage, n, in, bm_channels_of(n));
+    return in;
+}
+
+/* False after an error. */
+static bool add_stage(struct builder *b, const struct bm_node *n)
+{
+    struct bm_ctx *ctx = b->g->ctx;
+    struct site *site = &b->sites[n->id];
+    GPtrArray *instances = b->netlist->instances;
+    guint first = instances->len;
+    struct bm_stage stage = {b->netlist, n, bm_format(ctx, "%s%d", site->kind->name, b->stages),
+                             b->choices.budget, site->demand};
+    const struct bm_stream *out = add_instances(b, &stage);
+    if (!out)
+        return false;
+    if (site->users->len > 1 ||
+        (site->users->len == 1 && bm_is_channel_slice(site->users->pdata[0]))) {
+        site->streams = bm_fork(&stage, out, site->users);
+    } else {
+        GPtrArray *alone = bm_list(ctx);
+        g_ptr_array_add(alone, (void *)out);
+        site->streams = alone;
+    }
+    b->stages += first < instances->len;
+    if (first < instances->len && n->n_in)
+        ((struct bm_instance *)instances->pdata[first])->comment =
             bm_format(ctx, "%s '%s': %s to %s", n->op->name,
                       bm_comment_text(ctx, n->loc.node ? n->loc.node : ""),
                       bm_shape_text(ctx, &n->in[0]->type), bm_shape_text(ctx, &n->type));
-    return out;
+    return true;
 }
 
-struct bm_netlist *bm_build_netlist(struct bm_ctx *ctx, const struct bm_graph *raw, const char *name,
-                                    int64_t budget, struct bm_files *files)
+struct bm_netlist *bm_build_netlist(const struct bm_graph *g, const char *name,
+                                    struct bm_netlist_choices choices, struct bm_files *files)
 {
-    if (!check_graph(ctx, raw))
-        return NULL;
-    struct bm_netlist *netlist = bm_netlist_new(ctx, name, files);
-    netlist->input = port_for(raw->inputs[0]->loc.node, raw->inputs[0]);
-    netlist->output = port_for(raw->outputs[0].name, raw->outputs[0].node);
-
-    const struct bm_stream **streams = BM_NEW(ctx, const struct bm_stream *, (size_t)raw->n_ids);
-    streams[raw->inputs[0]->id] = add_inlet(netlist);
-    const struct bm_demand *demands = find_demands(ctx, raw);
-    int number = 0;
-    BM_FOR_NODES (n, raw) {
-        if (n->n_in == 0)
-            continue;
-        const struct bm_stream *stream = streams[bm_streamed_input(n)->id];
-        if (is_in_port(raw, n))
-            order_port(netlist, n);
-        else if (kind_of(n)->build)
-            stream = add_stage((struct bm_stage){netlist, n, NULL, budget, demands[n->id]}, ++number, stream);
-        if (!stream)
+    struct builder b = {g, bm_netlist_new(g->ctx, name, files), choices,
+                        .sites = BM_NEW(g->ctx, struct site, (size_t)g->n_ids)};
+    b.netlist->input = port_for(g->inputs[0]->loc.node, g->inputs[0]);
+    b.netlist->output = port_for(g->outputs[0].name, g->outputs[0].node);
+    survey(&b);
+    BM_FOR_NODES (n, g)
+        if (!n->data && !add_stage(&b, n))
             return NULL;
-        streams[n->id] = stream;
-    }
-    add_outlet(netlist, streams[raw->outputs[0].node->id]);
-    return netlist;
+    add_outlet(b.netlist, take_stream(&b, g->outputs[0].node));
+    return b.netlist;
 }

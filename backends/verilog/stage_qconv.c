@@ -79,60 +79,110 @@ static struct bm_fold choose_fold(const struct layer *layer, int bits, int beat,
     return best;
 }
 
-/* `round` walks one filter's inputs in the order of its weights. */
-static void write_weights(struct bm_rows *rows, const struct layer *layer, struct bm_fold fold,
+/* `round` walks one filter's reads in the order of its weights. */
+static void write_weights(struct bm_rows *rows, const struct bm_dot *dot, int64_t filters,
                           struct bm_levels round)
 {
     for (int i = 0; i < round.n; i++)
         round.stride[i] = i ? round.stride[i - 1] * round.count[i - 1] : 1;
     struct bm_levels steps;
     struct bm_levels ports;
-    bm_levels_split(&round, fold.lanes, &steps, &ports);
-    for (int64_t first = 0; first < layer->filters; first += fold.groups) {
-        for (int64_t step = 0; step < layer->fan_in / fold.lanes; step++) {
+    bm_levels_split(&round, dot->fold.lanes, &steps, &ports);
+    for (int64_t first = 0; first < filters; first += dot->fold.groups) {
+        for (int64_t step = 0; step < bm_levels_steps(&steps); step++) {
             int64_t base = bm_levels_address(&steps, step);
-            for (int64_t f = first; f < first + fold.groups; f++)
-                for (int64_t p = 0; p < fold.lanes; p++)
-                    bm_put_field(rows, weight_at(layer, base + bm_levels_address(&ports, p), f),
-                                 layer->weight_bits);
+            for (int64_t f = first; f < first + dot->fold.groups; f++)
+                for (int64_t p = 0; p < dot->fold.lanes; p++)
+                    dot->put_weights(rows, dot->layer, base + bm_levels_address(&ports, p), f);
             bm_end_row(rows);
         }
     }
 }
 
-static const struct bm_stream *add_dot(const struct bm_stage *stage, const struct bm_stream *in,
-                                       const struct layer *layer)
+const struct bm_stream *bm_add_dot(const struct bm_stage *stage, const struct bm_stream *in,
+                                   const struct bm_frame *frame, const struct bm_dot *dot)
 {
     struct bm_netlist *netlist = stage->netlist;
+    const struct bm_node *n = stage->node;
+    int64_t filters = n->type.dim[n->type.rank - 1];
+    int64_t groups = ((const struct bm_conv *)n->attrs)->groups;
+    struct bm_levels round = {1, {dot->reads}, {1}};
+    for (int i = 0; i < frame->taps.n; i++)
+        bm_levels_add(&round, frame->taps.count[i], frame->taps.stride[i]);
+    struct bm_levels rounds = {2, {filters / groups / dot->fold.groups, groups}, {0, dot->reads}};
+    int64_t steps = bm_levels_steps(&rounds) * bm_levels_steps(&round) / dot->fold.lanes;
+
+    struct bm_instance *instance = bm_stage_instance(stage, "dot", in, dot->sum_bits, dot->beat);
+    instance->lanes = dot->fold.groups * dot->fold.lanes * MAX(dot->row, 1);
+    instance->rhythm.latency = DOT_LATENCY;
+    instance->rhythm.burst = dot->fold.groups / dot->beat;
+    bm_set_parameter(netlist, instance, "BITS", n->in[0]->type.word.bits);
+    bm_set_parameter(netlist, instance, "SIGNED", n->in[0]->type.word.is_signed);
+    bm_set_parameter(netlist, instance, "WEIGHT_BITS", dot->weight_bits);
+    if (dot->row) {
+        bm_set_parameter(netlist, instance, "XNOR", 1);
+        bm_set_parameter(netlist, instance, "ROW", dot->row);
+    }
+    bm_set_parameter(netlist, instance, "SUM_BITS", dot->sum_bits);
+    bm_set_parameter(netlist, instance, "FILTERS", dot->fold.groups);
+    bm_set_parameter(netlist, instance, "M_WORDS", dot->beat);
+    bm_set_parameter(netlist, instance, "STEPS", steps);
+    struct bm_rows rows;
+    int64_t bits = steps * instance->lanes * dot->weight_bits;
+    if (bits && bm_add_table(netlist, instance, "FILE", "", bits, &rows))
+        write_weights(&rows, dot, filters, round);
+    bm_set_scan(stage, instance, frame, dot->fold.lanes, &round, &rounds);
+    return instance->out;
+}
+
+static void put_weight(struct bm_rows *rows, const void *layer, int64_t input, int64_t f)
+{
+    bm_put_field(rows, weight_at(layer, input, f), ((const struct layer *)layer)->weight_bits);
+}
+
+static const struct bm_stream *add_sums(const struct bm_stage *stage, const struct bm_stream *in,
+                                        const struct layer *layer)
+{
     const struct bm_type *x = &stage->node->in[0]->type;
     struct bm_frame frame = bm_pad_for_window(stage, &in, x->word.zero);
     int beat = bm_beat_for(stage, layer->filters / layer->groups);
-    struct bm_fold fold = choose_fold(layer, in->bits, beat, stage->budget / frame.windows);
+    struct bm_dot dot = {
+        .fold = choose_fold(layer, in->bits, beat, stage->budget / frame.windows),
+        .reads = x->dim[x->rank - 1] / layer->groups,
+        .weight_bits = layer->weight_bits,
+        .sum_bits = layer->sum_bits,
+        .beat = beat,
+        .put_weights = put_weight,
+        .layer = layer,
+    };
+    return bm_add_dot(stage, in, &frame, &dot);
+}
 
-    int64_t channels = x->dim[x->rank - 1] / layer->groups;
-    struct bm_levels round = {1, {channels}, {1}};
-    for (int i = 0; i < frame.taps.n; i++)
-        bm_levels_add(&round, frame.taps.count[i], frame.taps.stride[i]);
-    struct bm_levels rounds = {
-        2, {layer->filters / layer->groups / fold.groups, layer->groups}, {0, channels}};
+bool bm_only_scales(const struct bm_node *n)
+{
+    const struct bm_conv *conv = n->attrs;
+    return conv->window.kernel.n == 0 && bm_channels_of(n->in[0]) == conv->groups &&
+           bm_channels_of(n) == conv->groups;
+}
 
-    struct bm_instance *dot = bm_stage_instance(stage, "dot", in, layer->sum_bits, beat);
-    dot->lanes = fold.groups * fold.lanes;
-    dot->rhythm.latency = DOT_LATENCY;
-    dot->rhythm.burst = fold.groups / beat;
-    bm_set_parameter(netlist, dot, "BITS", in->bits);
-    bm_set_parameter(netlist, dot, "SIGNED", x->word.is_signed);
-    bm_set_parameter(netlist, dot, "WEIGHT_BITS", layer->weight_bits);
-    bm_set_parameter(netlist, dot, "SUM_BITS", layer->sum_bits);
-    bm_set_parameter(netlist, dot, "FILTERS", fold.groups);
-    bm_set_parameter(netlist, dot, "M_WORDS", beat);
-    bm_set_parameter(netlist, dot, "STEPS", fold.steps);
-    struct bm_rows rows;
-    int64_t bits = layer->fan_in * layer->filters * layer->weight_bits;
-    if (bits && bm_add_table(netlist, dot, "FILE", "", bits, &rows))
-        write_weights(&rows, layer, fold, round);
-    bm_set_scan(stage, dot, &frame, fold.lanes, &round, &rounds);
-    return dot->out;
+const struct bm_stream *bm_stage_scaling(const struct bm_stage *stage, const struct bm_stream *in)
+{
+    const struct bm_node *n = stage->node;
+    const struct bm_word *x = &n->in[0]->type.word;
+    const struct layer layer = {n->in[BM_QCONV_WEIGHT], .filters = bm_channels_of(n)};
+    struct bm_channel *channels =
+        BM_NEW(stage->netlist->ctx, struct bm_channel, (size_t)layer.filters);
+    for (int64_t f = 0; f < layer.filters; f++) {
+        int64_t multiplier = bm_load_int(n->in[BM_QCONV_MULTIPLIER]->data, BM_I32, f);
+        channels[f] = (struct bm_channel){
+            .range = {bm_word_min(x) - x->zero, bm_word_max(x) - x->zero},
+            .bias = -x->zero,
+            .multiplier = multiplier * weight_at(&layer, 0, f),
+            .shift = (int)bm_load_int(n->in[BM_QCONV_SHIFT]->data, BM_I8, f),
+            .addend = multiplier * bm_load_int(n->in[BM_QCONV_BIAS]->data, BM_I64, f),
+        };
+    }
+    return bm_round_sums(stage, in, x->is_signed, bm_result_of(n), channels, layer.filters);
 }
 
 const struct bm_stream *bm_stage_qconv(const struct bm_stage *stage, const struct bm_stream *in)
@@ -146,6 +196,6 @@ const struct bm_stream *bm_stage_qconv(const struct bm_stage *stage, const struc
     if (!sum_bits)
         return NULL;
     layer.sum_bits = MAX(sum_bits, MAX(in->bits, layer.weight_bits) + 1);
-    return bm_round_sums(stage, add_dot(stage, in, &layer), true, &attrs->result, channels,
+    return bm_round_sums(stage, add_sums(stage, in, &layer), true, &attrs->result, channels,
                          layer.filters);
 }

@@ -10,7 +10,7 @@ enum { POOL_LATENCY = 2, SOFTMAX_LATENCY = 3 };
 /* Along each axis, the innermost first: the padded size, and where the input lies in it. */
 struct padding {
     int n;
-    int64_t count[BM_MAX_SPATIAL + 1], first[BM_MAX_SPATIAL + 1], last[BM_MAX_SPATIAL + 1];
+    int64_t count[BM_MAX_RANK], first[BM_MAX_RANK], last[BM_MAX_RANK];
 };
 
 static const uint8_t *padding_rhythm(struct bm_ctx *ctx, const struct padding *p, int64_t beats)
@@ -26,22 +26,54 @@ static const uint8_t *padding_rhythm(struct bm_ctx *ctx, const struct padding *p
     return takes;
 }
 
-static const struct bm_stream *add_pad(const struct bm_stage *stage, const struct bm_stream *in,
-                                       const struct padding *p, int64_t beats, int64_t value)
+/* Outer axes that have no padding need no level. */
+static struct padding padding_of(const struct bm_type *shape, const int64_t *before,
+                                 const int64_t *after, int beat)
+{
+    struct padding p = {0};
+    int outermost = 0;
+    while (outermost < shape->rank - 1 && !before[outermost] && !after[outermost])
+        outermost++;
+    for (int axis = shape->rank - 1; axis >= outermost; axis--, p.n++) {
+        int64_t unit = p.n == 0 ? beat : 1;
+        p.count[p.n] = (before[axis] + shape->dim[axis] + after[axis]) / unit;
+        p.first[p.n] = before[axis] / unit;
+        p.last[p.n] = (before[axis] + shape->dim[axis]) / unit - 1;
+    }
+    return p;
+}
+
+const struct bm_stream *bm_pad_words(const struct bm_stage *stage, const struct bm_stream *in,
+                                     const struct bm_type *shape, const int64_t *before,
+                                     const int64_t *after, int64_t value)
 {
     struct bm_netlist *netlist = stage->netlist;
+    const struct padding p = padding_of(shape, before, after, in->words);
+    int64_t beats = 1;
+    for (int i = 0; i < p.n; i++)
+        beats *= p.count[i];
     struct bm_instance *pad = bm_stage_instance(stage, "pad", in, in->bits, in->words);
-    pad->cycles = stage->node->in[0]->type.dim[0] * beats;
+    pad->cycles = bm_type_span(shape, 0, shape->rank - p.n) * beats;
     bm_set_parameter(netlist, pad, "WORDS", in->words);
     bm_set_parameter(netlist, pad, "BITS", in->bits);
     bm_set_sized(netlist, pad, "VALUE", in->bits, value);
-    bm_set_parameter(netlist, pad, "LEVELS", p->n);
-    bm_set_list(netlist, pad, "COUNTS", p->n, p->count);
-    bm_set_list(netlist, pad, "FIRSTS", p->n, p->first);
-    bm_set_list(netlist, pad, "LASTS", p->n, p->last);
-    pad->rhythm.takes = padding_rhythm(netlist->ctx, p, beats);
+    bm_set_parameter(netlist, pad, "LEVELS", p.n);
+    bm_set_list(netlist, pad, "COUNTS", p.n, p.count);
+    bm_set_list(netlist, pad, "FIRSTS", p.n, p.first);
+    bm_set_list(netlist, pad, "LASTS", p.n, p.last);
+    pad->rhythm.takes = padding_rhythm(netlist->ctx, &p, beats);
     pad->rhythm.n_takes = beats;
     return pad->out;
+}
+
+const struct bm_stream *bm_stage_pad(const struct bm_stage *stage, const struct bm_stream *in)
+{
+    const struct bm_node *n = stage->node;
+    const struct bm_pad *pad = n->attrs;
+    if (bm_same_shape(&n->type, &n->in[0]->type))
+        return in;
+    return bm_pad_words(stage, in, &n->in[0]->type, pad->before.v, pad->after.v,
+                        bm_load_int(n->in[1]->data, n->type.dtype, 0));
 }
 
 struct bm_frame bm_pad_for_window(const struct bm_stage *stage, const struct bm_stream **stream,
@@ -50,26 +82,23 @@ struct bm_frame bm_pad_for_window(const struct bm_stage *stage, const struct bm_
     const struct bm_window *window = stage->node->attrs;
     const struct bm_type *x = &stage->node->in[0]->type;
     int64_t channels = x->dim[x->rank - 1];
-    int beat = (*stream)->words;
-    struct padding padding = {1, {channels / beat}, {0}, {channels / beat - 1}};
+    int64_t before[BM_MAX_RANK] = {0};
+    int64_t after[BM_MAX_RANK] = {0};
     struct bm_frame frame = {.period = channels, .span = channels, .abreast = 1};
     for (int axis = window->kernel.n - 1; axis >= 0; axis--) {
-        int64_t before = window->pad_before.v[axis];
-        int64_t padded = before + x->dim[axis + 1] + window->pad_after.v[axis];
-        padding.count[padding.n] = padded;
-        padding.first[padding.n] = before;
-        padding.last[padding.n++] = before + x->dim[axis + 1] - 1;
+        before[axis + 1] = window->pad_before.v[axis];
+        after[axis + 1] = window->pad_after.v[axis];
 
         int64_t tap_stride = frame.period * window->dilation.v[axis];
         bm_levels_add(&frame.taps, window->kernel.v[axis], tap_stride);
         bm_levels_add(&frame.positions, stage->node->type.dim[axis + 1],
                       frame.period * window->stride.v[axis]);
         frame.span += (window->kernel.v[axis] - 1) * tap_stride;
-        frame.period *= padded;
+        frame.period *= before[axis + 1] + x->dim[axis + 1] + after[axis + 1];
     }
     frame.windows = x->dim[0] * bm_levels_steps(&frame.positions);
     if (frame.period > bm_type_span(x, 1, x->rank))
-        *stream = add_pad(stage, *stream, &padding, frame.period / beat, value);
+        *stream = bm_pad_words(stage, *stream, x, before, after, value);
     return frame;
 }
 
@@ -112,7 +141,12 @@ void bm_set_window(const struct bm_stage *stage, struct bm_instance *instance,
     r->words = frame->windows / bm_levels_steps(&frame->positions) * frame->period;
     r->round_steps = round_steps;
     r->n_rounds = n_rounds;
-    instance->copies = ports;
+    r->is_banked = frame->is_banked;
+    instance->copies = r->is_banked ? 2 * ports : ports;
+    if (r->is_banked) {
+        r->address_bits = bm_unsigned_bits(r->span - 1);
+        bm_set_parameter(stage->netlist, instance, "BANKED", 1);
+    }
     for (int64_t i = 0; i < n_rounds; i++)
         instance->cycles += frame->windows * round_steps[i];
 

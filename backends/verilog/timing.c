@@ -14,8 +14,8 @@ enum {
 struct state {
     unsigned pipeline; /* bit i: beats reach the output in i more cycles */
     int64_t waiting;   /* beats at the output */
-    int64_t place;     /* in `takes`, or the round */
-    int64_t steps;     /* done in this round */
+    int64_t place;     /* in `takes` or the turns, or the round */
+    int64_t steps;     /* done in this round, or gathered */
     int64_t fill;
     int64_t position[BM_MAX_RANK];
 };
@@ -39,7 +39,8 @@ static bool step_buffered(const struct bm_instance *instance, struct state *s, b
 {
     const struct bm_rhythm *r = &instance->rhythm;
     bool steps = advance && s->fill >= r->span;
-    in->ready = s->fill + instance->in->words <= INT64_C(1) << r->address_bits;
+    int64_t room = r->is_banked ? 2 * r->span : INT64_C(1) << r->address_bits;
+    in->ready = s->fill + instance->in->words <= room;
     s->fill += in->valid && in->ready ? instance->in->words : 0;
     if (!steps || ++s->steps < r->round_steps[s->place])
         return false;
@@ -59,7 +60,63 @@ static bool step_direct(const struct bm_rhythm *r, struct state *s, bool advance
     in->ready = advance && takes;
     if (steps && r->takes && ++s->place == r->n_takes)
         s->place = 0;
+    if (!steps || ++s->steps < r->gathers)
+        return false;
+    s->steps = 0;
+    return true;
+}
+
+static struct handshake *way(struct handshake *streams, const GPtrArray *ways, guint i)
+{
+    return &streams[((const struct bm_stream *)ways->pdata[i])->id];
+}
+
+static bool has_turn(const struct bm_turns *turns, const struct state *s, guint i)
+{
+    return s->place >= turns->first[i] && s->place <= turns->last[i];
+}
+
+static void next_turn(const struct bm_turns *turns, struct state *s)
+{
+    if (++s->place == turns->period)
+        s->place = 0;
+}
+
+/* A join or a merge. */
+static bool step_several(const struct bm_instance *instance, struct state *s, bool advance,
+                         struct handshake *streams)
+{
+    const struct bm_rhythm *r = &instance->rhythm;
+    bool merges = r->route == BM_MERGES;
+    bool steps = advance;
+    for (guint i = 0; i < instance->ins->len; i++)
+        steps &= way(streams, instance->ins, i)->valid || (merges && !has_turn(&r->turns, s, i));
+    for (guint i = 0; i < instance->ins->len; i++)
+        way(streams, instance->ins, i)->ready = steps && (!merges || has_turn(&r->turns, s, i));
+    if (steps && merges)
+        next_turn(&r->turns, s);
     return steps;
+}
+
+/* Runs one cycle of a fork, and tells whether any beat moved. */
+static bool step_fork(const struct bm_instance *instance, struct state *s,
+                      struct handshake *streams)
+{
+    struct handshake *in = &streams[instance->in->id];
+    bool gives = false;
+    in->ready = true;
+    for (guint i = 0; i < instance->outs->len; i++) {
+        struct handshake *out = way(streams, instance->outs, i);
+        gives |= out->valid && out->ready;
+        out->valid &= !out->ready;
+        in->ready &= !out->valid;
+    }
+    if (!in->valid || !in->ready)
+        return gives;
+    for (guint i = 0; i < instance->outs->len; i++)
+        way(streams, instance->outs, i)->valid = has_turn(&instance->rhythm.turns, s, i);
+    next_turn(&instance->rhythm.turns, s);
+    return true;
 }
 
 static bool is_counting(const struct bm_rhythm *r, const struct state *s)
@@ -74,9 +131,12 @@ static int64_t step(const struct bm_instance *instance, struct state *s, struct 
     const struct bm_rhythm *r = &instance->rhythm;
     struct handshake *in = &streams[instance->in->id];
     struct handshake *out = &streams[instance->out->id];
+    if (r->route == BM_FORKS)
+        return step_fork(instance, s, streams) ? 0 : INT64_MAX;
     bool advance = out->ready || !s->waiting;
-    bool completes =
-        r->span ? step_buffered(instance, s, advance, in) : step_direct(r, s, advance, in);
+    bool completes = r->route != BM_PASSES ? step_several(instance, s, advance, streams)
+                     : r->span             ? step_buffered(instance, s, advance, in)
+                                           : step_direct(r, s, advance, in);
     bool changes = in->valid && in->ready;
     if (advance) {
         s->pipeline |= (unsigned)completes << (r->latency - 1);

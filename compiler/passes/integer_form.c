@@ -17,8 +17,9 @@ enum {
     MAX_MEAN_WEIGHTS = 1 << 22,
 };
 
-static const double float_error = 1e-6;  /* relative: a few roundings */
-static const double step_error = 0x1p-8; /* in steps of a result that is not coarse */
+static const double float_error = 1e-6;   /* relative: a few roundings */
+static const double fold_error = 0x1p-22; /* relative: of one float over another */
+static const double step_error = 0x1p-8;  /* in steps of a result that is not coarse */
 
 /* One filter computes (SUM (x - x.zero) * round(weight / step) + bias) * step * x.scale. */
 struct filter {
@@ -83,9 +84,12 @@ static bool find_grid(const struct layer *l, int64_t f, double step_if_empty)
         return false;
     double step = largest > 0 ? find_step(l->weight + f, l->fan_in, l->n_filters, smallest, largest)
                               : step_if_empty;
+    /* A folded batch norm must not move a sum that was just 0. */
+    bias /= step * l->x->type.word.scale;
+    if (fabs(bias - rint(bias)) <= fold_error * fabs(bias))
+        bias = rint(bias);
     if (step > 0)
-        l->filters[f] = (struct filter){step, bias / (step * l->x->type.word.scale),
-                                        fmax(rint(largest / step), 1),
+        l->filters[f] = (struct filter){step, bias, fmax(rint(largest / step), 1),
                                         (total / step + 1) * largest_centred(l->x), .gain = 1};
     return step > 0;
 }
@@ -281,14 +285,18 @@ struct bm_node *bm_layer_through_words(struct bm_graph *g, const struct bm_node 
     if (n->op != &bm_op_fconv || !describe(g, n, 1, &l))
         return NULL;
     float *scale = BM_NEW(g->ctx, float, (size_t)l.n_filters);
+    gulong reach = 0;
     for (int64_t f = 0; f < l.n_filters; f++) {
         if (l.filters[f].reach > INT32_MAX)
             return NULL;
+        reach = MAX(reach, (gulong)l.filters[f].reach);
         l.multiplier[f] = 1;
         scale[f] = (float)(l.filters[f].step * l.x->type.word.scale);
     }
     struct bm_result sums = {
-        .word = {.bits = 32, .is_signed = true, .scale = 1}, .min = INT64_MIN, .max = INT64_MAX};
+        .word = {.bits = g_bit_storage(reach) + 1, .is_signed = true, .scale = 1},
+        .min = INT64_MIN,
+        .max = INT64_MAX};
     struct bm_node *y = BM_ADD(g, &bm_op_dequantize, NULL, add_qconv(g, &l, &sums));
     y = bm_binary(g, &bm_op_mul, y, bm_const(g, BM_TYPE(BM_F32, l.n_filters), scale));
     return bm_binary(g, &bm_op_add, y, n->in[2]);

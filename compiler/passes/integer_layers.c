@@ -30,11 +30,6 @@ static bool selects(const struct bm_node *n)
     return (n->op->traits & BM_MOVES_DATA) || n->op == &bm_op_pool_max;
 }
 
-static bool never_overflows(const struct bm_result *result)
-{
-    return result->min >= bm_word_min(&result->word) && result->max <= bm_word_max(&result->word);
-}
-
 static bool replace(struct bm_graph *g, struct bm_node *n, struct bm_node *by)
 {
     if (by)
@@ -108,7 +103,7 @@ static bool enter_words_early(struct bm_graph *g, struct bm_node *n)
     bool rounds = n->op == &bm_op_quantize;
     struct bm_result result = rounds ? *bm_result_of(n) : (struct bm_result){0};
     /* An element that is not selected must not be seen to overflow. */
-    bool may_rise = !rounds || never_overflows(&result);
+    bool may_rise = !rounds || bm_never_overflows(&result);
     g_autoptr(GPtrArray) passed = g_ptr_array_new();
     struct bm_node *x = n->in[0];
     for (; x->uses == 1; x = x->in[0]) {
@@ -153,8 +148,8 @@ static bool merge_clips(struct bm_graph *g, struct bm_node *n)
         range.max <= outer->result.max)
         return replace(g, n, x);
     const struct bm_result *inner = bm_result_of(x);
-    if (!inner || x->uses != 1 || !never_overflows(inner) || !never_overflows(&outer->result) ||
-        inner->word.scale != n->type.word.scale)
+    if (!inner || x->uses != 1 || !bm_never_overflows(inner) ||
+        !bm_never_overflows(&outer->result) || inner->word.scale != n->type.word.scale)
         return false;
 
     struct bm_node merged = *x;

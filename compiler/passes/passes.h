@@ -9,6 +9,7 @@ extern const struct bm_pass bm_pass_absorb_transpose, bm_pass_drop_dropout, bm_p
     bm_pass_merge_duplicates, bm_pass_merge_moves, bm_pass_own_parameters, bm_pass_sink_reshapes,
     bm_pass_sink_transposes;
 
-extern const struct bm_pass bm_pass_integer_layers, bm_pass_fuse_float, bm_pass_fuse_integer;
+extern const struct bm_pass bm_pass_sign_words, bm_pass_integer_layers, bm_pass_binary_layers,
+    bm_pass_fuse_float, bm_pass_fuse_integer;
 
 #endif

@@ -21,19 +21,18 @@ static const struct bm_pass *const tidying[] = {
 
 /* Quantised layers are found last, once their scales and biases are all in place. */
 static const struct bm_pass *const folding[] = {&bm_pass_expand_batch_norm, &bm_pass_fold_affine,
-                                                &bm_pass_integer_layers, NULL};
+                                                &bm_pass_sign_words,        &bm_pass_integer_layers,
+                                                &bm_pass_binary_layers,     NULL};
 
 static const struct bm_pass *const for_cpu[] = {&bm_pass_fuse_float, &bm_pass_fuse_integer, NULL};
 
 const struct bm_pass *const bm_passes[] = {
-    &bm_pass_drop_identities,   &bm_pass_sink_reshapes,
-    &bm_pass_sink_transposes,   &bm_pass_merge_moves,
-    &bm_pass_merge_duplicates,  &bm_pass_absorb_transpose,
-    &bm_pass_fold_pad,          &bm_pass_fold_bias,
-    &bm_pass_own_parameters,    &bm_pass_drop_dropout,
-    &bm_pass_expand_batch_norm, &bm_pass_fold_affine,
-    &bm_pass_integer_layers,    &bm_pass_fuse_float,
-    &bm_pass_fuse_integer,      NULL,
+    &bm_pass_drop_identities, &bm_pass_sink_reshapes,     &bm_pass_sink_transposes,
+    &bm_pass_merge_moves,     &bm_pass_merge_duplicates,  &bm_pass_absorb_transpose,
+    &bm_pass_fold_pad,        &bm_pass_fold_bias,         &bm_pass_own_parameters,
+    &bm_pass_drop_dropout,    &bm_pass_expand_batch_norm, &bm_pass_fold_affine,
+    &bm_pass_sign_words,      &bm_pass_integer_layers,    &bm_pass_binary_layers,
+    &bm_pass_fuse_float,      &bm_pass_fuse_integer,      NULL,
 };
 
 static bool run_all(struct bm_graph *g, const struct bm_pass *const *passes)

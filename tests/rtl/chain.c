@@ -1,14 +1,15 @@
-/* chain SEED FOLDER [bm]: writes the Verilog folder of a small random integer model.
+/* chain SEED FOLDER [bm|parts]: writes the Verilog folder of a small random integer model.
  *
  * Shapes, windows, word sizes, constants and folding all come from the seed. With "bm", every layer
- * is a BM one. The folder's own bench then checks the design against the interpreter. */
+ * is a BM one; with "parts", layers are partitioned, and often binary. The folder's own bench then
+ * checks the design against the interpreter. */
 #include <math.h>
 #include <stdio.h>
 
 #include "backends/verilog/design.h"
 #include "base/random.h"
 #include "exec/program.h"
-#include "ops/integer/integer.h"
+#include "ops/integer/binary.h"
 #include "ops/move/move.h"
 
 enum { MAX_WORDS = 400 };
@@ -16,6 +17,7 @@ enum { MAX_WORDS = 400 };
 static struct bm_random dice;
 static struct bm_graph *g;
 static bool only_bm;
+static int64_t parts; /* 0 unless layers are partitioned */
 
 static int64_t between(int64_t min, int64_t max)
 {
@@ -81,6 +83,8 @@ static struct bm_conv random_conv(const struct bm_node *x, struct bm_type *weigh
 {
     int64_t channels = x->type.dim[x->type.rank - 1];
     struct bm_conv conv = {random_window(x, false), one_in(2) ? 1 : between(1, MIN(channels, 4))};
+    if (parts && !one_in(8))
+        conv.groups = parts;
     while (channels % conv.groups)
         conv.groups--;
     *weights = (struct bm_type){0};
@@ -88,7 +92,7 @@ static struct bm_conv random_conv(const struct bm_node *x, struct bm_type *weigh
         weights->dim[weights->rank++] = conv.window.kernel.v[i];
     weights->dim[weights->rank++] = channels / conv.groups;
     weights->dim[weights->rank++] =
-        conv.groups * (one_in(2) ? between(1, 6 / conv.groups) : 2 << between(0, 2));
+        conv.groups * (one_in(2) ? between(1, parts ? 5 : 6 / conv.groups) : 2 << between(0, 2));
     return conv;
 }
 
@@ -122,6 +126,29 @@ static struct bm_node *add_qconv(struct bm_node *x)
     in[BM_QCONV_SHIFT] = shifts_for(filters, x->type.word.bits + weight_bits + multiplier_bits,
                                     &attrs.result, 0, 62);
     return bm_add(g, &bm_op_qconv, &attrs, BM_QCONV_INPUTS, in);
+}
+
+/* Thresholds and shifts are near the usual size of a sum, so that results vary. */
+static struct bm_node *add_binary(struct bm_node *x)
+{
+    struct bm_type shape;
+    struct bm_integer_conv attrs = {.conv = random_conv(x, &shape)};
+    attrs.result = random_result(true);
+    if (!one_in(3)) {
+        struct bm_word bit = {.bits = 1, .is_signed = one_in(4), .scale = 1};
+        attrs.result = (struct bm_result){bit, bm_word_min(&bit), bm_word_max(&bit), one_in(2)};
+    }
+    int64_t filters = shape.dim[shape.rank - 1];
+    int64_t bias = INT64_C(1) << (x->type.word.bits - 1);
+    const int8_t *sizes = random_const(BM_TYPE(BM_I8, filters), 1, one_in(2) ? 1 : 3)->data;
+    int8_t *weights = BM_NEW(g->ctx, int8_t, (size_t)bm_type_count(&shape));
+    for (int64_t i = 0; i < bm_type_count(&shape); i++)
+        weights[i] = (int8_t)(one_in(2) ? sizes[i % filters] : -sizes[i % filters]);
+    shape.dtype = BM_I8;
+    return BM_ADD(g, &bm_op_qconv, &attrs, x, bm_const(g, shape, weights),
+                  random_const(BM_TYPE(BM_I64, filters), -bias, bias),
+                  random_const(BM_TYPE(BM_I32, filters), one_in(2) ? 1 : -2, 1),
+                  shifts_for(filters, x->type.word.bits, &attrs.result, 0, 62));
 }
 
 static void add_curves(struct bm_node **in)
@@ -227,8 +254,23 @@ static struct bm_node *add_window_max(struct bm_node *x, bool is_sparse)
     return BM_ADD(g, &bm_op_pool_max, &window, x);
 }
 
+static struct bm_node *add_partitioned(struct bm_node *x)
+{
+    int64_t channels = x->type.dim[x->type.rank - 1];
+    x = bm_pad_channels(g, x, (channels + parts - 1) / parts * parts);
+    if (x && x->type.word.bits <= 28 && !one_in(4))
+        x = BM_ADD(g, &bm_op_connect, (&(struct bm_connect){parts, between(-1, 1)}), x);
+    if (!x || one_in(8))
+        return x;
+    return !one_in(3)                            ? add_binary(x)
+           : x->type.word.bits <= 8 && one_in(2) ? add_bmconv(x)
+                                                 : add_qconv(x);
+}
+
 static struct bm_node *add_stage(struct bm_node *x)
 {
+    if (parts && !one_in(4))
+        return add_partitioned(x);
     switch (between(0, 9)) {
     case 0:
         return x->type.rank > 2 ? add_window_max(x, false) : x;
@@ -252,6 +294,8 @@ static void build_model(void)
     type.dim[0] = one_in(4) ? 2 : 1;
     for (int i = 1; i < type.rank; i++)
         type.dim[i] = between(1, 24 / type.rank);
+    if (parts && type.rank == 2)
+        type.dim[1] = between(1, 90);
     struct bm_node *x = bm_add_input(g, "x", type);
     for (int64_t left = between(1, 4); x && left > 0; left--) {
         struct bm_node *next = add_stage(x);
@@ -285,7 +329,8 @@ int main(int argc, char **argv)
     struct bm_ctx *ctx = bm_ctx_new();
     struct bm_verilog_options options = {.name = "net", .seed = strtoull(argv[1], NULL, 10)};
     dice.state = options.seed;
-    only_bm = argc > 3;
+    only_bm = argc > 3 && strcmp(argv[3], "bm") == 0;
+    parts = argc > 3 && !only_bm ? between(1, one_in(3) ? 7 : 3) : 0;
     g = bm_graph_new(ctx, "chain", bm_evaluate);
     build_model();
     if (!ctx->errors)

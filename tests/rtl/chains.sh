@@ -9,7 +9,7 @@ for module in "$SRCDIR"/backends/verilog/rtl/*.v; do
     verilator --lint-only -Wall --default-language 1364-2005 -y "${module%/*}" "$module"
 done
 
-# run_chain SEED [bm]: leaves the folder in out.
+# run_chain SEED [bm|parts]: leaves the folder in out.
 run_chain() {
     rm -rf out
     local asked cycles latency
@@ -32,6 +32,12 @@ for ((seed = 1; seed <= 8; seed++)); do
     run_chain "$seed" bm
     # shellcheck disable=SC2016
     passes_yosys out net 'select -assert-none t:$mul t:$div t:$mod t:$pow'
+done
+
+for ((seed = 1; seed <= ${CHAINS:-30}; seed++)); do
+    run_chain "$seed" parts
+    if ((seed % 3 == 0)); then passes_lint out net; fi
+    if ((seed % 15 == 0)); then passes_yosys out net; fi
 done
 
 for module in "$SRCDIR"/backends/verilog/rtl/*.v; do

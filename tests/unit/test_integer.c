@@ -2,7 +2,7 @@
  * ops/integer/integer.h. Shapes, formats and weights are random. */
 #include "base/random.h"
 #include "exec/program.h"
-#include "ops/integer/integer.h"
+#include "ops/integer/binary.h"
 #include "ops/move/move.h"
 #include "passes/pipeline.h"
 #include "tests/unit/unit.h"
@@ -220,7 +220,16 @@ static int64_t neuron_input(const struct layer *l, struct value x, struct value 
                            x.node->type.word.zero;
 }
 
-static struct value random_qconv(struct value x)
+/* Gives each filter's weights one size. */
+static void make_binary(struct bm_node *w, int64_t filters)
+{
+    const struct bm_node *sizes = random_const(BM_TYPE(BM_I8, filters), 1, one_in(2) ? 1 : 127);
+    for (int64_t i = 0; i < count_of(w); i++)
+        bm_store_int((void *)w->data, w->type.dtype, i,
+                     at(sizes, i % filters) * (one_in(2) ? 1 : -1));
+}
+
+static struct value random_qconv(struct value x, bool is_binary)
 {
     static const enum bm_dtype types[] = {BM_I8, BM_I8, BM_I8, BM_I16, BM_I32};
     struct layer l = random_layer(&x.node->type, 32);
@@ -240,6 +249,14 @@ static struct value random_qconv(struct value x)
     struct bm_node *m = random_const(BM_TYPE(BM_I32, l.filters), -1, 1 << scale_bits);
     struct bm_node *s = random_const(BM_TYPE(BM_I8, l.filters), shift, shift + 1);
     l.attrs.result.ties_to_even = one_in(2);
+    if (is_binary) {
+        make_binary(w, l.filters);
+        b = random_const(b->type, -3, 3);
+        m = random_const(m->type, 1, one_in(2) ? 1 : 5);
+        s = random_const(s->type, 0, one_in(2) ? 0 : 2);
+        if (one_in(3))
+            l.attrs.result = (struct bm_result){BM_STEP_WORD, 0, 1, false};
+    }
     struct value y = new_value(BM_ADD(trial.g, &bm_op_qconv, &l.attrs, x.node, w, b, m, s));
     const struct bm_interval *sums = bm_layer_sums(ctx, y.node);
     bool bounded = true;
@@ -320,11 +337,100 @@ static struct value perhaps_pool(struct value x)
     return y;
 }
 
+static struct value random_connect(struct value x)
+{
+    int64_t channels = x.node->type.dim[x.node->type.rank - 1];
+    struct bm_connect attrs = {pick(1, 7), pick(-1, 1)};
+    while (channels % attrs.groups)
+        attrs.groups--;
+    int64_t width = channels / attrs.groups;
+    struct value y = new_value(BM_ADD(trial.g, &bm_op_connect, &attrs, x.node));
+    for (int64_t out = 0; out < count_of(y.node); out++) {
+        int64_t m = out % channels / width;
+        y.words[out] = y.node->type.word.zero;
+        for (int64_t k = 0; k < attrs.groups; k++)
+            if (k == m || k == m + attrs.neighbour || attrs.neighbour == 0)
+                y.words[out] += x.words[out + (k - m) * width] - x.node->type.word.zero;
+    }
+    return y;
+}
+
+TEST(connect_follows_its_definition)
+{
+    for (int seed = 0; seed < 100; seed++) {
+        start_trial(seed);
+        check(random_connect(random_input(random_image(), one_in(2) ? 29 : 8)), seed);
+    }
+}
+
+/* Some rows are longer than a vector's tally of bits can count. */
+TEST(binary_layers_follow_the_definition_of_qconv)
+{
+    for (int seed = 0; seed < 250; seed++) {
+        start_trial(seed);
+        struct bm_type type = one_in(10) ? BM_TYPE(BM_U8, 1, pick(990, 2100)) : random_image();
+        struct value x = random_input(type, one_in(4) ? 8 : pick(1, 2));
+        check(random_qconv(one_in(2) ? x : random_connect(x), true), seed);
+    }
+}
+
+TEST(binary_layers_fold_batch_norm_either_way)
+{
+    enum { INPUTS = 40, FILTERS = 64, ROWS = 9 };
+    start_trial(1);
+    struct value x = random_input(BM_TYPE(BM_U8, ROWS, INPUTS), 2);
+    const struct bm_word *word = &x.node->type.word;
+    double gain[FILTERS];
+    double offset[FILTERS];
+    for (int f = 0; f < FILTERS; f++) {
+        gain[f] = (double)pick(-3, 3) / 2;
+        offset[f] = (double)pick(-8, 8) / 4;
+    }
+    struct bm_binary_layer layer = {
+        {.groups = 1}, random_const(BM_TYPE(BM_I8, INPUTS, FILTERS), -9, 9), gain, offset};
+    struct value steps = new_value(bm_binary_steps(trial.g, x.node, &layer));
+    const struct bm_node *words = bm_binary_words(trial.g, x.node, &layer);
+    REQUIRE(bm_is_binary(steps.node) && bm_is_binary(words));
+    for (int out = 0; out < ROWS * FILTERS; out++) {
+        int f = out % FILTERS;
+        int64_t sum = 0;
+        int64_t whole = at(words->in[BM_QCONV_BIAS], f);
+        for (int i = 0; i < INPUTS; i++) {
+            int64_t input = x.words[out / FILTERS * INPUTS + i] - word->zero;
+            sum += at(layer.weight, i * FILTERS + f) >= 0 ? input : -input;
+            whole += input * at(words->in[BM_QCONV_WEIGHT], i * FILTERS + f);
+        }
+        double y = gain[f] * (double)sum * word->scale + offset[f];
+        double unit = ldexp(words->type.word.scale, (int)-at(words->in[BM_QCONV_SHIFT], f));
+        steps.words[out] = y >= 0;
+        CU_ASSERT_DOUBLE_EQUAL((double)whole * unit, y,
+                               (double)(llabs(sum) + 1) * 1.5 * word->scale / 250);
+    }
+    check(steps, 1);
+}
+
+TEST(thresholds_are_where_they_were_asked_for)
+{
+    static const float places[] = {0.5F, 0.25F, 127.5F, -1, 0};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        float at_place = places[i];
+        float below = at_place == 0 ? -1e-30F : nextafterf(at_place, -INFINITY);
+        const float x[] = {below, at_place, -1e30F, 1e30F};
+        start_trial(0);
+        trial.inputs[0] = x;
+        struct value y = new_value(
+            bm_threshold(trial.g, bm_add_input(trial.g, "x", BM_TYPE(BM_F32, 4)), at_place));
+        y.words[1] = y.words[3] = 1;
+        check(y, (int)i);
+    }
+}
+
 TEST(qconv_follows_its_definition)
 {
     for (int seed = 0; seed < 250; seed++) {
         start_trial(seed);
-        check(perhaps_pool(random_qconv(random_input(random_image(), one_in(3) ? 24 : 8))), seed);
+        check(perhaps_pool(random_qconv(random_input(random_image(), one_in(3) ? 24 : 8), false)),
+              seed);
     }
 }
 
@@ -463,7 +569,7 @@ TEST(damaged_layers_are_refused)
     expect_refusal(bm, BM_BMCONV_WEIGHT, x.node, "the weight must be constant");
     expect_refusal(bm, BM_BMCONV_X, bm_add_input(trial.g, "z", BM_TYPE(BM_U8, 1, 5)),
                    "must be words");
-    const struct bm_node *q = random_qconv(x).node;
+    const struct bm_node *q = random_qconv(x, false).node;
     expect_bad_value(q, BM_QCONV_SHIFT, 63, "the shift is 63, but must be from 0 to 62");
     expect_bad_value(q, BM_QCONV_BIAS, 0x1p63, "could pass 64 bits");
 }

@@ -7,6 +7,7 @@ module bm_scan #(
     parameter ADDRESS_BITS = 2,
     parameter SPAN = 2,
     parameter PORTS = 1,
+    parameter BANKED = 0,  // only for windows that lie end to end
     parameter LEVELS = 1,
     parameter JUMP_BITS = 2,
     parameter [32*LEVELS-1:0] COUNTS = 2,
@@ -31,6 +32,7 @@ module bm_scan #(
     wire [PORTS*ADDRESS_BITS-1:0] offsets;
     wire present, round_ends, window_ends;
     wire step = present && advance;
+    wire done = step && window_ends;
 
     bm_walk #(
         .LEVELS(TAP_LEVELS), .INNER(TAP_INNER), .JUMP_BITS(ADDRESS_BITS),
@@ -45,15 +47,24 @@ module bm_scan #(
             assign offsets[p*ADDRESS_BITS+:ADDRESS_BITS] =
                 offset_q + PORT_OFFSETS[32*p+:ADDRESS_BITS];
         end
-    endgenerate
+        if (BANKED != 0) begin : banked
+            // The walk over positions has nowhere to go.
+            wire unused_walk = |{JUMP_BITS[0], COUNTS, JUMPS};
 
-    bm_window #(
-        .BITS(BITS), .S_WORDS(S_WORDS), .ADDRESS_BITS(ADDRESS_BITS), .SPAN(SPAN), .PORTS(PORTS),
-        .LEVELS(LEVELS), .JUMP_BITS(JUMP_BITS), .COUNTS(COUNTS), .JUMPS(JUMPS)
-    ) window (
-        .clk(clk), .rst(rst), .s_data(s_data), .s_valid(s_valid), .s_ready(s_ready),
-        .present(present), .done(step && window_ends), .read(step), .offsets(offsets), .words(words)
-    );
+            bm_banks #(.BITS(BITS), .ADDRESS_BITS(ADDRESS_BITS), .SPAN(SPAN), .PORTS(PORTS)) banks (
+                .clk(clk), .rst(rst), .s_data(s_data), .s_valid(s_valid), .s_ready(s_ready),
+                .present(present), .done(done), .read(step), .offsets(offsets), .words(words)
+            );
+        end else begin : ring
+            bm_window #(
+                .BITS(BITS), .S_WORDS(S_WORDS), .ADDRESS_BITS(ADDRESS_BITS), .SPAN(SPAN),
+                .PORTS(PORTS), .LEVELS(LEVELS), .JUMP_BITS(JUMP_BITS), .COUNTS(COUNTS), .JUMPS(JUMPS)
+            ) window (
+                .clk(clk), .rst(rst), .s_data(s_data), .s_valid(s_valid), .s_ready(s_ready),
+                .present(present), .done(done), .read(step), .offsets(offsets), .words(words)
+            );
+        end
+    endgenerate
 
     always @(posedge clk) begin
         if (step) offset_q <= offset_q + jump;

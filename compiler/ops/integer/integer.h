@@ -115,8 +115,17 @@ extern const struct bm_op bm_op_qlogsoftmax;
 /* The result stage of a quantize, qconv, bmconv or rescale; NULL for any other node. */
 const struct bm_result *bm_result_of(const struct bm_node *n);
 
+/* Whether it clips all that would overflow. */
+bool bm_never_overflows(const struct bm_result *result);
+
 /* That stage on one sum. Sets *overflow, which may be NULL, if there is one. */
 int64_t bm_result_word(const struct bm_result *result, int64_t sum, int shift, bool *overflow);
+
+/* Whether n slides a window that has padding. */
+bool bm_is_padded(const struct bm_node *n);
+
+/* Whether each of n's elements is sure to be one of its only input's, whatever their format. */
+bool bm_passes_values(const struct bm_node *n);
 
 struct bm_interval {
     int64_t min, max;

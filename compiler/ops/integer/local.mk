@@ -22,6 +22,7 @@ sources += \
 	compiler/ops/integer/raw.c \
 	compiler/ops/integer/result.c compiler/ops/integer/result.h \
 	compiler/ops/integer/vector.h \
+	compiler/passes/binary_layers.c \
 	compiler/passes/fuse_integer.c \
 	compiler/passes/integer_form.c compiler/passes/integer_form.h \
 	compiler/passes/integer_layers.c

@@ -82,6 +82,11 @@ const struct bm_result *bm_result_of(const struct bm_node *n)
     return n->op == &bm_op_quantize || n->op == &bm_op_rescale ? n->attrs : NULL;
 }
 
+bool bm_never_overflows(const struct bm_result *result)
+{
+    return result->min >= bm_word_min(&result->word) && result->max <= bm_word_max(&result->word);
+}
+
 struct bm_result_params bm_result_params(const struct bm_result *result)
 {
     int64_t min = bm_word_min(&result->word);
@@ -106,16 +111,18 @@ int64_t bm_result_word(const struct bm_result *result, int64_t sum, int shift, b
     return word;
 }
 
-/* Whether each of n's words is one of its input's. A padded pool may have a window of padding
- * alone. */
-static bool keeps_words(const struct bm_node *n)
+bool bm_is_padded(const struct bm_node *n)
 {
-    if (n->n_in != 1 || !n->in[0]->type.word.bits)
-        return false;
     const struct bm_window *window = n->attrs;
+    return n->op->traits & BM_WINDOWED &&
+           (bm_any_nonzero(window->pad_before) || bm_any_nonzero(window->pad_after));
+}
+
+bool bm_passes_values(const struct bm_node *n)
+{
     if (n->op == &bm_op_pool_max)
-        return !bm_any_nonzero(window->pad_before) && !bm_any_nonzero(window->pad_after);
-    return n->op == &bm_op_words || (n->op->traits & BM_MOVES_DATA);
+        return !bm_is_padded(n);
+    return n->n_in == 1 && (n->op->traits & BM_MOVES_DATA || n->op == &bm_op_words);
 }
 
 struct bm_interval bm_word_interval(const struct bm_node *n)
@@ -126,7 +133,7 @@ struct bm_interval bm_word_interval(const struct bm_node *n)
         n = n->in[0];
     }
     int64_t zero = n->type.word.zero;
-    for (int i = 0; i < MAX_LOOK_BACK && keeps_words(n); i++)
+    for (int i = 0; i < MAX_LOOK_BACK && bm_passes_values(n) && n->in[0]->type.word.bits; i++)
         n = n->in[0];
     const struct bm_result *result = bm_result_of(n);
     struct bm_interval range = {bm_word_min(&n->type.word), bm_word_max(&n->type.word)};
