@@ -17,7 +17,7 @@
 #include "train/network.h"
 
 static const float NORM_EPSILON = 1e-5F;
-static const float STEP_WIDTH = 1.5F; /* of a step's gradient, in deviations of its input */
+static const float STEP_WIDTH = 1; /* of a step's gradient, in deviations of its input */
 
 /* What is known about one node of the source. */
 struct mark {

@@ -48,7 +48,7 @@ static int best_batch(const struct bm_graph *single)
 {
     size_t largest = 1;
     BM_FOR_NODES (n, single)
-        if (!n->data)
+        if (!n->data && !(n->n_in == 1 && n->in[0]->data)) /* binarised weights are no samples */
             largest = MAX(largest, bm_type_bytes(&n->type));
     return (int)CLAMP(CACHE_BYTES / largest, 1, MAX_BATCH);
 }
