@@ -27,15 +27,15 @@ EXTRA_DIST += tests/bench/training.py tests/reproduce/reproduce.sh
 reproduce: bmcc$(EXEEXT)
 	@SRCDIR='$(abs_srcdir)' bash $(srcdir)/tests/reproduce/reproduce.sh
 
-# The rows train_* of `make bench`. TORCH_PYTHON is a Python that has PyTorch; without one,
+# The rows train_* of `make bench`. PYTORCH is a Python that has PyTorch; without one,
 # micromamba fetches conda-forge's CPU build into the build folder.
-TORCH_PYTHON = $(abs_builddir)/pytorch/bin/python
+PYTORCH = $(abs_builddir)/pytorch/bin/python
 $(abs_builddir)/pytorch/bin/python:
 	@command -v micromamba >/dev/null || { \
-		echo "install micromamba, or run: make bench TORCH_PYTHON=PATH" >&2; exit 1; }
+		echo "install micromamba, or run: make bench PYTORCH=PATH" >&2; exit 1; }
 	micromamba create -y -q -p $(abs_builddir)/pytorch -c conda-forge pytorch-cpu numpy
 
 .PHONY: bench-training
-bench-training: bmcc$(EXEEXT) $(TORCH_PYTHON)
-	@$(TORCH_PYTHON) $(srcdir)/tests/bench/training.py bmcc$(EXEEXT) $(srcdir)/examples \
+bench-training: bmcc$(EXEEXT) $(PYTORCH)
+	@$(PYTORCH) $(srcdir)/tests/bench/training.py bmcc$(EXEEXT) $(srcdir)/examples \
 		/usr/share/datasets/fashion-mnist "$$MODELS"
