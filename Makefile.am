@@ -61,7 +61,7 @@ sources = \
 	compiler/exec/adapter.h \
 	compiler/exec/compare.c compiler/exec/compare.h \
 	compiler/exec/interpret.c compiler/exec/interpret.h \
-	compiler/exec/memory.c compiler/exec/memory.h \
+	compiler/exec/memory.c compiler/exec/memory.h compiler/exec/noise.h \
 	compiler/exec/program.c compiler/exec/program.h \
 	compiler/frontend/frontend.h \
 	compiler/ir/attr.c compiler/ir/attr.h \

@@ -17,6 +17,9 @@ expect_error 2 "must be one of: c, simd, verilog" "$BMCC" net.bmn -t vhdl
 expect_error 2 "--bm=conv" "$BMCC" net.bmn --bm conv
 expect_error 2 "eval needs samples" "$BMCC" eval net.bmn
 expect_error 2 "--isa needs -t simd" "$BMCC" net.bmn --isa avx2
+expect_error 2 "no neon kernels" "$BMCC" net.bmn -t simd --isa neon
+expect_error 1 "--max-drop needs --bm" "$BMCC" net.bmn --int --max-drop 1 -o out
+expect_error 1 "--input-range needs --int" "$BMCC" net.bmn --input-range 0:1 -o out
 expect_error 2 "--std is '0'" "$BMCC" net.bmn --std 0
 expect_error 2 "--json has no meaning for compiling" "$BMCC" net.bmn --json
 expect_error 2 "must be an identifier, such as a_b" "$BMCC" net.bmn --name 'a b'
@@ -45,6 +48,12 @@ expect_text '"multiplies": 6' report.json
 "$BMCC" report net.bmn --bm=all --no-tune >report.txt
 expect_text "products/branch" report.txt
 
+# A mean has no weights. 3 channels of 2 x 2 means, of 4 values each, are 48 additions.
+echo 'input x: f32[1,3,4,4]; output x - avgpool(2, 2)' >mean.bmn
+"$BMCC" report mean.bmn --int | tr -s ' ' >report.txt
+expect_text " mean " report.txt
+expect_text "total 0 0 48" report.txt
+
 for target in c simd onnx ir; do
     "$BMCC" verify net.bmn -t $target >out.txt
     expect_text PASS out.txt
@@ -62,3 +71,30 @@ chmod +x spoil
 CC=$PWD/spoil expect_error 1 "" "$BMCC" verify net.bmn -t c
 expect_text DIFFERENT stdout.txt
 expect_text FAIL stdout.txt
+
+# Without data, the words reach the negative half of a port, which inputs in 0..1 would not.
+cat >spoil <<'EOF'
+#!/bin/sh
+sed -i '/void net_run_raw/,/^{/s/^{/{ if (input0[0] < 0) return;/' net.c
+exec cc "$@"
+EOF
+CC=$PWD/spoil expect_error 1 "" "$BMCC" verify net.bmn --int --samples 64
+expect_text "net_run against bmcc's model: bit for bit" stdout.txt
+expect_text "net_run_raw against bmcc's model: DIFFERENT" stdout.txt
+
+# The second comparison can fail too, even if all outputs but one are 0. The words are sized for an
+# image with one dim pixel; in the test image it is white, and saturates.
+one_pixel_split() {
+    printf '\0\0\x08\x01\0\0\0\x01\0' >"dim/$1-labels-idx1-ubyte"
+    {
+        printf '\0\0\x08\x03\0\0\0\x01\0\0\0\x64\0\0\0\x64%b' "$2"
+        head -c 9999 /dev/zero
+    } >"dim/$1-images-idx3-ubyte"
+}
+mkdir dim
+one_pixel_split train '\x01'
+one_pixel_split t10k '\xff'
+echo 'input x: f32[1,1,100,100]; output x * 3.0' >sparse.bmn
+expect_error 1 "" "$BMCC" verify sparse.bmn --int --data dim
+expect_text "PAST TOLERANCE" stdout.txt
+expect_text "overflow: in 1 of 1 runs" stdout.txt

@@ -2,7 +2,8 @@
 
 unit_tests += tests/unit/test_core.c tests/unit/test_data.c tests/unit/test_examples.c
 scripts += tests/c_api.sh tests/cli.sh tests/operator_table.sh
-EXTRA_DIST += tests/lib.sh
+scripts += tests/rtl/user_driver.sh
+EXTRA_DIST += tests/lib.sh tests/rtl/user_driver.py
 
 TESTS = $(scripts)
 TEST_EXTENSIONS = .sh

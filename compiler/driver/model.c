@@ -57,8 +57,13 @@ static bool check_rewrite_options(const struct bm_options *o, const struct bm_gr
     if ((m->connection || m->activation || m->input_bits) && !bm_wants_mlutnet(g, r))
         return bm_error(o->ctx, NULL,
                         "--connect, --activation and --input-bits need --mlutnet S or --binary");
-    return !r->no_tune || bm_wants_rewrite(o, g) ||
-           bm_error(o->ctx, NULL, "--no-tune needs --bm, --mlutnet S or --binary");
+    if (bm_wants_rewrite(o, g))
+        return true;
+    if (r->no_tune || o->has_max_drop)
+        return bm_error(o->ctx, NULL, "--%s needs --bm, --mlutnet S or --binary",
+                        r->no_tune ? "no-tune" : "max-drop");
+    return !o->calibration.has_input_range || o->integer || o->command == BM_VERIFY ||
+           bm_error(o->ctx, NULL, "--input-range needs --int, -t verilog or a rewrite");
 }
 
 bool bm_open_model(const struct bm_options *o, struct bm_model *model)

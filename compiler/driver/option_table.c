@@ -1,6 +1,8 @@
 /* Every command and option, and how each value is read. */
 #include "driver/option_table.h"
 
+#include "base/files.h"
+
 const struct bm_command_info bm_commands[BM_COMMANDS] = {
     [BM_COMPILE] = {NULL, "MODEL [-t TARGET] [-o PATH]", "compile; the default target is c",
                     "bmcc net.onnx --bm --data mnist -t verilog -o rtl"},
@@ -74,9 +76,10 @@ static bool read_fraction(struct bm_options *o, const struct bm_option *option, 
            refuse(o, option, text, "above 0 and at most 1");
 }
 
-static bool read_points(struct bm_options *o, const struct bm_option *option, const char *text)
+static bool read_max_drop(struct bm_options *o, const struct bm_option *option, const char *text)
 {
     float *value = field(o, option);
+    o->has_max_drop = true;
     return (scan_real(text, '\0', value) && *value >= 0 && *value <= 100) ||
            refuse(o, option, text, "from 0 to 100");
 }
@@ -115,7 +118,8 @@ static bool read_isa(struct bm_options *o, const struct bm_option *option, const
         names[i - 1] = bm_isas[i].name;
     int choice = choose(o, option, text, names);
     o->isa = &bm_isas[choice + 1];
-    return choice >= 0;
+    return choice >= 0 && (bm_embedded(bm_format(o->ctx, "runtime/isa/%s/vf.h", text)) ||
+                           bm_error(o->ctx, NULL, "this bmcc has no %s kernels: use -t c", text));
 }
 
 /* Reads into an enum whose 0 stands for no choice. */
@@ -269,8 +273,7 @@ const struct bm_option bm_option_table[] = {
      'o'},
     {"name", "NAME", "prefix of files, symbols and modules; default the model's",
      TARGETED | IN(TRAIN), read_text, AT(name)},
-    {"isa", "ISA", "for simd: avx2, avx512 or neon; default this machine's", TARGETED, read_isa,
-     AT(isa)},
+    {"isa", "ISA", "for simd: avx2 or avx512; default this machine's", TARGETED, read_isa, AT(isa)},
     {"int", NULL, "integer arithmetic; Verilog always has it", ALL, read_flag, AT(integer)},
     {"cycles", "N", "for verilog: take a sample every N cycles; default 65536", TARGETED,
      read_count, AT(cycles)},
@@ -307,7 +310,7 @@ const struct bm_option bm_option_table[] = {
      read_binary, AT(rewrite.mlutnet.binary_layers)},
     {"input-bits", "N", "1 or 8, for a binary first layer; default 1, unless that loses", ALL,
      read_input_bits, AT(rewrite.mlutnet.input_bits)},
-    {"max-drop", "P", "accuracy points that a rewrite may cost; default 1", ALL, read_points,
+    {"max-drop", "P", "accuracy points that a rewrite may cost; default 1", ALL, read_max_drop,
      AT(rewrite.max_drop)},
     {"no-tune", NULL, "rewrite without tuning, to see structure and cost", ALL, read_flag,
      AT(rewrite.no_tune)},

@@ -30,7 +30,7 @@ struct bm_options {
     enum bm_target target;
     const struct bm_isa *isa; /* portable unless the target is simd */
     const char *output, *name, *print_after;
-    bool integer, json;
+    bool integer, json, has_max_drop;
     int cycles, samples;
     uint64_t seed;
 

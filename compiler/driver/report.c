@@ -59,11 +59,11 @@ static const char *arithmetic(struct bm_ctx *ctx, const struct bm_node *layer)
 static json_t *layer_row(struct bm_ctx *ctx, const struct bm_node *n, const struct bm_cost *cost)
 {
     g_autofree char *name = g_utf8_make_valid(n->loc.node ? n->loc.node : "", -1);
-    json_t *row =
-        json_pack("{ss ss ss ss}", "name", name, "kind", n->type.rank > 2 ? "conv" : "fc",
-                  "arithmetic", arithmetic(ctx, n), "output", bm_shape_text(ctx, &n->type));
+    const char *kind = bm_mean_weight(n) ? "mean" : n->type.rank > 2 ? "conv" : "fc";
+    json_t *row = json_pack("{ss ss ss ss}", "name", name, "kind", kind, "arithmetic",
+                            arithmetic(ctx, n), "output", bm_shape_text(ctx, &n->type));
     int64_t groups = ((const struct bm_conv *)n->attrs)->groups;
-    if (groups > 1)
+    if (groups > 1 && !bm_mean_weight(n))
         set_count(row, "groups", groups);
     set_count(row, "weights", cost->weights);
     set_count(row, "multiplies", cost->multiplies);

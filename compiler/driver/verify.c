@@ -9,14 +9,17 @@
 #include "driver/commands.h"
 #include "driver/model.h"
 #include "exec/compare.h"
+#include "exec/noise.h"
 #include "ir/print.h"
 #include "ops/integer/integer.h"
 
 enum { DATA_SAMPLES = 1000, SIMULATED_DATA_SAMPLES = 100, RANDOM_RUNS = 16 };
 
 /* How far an integer model may be from the float one: the root mean square of the differences, as
- * a share of the output's largest magnitude. */
+ * a share of the output's largest magnitude. An output that is nearly all zeros, such as a wide
+ * softmax, meets that however wrong it is, so there is a limit on the share of its own RMS too. */
 #define INTEGER_TOLERANCE 0.02
+#define RELATIVE_TOLERANCE 0.25
 
 struct check {
     const struct bm_options *o;
@@ -93,11 +96,30 @@ static void **input_words(const struct check *c)
     return bm_interpret(g->ctx, g, &bm_isas[BM_ISA_PORTABLE], c->own.count, c->own.inputs).outputs;
 }
 
+/* Random inputs reach only a corner of a wide port, so every other run's words become noise: over
+ * the port's whole range, then a half, a quarter and an eighth of it. */
+static void **with_noise(const struct check *c, void **words)
+{
+    struct bm_random random = {~c->o->seed};
+    for (int i = 0; i < c->raw->n_inputs; i++) {
+        const struct bm_type *type = &c->raw->inputs[i]->type;
+        for (int run = 1; run < c->own.count; run += 2)
+            bm_fill_noise(&random, type, run / 2 % 4,
+                          (char *)words[i] + (size_t)run * bm_type_bytes(type));
+    }
+    return words;
+}
+
+/* With words, one float rounding can move one by a step, which is no fault of the output. */
+static bool is_close(const struct check *c, struct bm_difference d)
+{
+    return c->has_words ? d.rms <= INTEGER_TOLERANCE && d.relative_rms <= RELATIVE_TOLERANCE
+                        : d.distant_runs == 0;
+}
+
 static void judge(struct check *c, const char *what, struct bm_difference d, bool exact)
 {
-    /* One float rounding can move a word by a step, which is no fault of the output. */
-    bool close = c->has_words ? d.rms <= INTEGER_TOLERANCE : d.distant_runs == 0;
-    bool passed = exact ? d.unequal_runs == 0 : close;
+    bool passed = exact ? d.unequal_runs == 0 : is_close(c, d);
     printf("%s against bmcc's model: ", what);
     if (d.unequal_runs == 0)
         printf("bit for bit\n");
@@ -178,7 +200,7 @@ static void check_against_given(struct check *c)
     struct bm_runs given =
         bm_interpret(c->o->ctx, model->given, bm_host_isa(), c->own.count, c->own.inputs);
     struct bm_difference d = bm_compare(model->given, &given, &c->own);
-    bool close = c->has_words ? d.rms <= INTEGER_TOLERANCE : d.distant_runs == 0;
+    bool close = is_close(c, d);
     printf("bmcc's model against the model as given: ");
     if (d.unequal_runs == 0)
         printf("bit for bit");
@@ -214,7 +236,8 @@ bool bm_command_verify(const struct bm_options *o)
     void **inputs = o->data ? data_inputs(&c, &runs) : random_inputs(&c, &runs);
     c.own = bm_interpret(o->ctx, model.graph, plain, runs, inputs);
     if (c.raw)
-        c.own_raw = bm_interpret(o->ctx, c.raw, plain, runs, input_words(&c));
+        c.own_raw = bm_interpret(o->ctx, c.raw, plain, runs,
+                                 o->data ? input_words(&c) : with_noise(&c, input_words(&c)));
     bool ran = o->target == BM_TARGET_VERILOG ? check_verilog(&c)
                : o->target <= BM_TARGET_SIMD  ? check_c(&c)
                                               : check_round_trip(&c);

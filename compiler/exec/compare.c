@@ -70,11 +70,15 @@ static void measure(const struct pair *p, int runs, struct bm_difference *d)
     int64_t count = runs * bm_type_count(p->type);
     double unit = largest_magnitude(p, 0, count);
     double squares = 0;
+    double signal = 0;
     for (int64_t i = 0; i < count; i++) {
         double share = distance(p, i) / (unit > 0 ? unit : 1);
         d->largest = MAX(d->largest, share);
         squares += share * share;
+        double value = bm_load_real(p->expected, p->type->dtype, i);
+        signal += unit > 0 && isfinite(value) ? value / unit * (value / unit) : 0;
     }
+    d->relative_rms = MAX(d->relative_rms, signal > 0 ? sqrt(squares / signal) : 0);
     d->rms = MAX(d->rms, sqrt(squares / (double)MAX(count, 1)));
 }
 

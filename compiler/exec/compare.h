@@ -9,6 +9,7 @@ struct bm_difference {
     int unequal_runs; /* with any bit different */
     int distant_runs; /* with a float past tolerance, or any other element different */
     double largest, rms;
+    double relative_rms;  /* as a share of the expected values' own root mean square */
     int rows, same_class; /* rows of the first output, and those whose largest is in one place */
 };
 

@@ -2,6 +2,34 @@
 #include "ops/cost.h"
 
 #include "ops/integer/binary.h"
+#include "ops/integer/result.h"
+
+static bool holds_only(const struct bm_node *constant, int64_t value)
+{
+    for (int64_t i = 0, count = bm_type_count(&constant->type); i < count; i++)
+        if (bm_load_int(constant->data, constant->type.dtype, i) != value)
+            return false;
+    return true;
+}
+
+int64_t bm_mean_weight(const struct bm_node *layer)
+{
+    if (layer->op != &bm_op_qconv)
+        return 0;
+    const struct bm_node *weight = layer->in[BM_QCONV_WEIGHT];
+    int64_t groups = ((const struct bm_conv *)layer->attrs)->groups;
+    if (groups != bm_last_dim(layer) || groups != bm_last_dim(layer->in[0]) ||
+        bm_type_count(&weight->type) == 0 || !holds_only(layer->in[BM_QCONV_BIAS], 0))
+        return 0;
+    int64_t first = bm_load_int(weight->data, weight->type.dtype, 0);
+    return first > 0 && holds_only(weight, first) ? first : 0;
+}
+
+bool bm_only_adds(const struct bm_node *layer)
+{
+    int64_t weight = bm_mean_weight(layer);
+    return weight && !(weight & (weight - 1)) && holds_only(layer->in[BM_QCONV_MULTIPLIER], 1);
+}
 
 struct bm_cost bm_layer_cost(const struct bm_node *layer)
 {
@@ -9,6 +37,9 @@ struct bm_cost bm_layer_cost(const struct bm_node *layer)
     int64_t positions = bm_type_span(&layer->type, 0, layer->type.rank - 1);
     int64_t weights = filters * bm_fan_in(layer);
     int64_t products = positions * weights;
+    if (bm_mean_weight(layer))
+        return (struct bm_cost){.multiplies = bm_only_adds(layer) ? 0 : positions * filters,
+                                .additions = products};
     if (bm_is_binary(layer))
         return (struct bm_cost){products, weights, .additions = products};
     if (layer->op != &bm_op_bmconv)

@@ -13,4 +13,11 @@ struct bm_cost {
 
 struct bm_cost bm_layer_cost(const struct bm_node *layer);
 
+/* Mean pooling, once quantised, is a qconv with a filter for each channel, no bias, and one weight
+ * throughout. This is that weight, or 0 for any other node. */
+int64_t bm_mean_weight(const struct bm_node *layer);
+
+/* Whether it is such a mean, and a shift is all that scales its sums. */
+bool bm_only_adds(const struct bm_node *layer);
+
 #endif

@@ -24,7 +24,8 @@ static struct bm_fused_conv attrs_of(struct bm_graph *g, const struct bm_node *l
     if (layer->op == &bm_op_fconv_fused)
         return *(const struct bm_fused_conv *)layer->attrs;
     struct bm_ints ones = bm_ints_filled(g->ctx, layer->type.rank - 2, 1);
-    return (struct bm_fused_conv){*(const struct bm_conv *)layer->attrs, -INFINITY, INFINITY, ones, ones};
+    return (struct bm_fused_conv){*(const struct bm_conv *)layer->attrs, -INFINITY, INFINITY, ones,
+                                  ones};
 }
 
 /* Replaces n with `layer` under new attributes. The layer keeps its name. */
@@ -42,7 +43,8 @@ static bool refit(struct bm_graph *g, struct bm_node *n, struct bm_node *layer,
     return true;
 }
 
-static bool fuse_clip(struct bm_graph *g, struct bm_node *n, struct bm_node *layer, float min, float max)
+static bool fuse_clip(struct bm_graph *g, struct bm_node *n, struct bm_node *layer, float min,
+                      float max)
 {
     struct bm_fused_conv attrs = attrs_of(g, layer);
     attrs.min = CLAMP(attrs.min, min, max);
@@ -92,7 +94,8 @@ static bool fuse(struct bm_graph *g, struct bm_node *n, int side)
     struct bm_node *other = n->in[1 - side];
     if (n->op == &bm_op_add)
         return fuse_sum(g, n, layer, other);
-    if ((n->op != &bm_op_min && n->op != &bm_op_max) || !other->data || bm_type_count(&other->type) != 1)
+    if ((n->op != &bm_op_min && n->op != &bm_op_max) || !other->data ||
+        bm_type_count(&other->type) != 1)
         return false;
     float bound = *(const float *)other->data;
     return isfinite(bound) && (n->op == &bm_op_max ? fuse_clip(g, n, layer, bound, INFINITY)
@@ -108,7 +111,8 @@ static bool fuse_either(struct bm_graph *g, struct bm_node *n)
 }
 
 /* How many pixels of a row of y to take as one, in a layer or its weight's gradient. */
-static int64_t best_widening(const struct bm_isa *isa, const struct bm_node *n, const struct bm_type *y)
+static int64_t best_widening(const struct bm_isa *isa, const struct bm_node *n,
+                             const struct bm_type *y)
 {
     const struct bm_conv *conv = n->attrs;
     int axis = conv->window.kernel.n - 1;
@@ -220,7 +224,7 @@ static bool run(struct bm_graph *g)
 }
 
 const struct bm_pass bm_pass_fuse_float = {
-    .name = "fuse-float",
+    .name = "fuse_float",
     .doc = "Folds sums, clipping and max pooling into float layers, and widens narrow ones.",
     .run = run,
 };

@@ -64,7 +64,7 @@ static bool fuse(struct bm_graph *g, struct bm_node *n)
 }
 
 const struct bm_pass bm_pass_fuse_integer = {
-    .name = "fuse-integer",
+    .name = "fuse_integer",
     .doc = "Puts BM layers and their pooling on planes of bytes, and keeps them there.",
     .visit = fuse,
 };

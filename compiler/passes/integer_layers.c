@@ -192,7 +192,7 @@ static bool integer_layers(struct bm_graph *g)
 }
 
 const struct bm_pass bm_pass_integer_layers = {
-    .name = "integer-layers",
+    .name = "integer_layers",
     .doc = "Runs the layers, sums and pools of a quantised model in integers, with its own scales.",
     .run = integer_layers,
 };
