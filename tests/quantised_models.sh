@@ -17,3 +17,11 @@ for model in models/*; do
     "$BMCC" "$model/model.onnx" -t ir >ir.txt
     if grep -E '= (fconv|matmul)\(' ir.txt; then fail "$model keeps a float layer"; fi
 done
+
+# Signs take one bit where they cannot be 0, and every layer between them is binary.
+for model in models/sign_* models/qonnx_1_bit; do
+    "$BMCC" report "$model/model.onnx" >report.txt
+    if grep -E ' (conv|fc) ' report.txt | grep -v XNOR; then fail "$model has other layers"; fi
+done
+"$BMCC" models/sign_never_0/model.onnx -t ir >ir.txt
+[[ $(grep -c 'word(bits=1,.* = qconv(' ir.txt) == 3 ]] || fail "signs are wide: $(cat ir.txt)"

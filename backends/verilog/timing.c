@@ -17,6 +17,7 @@ struct state {
     int64_t place;     /* in `takes` or the turns, or the round */
     int64_t steps;     /* done in this round, or gathered */
     int64_t fill;
+    bool holds_bank; /* whose window is done */
     int64_t position[BM_MAX_RANK];
 };
 
@@ -39,15 +40,17 @@ static bool step_buffered(const struct bm_instance *instance, struct state *s, b
 {
     const struct bm_rhythm *r = &instance->rhythm;
     bool steps = advance && s->fill >= r->span;
-    int64_t room = r->is_banked ? 2 * r->span : INT64_C(1) << r->address_bits;
+    int64_t room = r->is_banked ? (2 - s->holds_bank) * r->span : INT64_C(1) << r->address_bits;
     in->ready = s->fill + instance->in->words <= room;
     s->fill += in->valid && in->ready ? instance->in->words : 0;
+    s->holds_bank &= !advance;
     if (!steps || ++s->steps < r->round_steps[s->place])
         return false;
     s->steps = 0;
     if (++s->place == r->n_rounds) {
         s->place = 0;
         move_window(r, s);
+        s->holds_bank = r->is_banked;
     }
     return true;
 }

@@ -46,6 +46,12 @@ bm_row lenet5
 for model in "$SRCDIR"/examples/models/*.onnx; do
     row "$(basename "$model" .onnx)" "$model"
 done
+# The binary MLUTNet, whose speed does not depend on its weights, against the float network.
+if wanted mlp_binary; then
+    ./bmcc "$SRCDIR/examples/mlp.bmn" -t onnx -o $cache/mlp.onnx >&2
+    ./bmcc "$SRCDIR/examples/mlp.bmn" --mlutnet 2 --binary -t onnx -o $cache/mlp_binary.onnx >&2
+    row mlp_binary $cache/mlp_binary.onnx $cache/mlp.onnx
+fi
 for source in "$SRCDIR"/examples/*.bmn; do
     name=$(basename "$source")
     wanted "$name" || continue

@@ -218,6 +218,29 @@ def qonnx_network(bits):
     save(f"qonnx_{bits}_bit", g.model(), g.feeds, (y @ w).astype(np.float32))
 
 
+def signs(*shape):
+    return np.where(rng.random(shape) < 0.5, -1, 1).astype(np.float32)
+
+
+def sign_network(name, pads, means):
+    """Sums that just equal a whole mean have the sign 0, and so have some inputs."""
+    g = Graph(x=np.rint(normal(8, 4, 6, 6)))
+
+    def normalised_sign(x, channels):
+        gain = signs(channels) * np.exp2(rng.integers(-2, 3, channels)).astype(np.float32)
+        mean = rng.choice(means, channels).astype(np.float32)
+        zeros, ones = np.zeros(channels, np.float32), np.ones(channels, np.float32)
+        return g("Sign", g("BatchNormalization", x, gain, zeros, mean, ones, epsilon=0.0))
+
+    y = g("Conv", g("Sign", "x"), g("Sign", normal(8, 4, 3, 3)), pads=[1] * 4)
+    y = g("MaxPool", normalised_sign(y, 8), kernel_shape=[2, 2], strides=[2, 2])
+    y = normalised_sign(g("Conv", y, signs(6, 4, 2, 2), pads=pads, group=2), 6)
+    inputs = 6 * (2 + pads[0] + pads[2]) ** 2
+    y = normalised_sign(g("MatMul", g("Flatten", y), signs(inputs, 20)), 20)
+    g("MatMul", y, signs(20, 5))
+    save(name, g.model(), g.feeds)
+
+
 logging.disable(logging.WARNING)
 ort.set_default_logger_severity(3)
 FOLDER.mkdir()
@@ -228,3 +251,6 @@ blocks()
 qonnx_roundings()
 for width in 1, 2, 3:
     qonnx_network(width)
+sign_network("sign_whole", [1] * 4, [-2, 0, 1])
+sign_network("sign_mixed", [0] * 4, [-2, 0.5, 1.25])
+sign_network("sign_never_0", [0] * 4, [-2.5, 0.5, 1.25])

@@ -1,5 +1,7 @@
 // A buffer for windows of SPAN words that lie end to end. It works as bm_window does, but on RAMs
-// with a single port: one bank is read while the other fills. Takes one word per cycle.
+// with a single port and no read enable: one bank is read while the other fills. Without `advance`
+// the same words are read again, so a bank is freed only by the `advance` after its `done`. Takes one
+// word per cycle.
 module bm_banks #(
     parameter BITS = 8,
     parameter ADDRESS_BITS = 1,  // within a bank
@@ -12,7 +14,7 @@ module bm_banks #(
     output wire                          s_ready,
     output wire                          present,
     input  wire                          done,
-    input  wire                          read,
+    input  wire                          advance,
     input  wire [PORTS*ADDRESS_BITS-1:0] offsets,
     output wire [PORTS*BITS-1:0]         words
 );
@@ -21,7 +23,9 @@ module bm_banks #(
     reg [ADDRESS_BITS-1:0] end_q;
     reg [1:0] full_q;
     reg writing_q, reading_q, was_read_q;  // each is a bank
+    reg [PORTS*ADDRESS_BITS-1:0] offsets_q;
 
+    wire [PORTS*ADDRESS_BITS-1:0] offsets_d = advance ? offsets : offsets_q;
     wire write = s_valid && s_ready;
     wire fills = write && end_q == LAST[ADDRESS_BITS-1:0];
 
@@ -31,11 +35,13 @@ module bm_banks #(
     always @(posedge clk) begin
         if (write) end_q <= fills ? {ADDRESS_BITS{1'b0}} : end_q + 1'b1;
         if (fills) {full_q[writing_q], writing_q} <= {1'b1, !writing_q};
-        if (done) {full_q[reading_q], reading_q} <= {1'b0, !reading_q};
-        if (read) was_read_q <= reading_q;
+        if (done) reading_q <= !reading_q;
+        if (advance) was_read_q <= reading_q;
+        if (advance && was_read_q != reading_q) full_q[was_read_q] <= 1'b0;
+        offsets_q <= offsets_d;
         if (rst) begin
             end_q <= {ADDRESS_BITS{1'b0}};
-            {full_q, writing_q, reading_q} <= 4'b0;
+            {full_q, writing_q, reading_q, was_read_q} <= 5'b0;
         end
     end
 
@@ -52,11 +58,11 @@ module bm_banks #(
                 reg [BITS-1:0] word_q;
 
                 wire [ADDRESS_BITS-1:0] address =
-                    full_q[b] ? offsets[p*ADDRESS_BITS+:ADDRESS_BITS] : end_q;
+                    full_q[b] ? offsets_d[p*ADDRESS_BITS+:ADDRESS_BITS] : end_q;
 
                 always @(posedge clk) begin
                     if (write && writing_q == (b != 0)) ram[address] <= s_data;
-                    else if (read) word_q <= ram[address];
+                    word_q <= ram[address];
                 end
                 assign both[b] = word_q;
             end

@@ -53,7 +53,7 @@ module bm_scan #(
 
             bm_banks #(.BITS(BITS), .ADDRESS_BITS(ADDRESS_BITS), .SPAN(SPAN), .PORTS(PORTS)) banks (
                 .clk(clk), .rst(rst), .s_data(s_data), .s_valid(s_valid), .s_ready(s_ready),
-                .present(present), .done(done), .read(step), .offsets(offsets), .words(words)
+                .present(present), .done(done), .advance(advance), .offsets(offsets), .words(words)
             );
         end else begin : ring
             bm_window #(

@@ -47,5 +47,5 @@ embedded += \
 	runtime/kernels/branch_list.h \
 	runtime/kernels/word_vector.h
 unit_tests += tests/unit/test_integer.c
-scripts += tests/quantised_models.sh tests/quantised_shared.sh
+scripts += tests/binary_layers.sh tests/quantised_models.sh tests/quantised_shared.sh
 EXTRA_DIST += tests/quantised/make_models.py
