@@ -10,6 +10,7 @@ sources += \
 	compiler/train/measures.c compiler/train/measures.h \
 	compiler/train/network.c compiler/train/network.h \
 	compiler/train/progress.c compiler/train/progress.h \
+	compiler/train/quick_conv.c compiler/train/quick_conv.h \
 	compiler/train/recipe.c compiler/train/recipe.h \
 	compiler/train/step.c compiler/train/step.h \
 	compiler/train/train.c compiler/train/train.h \

@@ -5,6 +5,7 @@
 #include "ops/math/math.h"
 #include "ops/move/move.h"
 #include "ops/train/binarise.h"
+#include "train/quick_conv.h"
 
 enum { NORM_SCALE = 1, NORM_BIAS, NORM_MEAN, NORM_VARIANCE };
 
@@ -180,6 +181,12 @@ struct bm_node *bm_network_copy(struct bm_network *net, const struct bm_weights 
         struct bm_binding mask = {BM_MASK, .from = a->ratio};
         return bm_binary(g, &bm_op_mul, in[0], bind_input(net, n->type, mask));
     }
+    if (net->training && n->op == &bm_op_fconv)
+        return bm_quick_conv(g, n, in);
+    /* A maximum commutes with relu, whose gradient then has fewer values to gate. */
+    if (net->training && n->op == &bm_op_pool_max && n->in[0]->uses == 1 && in[0] &&
+        in[0]->op == &bm_op_relu)
+        return bm_unary(g, &bm_op_relu, bm_add_like(g, n, in[0]->in));
     return bm_add_like(g, n, in);
 }
 
