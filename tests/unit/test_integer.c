@@ -411,18 +411,21 @@ TEST(binary_layers_fold_batch_norm_either_way)
 
 TEST(thresholds_are_where_they_were_asked_for)
 {
-    static const float places[] = {0.5F, 0.25F, 127.5F, -1, 0};
-    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-        float at_place = places[i];
-        float below = at_place == 0 ? -1e-30F : nextafterf(at_place, -INFINITY);
-        const float x[] = {below, at_place, -1e30F, 1e30F};
+    for (int step = -64; step < 256; step++) {
+        float place = (float)step / 255;
+        struct bm_word word;
+        float below = place == 0 ? -1e-30F : nextafterf(place, -INFINITY);
+        if (!bm_threshold_word(place, &word))
+            below -= 0x1p-21F * fabsf(place);
+        const float x[] = {below, place, -1e30F, 1e30F};
         start_trial(0);
         trial.inputs[0] = x;
-        struct value y = new_value(
-            bm_threshold(trial.g, bm_add_input(trial.g, "x", BM_TYPE(BM_F32, 4)), at_place));
+        struct value y =
+            new_value(bm_threshold(trial.g, bm_add_input(trial.g, "x", BM_TYPE(BM_F32, 4)), place));
         y.words[1] = y.words[3] = 1;
-        check(y, (int)i);
+        check(y, step);
     }
+    CU_ASSERT(bm_threshold_word(0.5F, &(struct bm_word){0}));
 }
 
 TEST(qconv_follows_its_definition)

@@ -53,17 +53,27 @@ static bool passes(const struct bm_word *word, float x)
     return rintf(x * (1 / word->scale)) + (float)word->zero >= 1;
 }
 
-bool bm_threshold_word(float at, struct bm_word *word)
+/* Tries the scales round 2 |at| for one that passes `at` but not `below`. */
+static bool find_scale(float at, float below, struct bm_word *word)
 {
-    const struct bm_word nearest = {1, false, CLAMP(2 * fabsf(at), FLT_MIN, FLT_MAX), at <= 0};
-    *word = nearest;
+    *word = (struct bm_word){1, false, CLAMP(2 * fabsf(at), FLT_MIN, FLT_MAX), at <= 0};
     for (int i = 0; i < SCALES_TRIED && word->scale > FLT_MIN; i++)
         word->scale = nextafterf(word->scale, 0);
-    for (int i = 0; i < 2 * SCALES_TRIED; i++, word->scale = nextafterf(word->scale, FLT_MAX))
-        if (passes(word, at) && !passes(word, at == 0 ? -FLT_MIN : nextafterf(at, -INFINITY)))
+    for (int i = 0; i < 2 * SCALES_TRIED; i++) {
+        if (passes(word, at) && !passes(word, below))
             return true;
-    *word = nearest;
+        word->scale = nextafterf(word->scale, FLT_MAX);
+    }
     return false;
+}
+
+bool bm_threshold_word(float at, struct bm_word *word)
+{
+    float below = at == 0 ? -FLT_MIN : nextafterf(at, -INFINITY);
+    bool is_exact = find_scale(at, below, word);
+    for (int i = 0; i < SCALES_TRIED && !find_scale(at, below, word); i++)
+        below = nextafterf(below, -INFINITY);
+    return is_exact;
 }
 
 struct bm_node *bm_threshold(struct bm_graph *g, struct bm_node *x, float at)

@@ -55,7 +55,7 @@ int64_t bm_positive_weights(const struct bm_node *layer, int64_t f);
 struct bm_node *bm_pad_channels(struct bm_graph *g, struct bm_node *x, int64_t channels);
 
 /* The steps x >= at, of an f32 tensor. It is a quantize, so on an input it makes a 1-bit port. The
- * boundary may lie one float from `at`. */
+ * boundary may lie a few floats below `at`. */
 struct bm_node *bm_threshold(struct bm_graph *g, struct bm_node *x, float at);
 
 /* The format of that quantize. False if its boundary is not just at `at`. */
