@@ -8,7 +8,8 @@ sources += \
 ops += compiler/ops/train/binarise.c
 kernels += runtime/kernels/binarise.h
 unit_tests += tests/unit/test_mlutnet.c
-EXTRA_DIST += docs/mlutnet.md
+scripts += tests/mlutnet.sh
+EXTRA_DIST += docs/mlutnet.md examples/cifar.bmn tests/fashion_lib.sh tests/reproduce/mlutnet.rows
 
 sources += \
 	compiler/rewrite/bm.c compiler/rewrite/bm.h \

@@ -4,12 +4,13 @@
 #include "ops/integer/binary.h"
 #include "passes/pipeline.h"
 #include "passes/rebatch.h"
-#include "train/predict.h"
+#include "train/measures.h"
 #include "train/trainer.h"
 #include "train/validation.h"
 
-enum { TRIAL_SAMPLES = 30000, TUNING_SAMPLES = 400000, MIN_EPOCHS = 3, MAX_EPOCHS = 50 };
+enum { TRIAL_SAMPLES = 30000, TUNING_SAMPLES = 300000, MIN_EPOCHS = 3, MAX_EPOCHS = 50 };
 static const float TUNING_RATE = 0.03F; /* as a share of a tensor's size */
+static const float BINARY_RATE = 0.012F;
 
 /* A stranger's weights can be of any size, so each tensor moves in proportion to its own; a bias,
  * which may be 0, at least as fast as the weights before it. */
@@ -23,15 +24,6 @@ static void set_rates(const struct bm_weights *weights)
     }
 }
 
-static struct bm_node **copy_nodes(struct bm_network *net, const struct bm_weights *weights)
-{
-    struct bm_node **made = bm_network_inputs(net, weights->source);
-    BM_FOR_NODES (n, weights->source)
-        if (!made[n->id])
-            made[n->id] = bm_network_copy(net, weights, n, made);
-    return made;
-}
-
 struct bm_graph *bm_mlutnet_tune(const struct bm_mlutnet_plan *plan,
                                  const struct bm_rewrite_options *options,
                                  const struct bm_lessons *lessons)
@@ -43,7 +35,7 @@ struct bm_graph *bm_mlutnet_tune(const struct bm_mlutnet_plan *plan,
     int64_t samples = lessons->samples->count;
     int64_t usual = CLAMP(TUNING_SAMPLES, MIN_EPOCHS * samples, MAX_EPOCHS * samples);
     struct bm_recipe recipe = {.seed = options->seed};
-    bm_recipe_set_batch(&recipe, 0);
+    bm_recipe_fit_batch(&recipe, options->training.batch, g);
     recipe.learning_rate = bm_recipe_scaled_rate(&recipe, TUNING_RATE);
     recipe.steps =
         bm_recipe_steps_for(&recipe, options->epochs ? options->epochs * samples : usual);
@@ -56,10 +48,26 @@ struct bm_graph *bm_mlutnet_tune(const struct bm_mlutnet_plan *plan,
     set_rates(&weights);
     struct bm_trainer trainer = bm_trainer_new(ctx, &recipe, lessons, "tuning");
     struct bm_network net = bm_network_new(ctx, g, true);
-    if (!bm_trainer_run(&trainer, &net, copy_nodes(&net, &weights)[logits->id], recipe.steps))
+    if (!bm_trainer_run(&trainer, &net, bm_network_copy_all(&net, &weights)[logits->id],
+                        recipe.steps))
         return NULL;
-    net = bm_network_new(ctx, g, false);
-    return bm_network_finish(&net, g, copy_nodes(&net, &weights));
+    return bm_weights_freeze(ctx, &weights);
+}
+
+/* Signs flip only when their weights cross 0, so a binary network needs larger steps than others.
+ */
+static struct bm_graph *train_shaped(struct bm_ctx *ctx, const struct bm_mlutnet_plan *plan,
+                                     struct bm_train_options options)
+{
+    struct bm_graph *g = bm_mlutnet_shape(ctx, plan);
+    if (!g)
+        return NULL;
+    struct bm_recipe recipe = {0};
+    bm_recipe_fit_batch(&recipe, options.batch, g);
+    for (int i = 0; i < plan->n_layers; i++)
+        if (plan->layers[i].binary && options.learning_rate == 0 && options.optimiser <= BM_ADAM)
+            options.learning_rate = bm_recipe_scaled_rate(&recipe, BINARY_RATE);
+    return bm_train(g, &options);
 }
 
 /* The validation accuracy after a short training. False after an error. */
@@ -67,8 +75,7 @@ static bool try_briefly(const struct bm_mlutnet_plan *plan, const struct bm_trai
                         double *percent)
 {
     struct bm_ctx *scratch = bm_ctx_new();
-    struct bm_graph *g = bm_mlutnet_shape(scratch, plan);
-    g = g ? bm_train(g, brief) : NULL;
+    struct bm_graph *g = train_shaped(scratch, plan, *brief);
     bool ok = g && bm_simplify(g) && bm_accuracy(scratch, g, brief->val, percent);
     bm_ctx_close(scratch, plan->source->ctx);
     return ok;
@@ -83,12 +90,12 @@ static bool choose_input_bits(struct bm_mlutnet_plan *plan,
     struct bm_split split;
     if (!bm_split_for_training(bm_graph_clone(ctx, plan->source), train, &split))
         return false;
-    if (split.choose.count == 0)
+    if (split.choose.count == 0 || !bm_scores_by_label(plan->source, &split.choose, train->loss))
         return true;
     struct bm_samples shuffled = bm_samples_shuffled(ctx, &split.train, train->seed);
     struct bm_dataset few = {.train = bm_samples_slice(&shuffled, 0, TRIAL_SAMPLES)};
     struct bm_train_options brief = {
-        .epochs = 1, .data = &few, .val = &split.choose, .seed = train->seed};
+        .epochs = 1, .loss = train->loss, .data = &few, .val = &split.choose, .seed = train->seed};
     struct bm_mlutnet_plan wide = *plan;
     wide.input_bits = 8;
     double one = 0, eight = 0;
@@ -107,8 +114,7 @@ struct bm_graph *bm_mlutnet_train(struct bm_mlutnet_plan *plan,
 {
     if (bm_mlutnet_may_widen_input(plan) && !choose_input_bits(plan, options))
         return NULL;
-    struct bm_graph *g = bm_mlutnet_shape(plan->source->ctx, plan);
-    return g ? bm_train(g, options->train) : NULL;
+    return train_shaped(plan->source->ctx, plan, *options->train);
 }
 
 /* Layers that came with groups, such as depthwise ones, are not split. */
