@@ -22,13 +22,43 @@ rewrite() {
 }
 
 # Tuning brings the accuracy back, and the figure is that of the file.
-rewrite --bm --data data --epochs 4 --max-drop 5
+rewrite --bm --keep 0.3 --data data --epochs 4 --max-drop 5
 at_least 'accuracy after:' 72 bm.txt
 at_least 'of the products, at' 8 bm.txt
 expect_text "chosen on 400 samples: the model's validation split" bm.txt
 expect_text 'fc1    ordinary' bm.txt
 "$BMCC" eval bm.onnx --data data >eval.txt
 expect_text "accuracy after: $(sed -n 's/^accuracy: //p' eval.txt)" bm.txt
+
+# A limit that leaves room buys a cheaper model.
+cp bm.onnx roomy.onnx
+rewrite --bm --data data --epochs 4 --max-drop 15
+expect_text ': taken' progress.txt
+at_least 'accuracy after:' 62 bm.txt
+(($(wc -c <bm.onnx) < $(wc -c <roomy.onnx))) || fail 'the model did not shrink'
+
+# The paper's two methods. A network that was never trained can only start from scratch.
+rewrite --bm=conv --bm-method layerwise --branches 1 --keep 1 --data data --epochs 4 --max-drop 15
+at_least 'accuracy after:' 65 bm.txt
+"$BMCC" net.bmn --bm=conv --data data --epochs 4 -t onnx -o new.onnx &>bm.txt
+at_least 'accuracy after:' 65 bm.txt
+expect_error 1 'starts from a trained network' "$BMCC" net.bmn --bm --bm-method layerwise --data data -t ir
+
+# Every kind of conv is tuned; the one after the transposed conv has signed inputs.
+cat >kinds.bmn <<'END'
+input image: f32[1, 1, 28, 28]
+planes = image - conv(8, 4, stride=4, name="strided") - relu
+    - conv(8, 3, groups=8, name="depthwise") - relu
+    - deconv(8, 2, stride=2, name="transposed")
+    - conv(8, 2, stride=2, groups=2, name="grouped") - relu
+output reshape(planes, shape=[1, 8, 25]) - conv(8, 3, name="line") - relu - fc(10)
+END
+"$BMCC" train kinds.bmn --bm=all --data data --epochs 5 --max-drop 10 -o kinds.onnx >bm.txt 2>progress.txt
+for kind in strided depthwise transposed grouped line; do
+    grep -q "^$kind  *BM" bm.txt || fail "$kind was not rewritten: $(cat bm.txt)"
+done
+grep -q '^grouped .* of weight and of input' bm.txt || fail "$(cat bm.txt)"
+at_least 'accuracy after:' 60 bm.txt
 
 rewrite --bm=all --no-tune --branches 1 --keep 0.5
 [[ $(grep -c 'BM, 1 branch per sign' bm.txt) == 3 ]] || fail "$(cat bm.txt)"

@@ -52,8 +52,10 @@ static bool check_rewrite_options(const struct bm_options *o, const struct bm_gr
 {
     const struct bm_rewrite_options *r = &o->rewrite;
     const struct bm_mlutnet_options *m = &r->mlutnet;
-    if ((r->branches || r->keep > 0) && !bm_wants_bm(g, r))
-        return bm_error(o->ctx, NULL, "--branches and --keep need --bm");
+    if ((r->branches || r->keep > 0 || r->method) && !bm_wants_bm(g, r))
+        return bm_error(o->ctx, NULL, "--bm-method, --branches and --keep need --bm");
+    if (r->method && r->no_tune)
+        return bm_error(o->ctx, NULL, "--bm-method says how to tune, and --no-tune not to");
     if ((m->connection || m->activation || m->input_bits) && !bm_wants_mlutnet(g, r))
         return bm_error(o->ctx, NULL,
                         "--connect, --activation and --input-bits need --mlutnet S or --binary");
@@ -112,6 +114,7 @@ bool bm_rewrite_model(const struct bm_options *o, struct bm_model *model,
 {
     struct bm_rewrite_options options = o->rewrite;
     options.train = train;
+    options.spends_drop = o->has_max_drop;
     options.no_tune |= !o->data && g_tree_lookup(model->graph->metadata, BM_META_UNTRAINED);
     if (!o->data && !options.no_tune) {
         bm_error(o->ctx, BM_IN_FILE(o->model),

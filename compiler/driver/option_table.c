@@ -172,6 +172,14 @@ static bool read_augment(struct bm_options *o, const struct bm_option *option, c
                   "shift and the others at most 1");
 }
 
+static bool read_method(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    int choice =
+        choose(o, option, text, (const char *const[]){"anneal", "layerwise", "scratch", NULL});
+    o->rewrite.method = (enum bm_method)(BM_ANNEALED + choice);
+    return choice >= 0;
+}
+
 static bool read_bm(struct bm_options *o, const struct bm_option *option, const char *text)
 {
     o->rewrite.bm = true;
@@ -295,6 +303,8 @@ const struct bm_option bm_option_table[] = {
 
     {"bm", "[=LAYERS]", "rewrite to BM form: conv, all or names; bare, bmcc chooses", ALL, read_bm,
      AT(rewrite.layers)},
+    {"bm-method", "METHOD", "anneal, the default; or the paper's layerwise or scratch", ALL,
+     read_method, AT(rewrite.method)},
     {"branches", "K", "at most K branches for each sign; 1 is the paper's neuron", ALL, read_count,
      AT(rewrite.branches)},
     {"keep", "F", "keep this share of a BM layer's weights", ALL, read_fraction, AT(rewrite.keep)},

@@ -11,6 +11,7 @@
 #include <inttypes.h>
 
 #include "ops/integer/binary.h"
+#include "ops/layer/conv.h"
 #include "ops/move/move.h"
 #include "passes/axes.h"
 
@@ -244,7 +245,7 @@ static struct twin rebatch_node(const struct rebatch *r, const struct bm_node *n
         return rebatch_transpose(r, n);
     if (n->op == &bm_op_gather)
         return rebatch_gather(r, n);
-    bool slides = n->op->traits & (BM_LAYER | BM_WINDOWED);
+    bool slides = n->op->traits & (BM_LAYER | BM_WINDOWED) || n->op == &bm_op_fconv_transposed;
     int count = n->op == &bm_op_matmul ? 2 : slides || is_along_last(n) ? 1 : bm_aligned_inputs(n);
     if (count == 0)
         return refuse(r, bm_format(r->g->ctx, "%s is built for a fixed batch", n->op->name));

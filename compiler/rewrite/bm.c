@@ -1,12 +1,15 @@
-/* Tries plans, cheapest first, until one holds the accuracy on the samples kept for choosing. The
- * samples kept for the report are scored once, after the last choice. */
+/* Tries plans, cheapest first, until one holds the accuracy on the samples kept for choosing, and
+ * then shrinks it while there is room. The samples kept for the report are scored once, after the
+ * last choice. */
 #include "rewrite/bm.h"
 
 #include "base/text.h"
+#include "frontend/frontend.h"
 #include "ops/cost.h"
 #include "ops/integer/binary.h"
 #include "passes/pipeline.h"
 #include "passes/rebatch.h"
+#include "rewrite/bm_shrink.h"
 #include "rewrite/bm_tune.h"
 #include "rewrite/mlutnet.h"
 #include "train/judge.h"
@@ -26,6 +29,11 @@ struct rewrite {
     struct bm_judge judge;          /* of the samples for choosing */
 };
 
+static bool is_untrained(const struct bm_graph *g)
+{
+    return g_tree_lookup(g->metadata, BM_META_UNTRAINED) != NULL;
+}
+
 static bool share_out_samples(struct rewrite *r)
 {
     const struct bm_rewrite_options *o = r->options;
@@ -38,7 +46,7 @@ static bool share_out_samples(struct rewrite *r)
     }
     r->calibration.samples = r->split.train.count ? &r->split.train : &r->split.choose;
     return bm_judge_new(g->ctx, g, &r->split.choose, &o->training, &r->judge) &&
-           bm_check_preprocessing(g, &r->split.choose, r->judge.before);
+           (is_untrained(g) || bm_check_preprocessing(g, &r->split.choose, r->judge.before));
 }
 
 /* The integer model of a tuned graph, which may be NULL. NULL after an error. */
@@ -80,20 +88,53 @@ static const struct bm_lessons *lessons_of(const struct rewrite *r)
     return r->options->no_tune ? NULL : &r->lessons;
 }
 
+/* The points that may go for a cheaper model. A limit that bmcc has not been told to use, and has
+ * not had to, is not spent. Otherwise a standard error of the score is kept back, since stopping at
+ * the limit would pass it on half of all other samples. */
+static double room_to_shrink(const struct rewrite *r)
+{
+    if (!r->options->spends_drop && r->plan.generosity == 0)
+        return 0;
+    double wrong = 1 - fmax(r->best, 0) / 100;
+    return fmax(r->options->max_drop - 100 * sqrt(wrong / r->split.choose.count), 0);
+}
+
+/* Replaces the result, which is the student's, with ever cheaper ones. False after an error. */
+static bool shrink(struct rewrite *r, struct bm_student *student, struct bm_rewritten *result)
+{
+    while (r->judge.before - r->best <= room_to_shrink(r) && bm_plan_shrink(&r->plan, student)) {
+        bm_say("there is room to spare: trying fewer branches and weights");
+        if (!bm_retune(student, &r->plan, &r->lessons, &r->calibration))
+            return false;
+        struct bm_graph *g = ship(r, bm_student_export(student), "bm");
+        if (!g || !bm_judge_score(g->ctx, &r->judge, g, &r->best))
+            return false;
+        bool fits = r->judge.before - r->best <= room_to_shrink(r);
+        bm_say("that gives %.2f%%, and may give up %.2f points: %s", r->best, room_to_shrink(r),
+               fits ? "taken" : "not taken");
+        if (fits)
+            result->graph = g;
+    }
+    return true;
+}
+
 static bool search_bm(struct rewrite *r, struct bm_graph *start, struct bm_rewritten *result)
 {
     if (!bm_plan_rewrite(&r->plan, start, r->options, &r->calibration))
         return false;
-    int tries = 0;
-    do {
-        if (tries++)
-            bm_say("trying again, with more branches and weights or fewer BM layers");
+    for (;;) {
         struct bm_student student;
         if (!bm_tune(&student, &r->plan, lessons_of(r), &r->calibration) ||
             !judge(r, ship(r, bm_student_export(&student), "bm"), result))
             return false;
-    } while (!result->within_drop && bm_plan_relax(&r->plan));
-    return true;
+        if (result->within_drop)
+            return r->options->no_tune || r->options->method > BM_ANNEALED ||
+                   shrink(r, &student, result);
+        bm_plan_weigh(&r->plan, &student);
+        if (!bm_plan_relax(&r->plan))
+            return true;
+        bm_say("trying again, with more branches and weights or fewer BM layers");
+    }
 }
 
 /* Layers are split and made binary first, and any BM rewrite starts from that network. */
@@ -108,6 +149,16 @@ static bool search_mlutnet(struct rewrite *r, struct bm_rewritten *result)
     return true;
 }
 
+/* The paper's methods learn from labels, if there are any. */
+static bool prepare_lessons(struct rewrite *r)
+{
+    struct bm_graph *g = r->original;
+    const struct bm_train_options *training = &r->options->training;
+    if (r->options->method > BM_ANNEALED && (r->split.train.labels || is_untrained(g)))
+        return bm_lessons_from_data(g->ctx, g, &r->split.train, training, &r->lessons);
+    return bm_lessons_from_teacher(g->ctx, g, &r->split.train, training, &r->lessons);
+}
+
 /* Keeps the first model that is within the drop, or else the best. */
 static bool search(struct rewrite *r, struct bm_rewritten *result)
 {
@@ -117,8 +168,7 @@ static bool search(struct rewrite *r, struct bm_rewritten *result)
         return result->within_drop = result->graph != NULL;
     }
     if (!r->options->no_tune) {
-        if (!bm_lessons_from_teacher(ctx, r->original, &r->split.train, &r->options->training,
-                                     &r->lessons))
+        if (!prepare_lessons(r))
             return false;
         bm_say("tuning on %s training samples; choosing on %s samples: %s",
                bm_thousands(ctx, r->split.train.count), bm_thousands(ctx, r->split.choose.count),
@@ -209,9 +259,32 @@ static bool describe_accuracy(const struct rewrite *r, GString *out, const struc
     return true;
 }
 
+/* A network that has learned nothing has nothing to convert or to teach. NULL after an error. */
+static const struct bm_rewrite_options *with_method(struct bm_graph *g,
+                                                    const struct bm_rewrite_options *given)
+{
+    struct bm_rewrite_options *options = bm_copy(g->ctx, given, sizeof *given);
+    bool is_new = is_untrained(g) && !given->no_tune && bm_wants_bm(g, given);
+    if (is_new && !given->method)
+        options->method = BM_FROM_SCRATCH;
+    if (is_new && (options->method != BM_FROM_SCRATCH || bm_wants_mlutnet(g, given))) {
+        bm_error(g->ctx, BM_IN_FILE(g->file), "this rewrite starts from a trained network");
+        bm_note(g->ctx, "'bmcc train' takes the same options, and trains it first");
+        return NULL;
+    }
+    if (options->method == BM_FROM_SCRATCH && bm_wants_mlutnet(g, given)) {
+        bm_error(g->ctx, NULL,
+                 "--bm-method scratch would forget the split and binary layers' weights");
+        return NULL;
+    }
+    return options;
+}
+
 bool bm_rewrite_layers(struct bm_graph *g, const struct bm_rewrite_options *options,
                        struct bm_rewritten *result)
 {
+    if (!(options = with_method(g, options)))
+        return false;
     struct rewrite r = {g, options, .calibration = options->calibration};
     if (!options->data && !r.calibration.has_input_range)
         r.calibration =
@@ -228,6 +301,8 @@ bool bm_rewrite_layers(struct bm_graph *g, const struct bm_rewrite_options *opti
     if (!search(&r, result))
         return false;
 
+    if (!options->no_tune)
+        g_tree_remove(result->graph->metadata, BM_META_UNTRAINED);
     GString *summary = bm_string(g->ctx);
     describe_layers(&r, summary, result->graph);
     if (compares && !describe_accuracy(&r, summary, result->graph))

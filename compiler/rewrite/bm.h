@@ -8,6 +8,9 @@
 
 struct bm_train_options;
 
+/* How BM layers get their weights. docs/bm.md describes each way. */
+enum bm_method { BM_USUAL_METHOD, BM_ANNEALED, BM_LAYERWISE, BM_FROM_SCRATCH };
+
 struct bm_rewrite_options {
     struct bm_mlutnet_options mlutnet;
     /* If set, a new network is trained as a MLUTNet from the start, and has no BM layers. */
@@ -17,7 +20,9 @@ struct bm_rewrite_options {
     int branches;       /* at most this many for each sign; 0 lets bmcc choose */
     float keep;         /* this share of the weights; 0 lets bmcc choose */
     float max_drop;     /* accuracy points */
-    int epochs;         /* 0 lets bmcc choose */
+    bool spends_drop;   /* the user set max_drop, so it may be traded for a cheaper model */
+    enum bm_method method;
+    int epochs; /* 0 lets bmcc choose */
     bool no_tune;
     struct bm_train_options training;  /* how to tune */
     const struct bm_dataset *data;     /* NULL only with no_tune */

@@ -88,14 +88,8 @@ bool bm_student_round(const struct bm_student *student, const struct bm_calibrat
 {
     struct bm_ctx *scratch = bm_ctx_new();
     const struct bm_graph *source = student->weights.source;
-    struct bm_network net = bm_network_new(scratch, source, false);
-    struct bm_node **made = bm_student_build(student, &net, 0, 0);
-    struct bm_observation *seen = BM_NEW(scratch, struct bm_observation, (size_t)student->n_layers);
-    for (int i = 0; i < student->n_layers; i++) {
-        const struct bm_node *n = student->layers[i].source;
-        seen[i] = (struct bm_observation){n, .x = made[n->in[0]->id], .y = made[n->id]};
-    }
-    bool ok = bm_observe(scratch, net.graph, calibration, student->n_layers, seen);
+    const struct bm_observation *seen = bm_student_observe_bm(scratch, student, calibration);
+    bool ok = seen != NULL;
 
     const struct fate *fates = find_fates(scratch, source);
     for (int i = 0; ok && i < student->n_layers; i++) {

@@ -13,6 +13,7 @@ static const float SPARE_WEIGHT = 1.0F / 32;
 struct job {
     struct bm_layer *layer;
     const struct bm_observation *seen;
+    const float *weight; /* the ordinary layer's */
     const float *spread; /* [parts, taps, channels]: each input's standard deviation */
     int fan_in, inputs;  /* of a neuron, and of all the groups */
     bool spares;         /* whether places that are left over get weights */
@@ -60,11 +61,11 @@ static void rank_inputs(const struct job *job, int filter, int sign, int part,
                         struct candidate *candidates)
 {
     const struct bm_layer *layer = job->layer;
-    const float *weight = layer->source->in[1]->data;
     for (int i = 0; i < job->fan_in; i++) {
         struct bm_place place = bm_layer_place(layer, filter, i);
         ptrdiff_t input = place.tap * bm_channels_of(layer->source->in[0]) + place.channel;
-        float w = weight[(ptrdiff_t)i * layer->filters + filter] * (sign == part ? 1.0F : -1.0F);
+        float w =
+            job->weight[(ptrdiff_t)i * layer->filters + filter] * (sign == part ? 1.0F : -1.0F);
         candidates[i] = (struct candidate){i, w, w * job->spread[part * job->inputs + input],
                                            job->seen->patches + input * BM_PATCHES};
     }
@@ -92,10 +93,11 @@ static int join(struct branch *branches, int count, int length, const uint8_t *t
 {
     int best = 0;
     int64_t least = INT64_MAX;
-    for (int k = 0; k < count; k++) {
+    for (int k = 0; k < count && least > 0; k++) {
         if (branches[k].length == length)
             continue;
-        int64_t cost = (int64_t)overlap(term, branches[k].largest) + branches[k].length;
+        int64_t cost =
+            branches[k].length ? overlap(term, branches[k].largest) + branches[k].length : 0;
         if (cost < least) {
             least = cost;
             best = k;
@@ -153,9 +155,8 @@ static void group_filter(void *data, int filter)
 }
 
 /* The length of branch that holds all the weights of either sign, in every filter. */
-static int full_length(const struct bm_layer *layer, int fan_in)
+static int full_length(const struct bm_layer *layer, const float *weight, int fan_in)
 {
-    const float *weight = layer->source->in[1]->data;
     int most = 1;
     for (int f = 0; f < layer->filters; f++) {
         int positive = 0, negative = 0;
@@ -168,39 +169,28 @@ static int full_length(const struct bm_layer *layer, int fan_in)
     return (most - 1) / layer->form.branches + 1;
 }
 
-/* The input's largest magnitude, and each filter's deviation, with a floor for dead filters. */
-static void choose_units(struct bm_ctx *ctx, struct bm_layer *layer,
-                         const struct bm_observation *seen)
-{
-    struct bm_range x = bm_channels_range(seen->in, bm_channels_of(layer->source->in[0]));
-    struct bm_range y = bm_channels_range(seen->out, layer->filters);
-    layer->input_unit = x.max > x.min ? (float)fmax(x.max, -x.min) : 1;
-    float least = y.max > y.min ? 1e-3F * (float)(y.max - y.min) : 1;
-    layer->unit = BM_NEW(ctx, float, (size_t)layer->filters);
-    for (int f = 0; f < layer->filters; f++)
-        layer->unit[f] = fmaxf(seen->out[f].deviation, least);
-}
-
-void bm_layer_start(struct bm_ctx *ctx, struct bm_layer *layer, const struct bm_observation *seen,
-                    int length, bool to_tune)
+void bm_layer_start(struct bm_ctx *ctx, struct bm_layer *layer, const float *weight,
+                    const float *bias, const struct bm_observation *seen, int length, bool to_tune)
 {
     const struct bm_conv *conv = layer->source->attrs;
     int fan_in = (int)bm_fan_in(layer->source);
     layer->filters = bm_channels_of(layer->source);
     layer->stage = BM_PLAIN;
-    choose_units(ctx, layer, seen);
-    layer->bias = bm_parameter_new(ctx, layer->source->in[2]->type, layer->source->in[2]->data);
+    layer->unit = BM_NEW(ctx, float, (size_t)layer->filters);
+    bm_layer_choose_units(layer, seen);
+    layer->bias = bm_parameter_new(ctx, layer->source->in[2]->type, bias);
+    layer->bias->rate = BM_LINEAR_RATE;
     for (int f = 0; f < layer->filters; f++)
         layer->bias->value[f] /= layer->unit[f];
 
-    int full = full_length(layer, fan_in);
+    int full = full_length(layer, weight, fan_in);
     struct bm_type type =
         BM_TYPE(BM_F32, layer->filters, 2, (int64_t)layer->form.parts * layer->form.branches,
                 length ? MIN(length, full) : full);
     layer->log_weight = bm_parameter_new(ctx, type, NULL);
     layer->index = BM_NEW(ctx, int32_t, (size_t)bm_type_count(&type));
     bool spares = to_tune && length > 0 && fan_in > 1;
-    struct job job = {layer, seen, NULL, fan_in, fan_in * (int)conv->groups, spares};
+    struct job job = {layer, seen, weight, NULL, fan_in, fan_in * (int)conv->groups, spares};
     job.spread = spreads(ctx, &job);
     bm_parallel(layer->filters, group_filter, &job);
 }

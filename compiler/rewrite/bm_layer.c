@@ -40,9 +40,26 @@ static void scale_filter(struct bm_layer *layer, int filter, float factor)
         w[i] = fmaxf(w[i] + log2f(factor), BM_NO_WEIGHT);
 }
 
+void bm_layer_choose_units(struct bm_layer *layer, const struct bm_observation *seen)
+{
+    struct bm_range x = bm_channels_range(seen->in, bm_channels_of(layer->source->in[0]));
+    struct bm_range y = bm_channels_range(seen->out, layer->filters);
+    layer->input_unit = x.max > x.min ? (float)fmax(x.max, -x.min) : 1;
+    float least = y.max > y.min ? 1e-3F * (float)(y.max - y.min) : 1; /* for dead filters */
+    for (int f = 0; f < layer->filters; f++)
+        layer->unit[f] = fmaxf(seen->out[f].deviation, least);
+}
+
 void bm_layer_normalise(struct bm_ctx *ctx, struct bm_layer *layer,
                         const struct bm_observation *seen)
 {
+    g_autofree float *unit = g_memdup2(layer->unit, (size_t)layer->filters * sizeof *unit);
+    float input_unit = layer->input_unit;
+    bm_layer_choose_units(layer, seen);
+    for (int f = 0; f < layer->filters; f++)
+        scale_filter(layer, f, unit[f] / layer->unit[f] * layer->input_unit / input_unit);
+    restart(layer->log_weight);
+    restart(layer->bias);
     layer->stage = BM_NORMALISED;
     layer->gain = bm_parameter_new(ctx, layer->bias->type, NULL);
     layer->mean = bm_parameter_new(ctx, layer->bias->type, NULL);
@@ -82,34 +99,6 @@ void bm_layer_fold(struct bm_layer *layer)
     }
     restart(layer->log_weight);
     restart(layer->bias);
-}
-
-/* The optimiser's mean square of the gradient at a log weight estimates how much the loss would
- * rise without that weight. */
-void bm_layer_prune(struct bm_ctx *ctx, struct bm_layer *layer, int length)
-{
-    struct bm_parameter *old = layer->log_weight;
-    ptrdiff_t old_length = bm_layer_length(layer);
-    if (length == 0 || length >= old_length)
-        return;
-    struct bm_type type = old->type;
-    type.dim[3] = length;
-    struct bm_parameter *kept = bm_parameter_new(ctx, type, NULL);
-    int32_t *index = BM_NEW(ctx, int32_t, (size_t)bm_type_count(&type));
-    kept->steps = old->steps;
-    for (ptrdiff_t to = 0; to < bm_type_count(&type); to++) {
-        ptrdiff_t first = to / length * old_length, best = first;
-        for (ptrdiff_t i = first; i < first + old_length; i++)
-            if (old->square[i] > old->square[best])
-                best = i;
-        index[to] = layer->index[best];
-        kept->value[to] = old->value[best];
-        kept->mean[to] = old->mean[best];
-        kept->square[to] = old->square[best];
-        old->square[best] = -1;
-    }
-    layer->log_weight = kept;
-    layer->index = index;
 }
 
 /* The finest power of two that a filter's branches can count in, and not saturate on the inputs

@@ -48,11 +48,14 @@ struct bm_layer {
     struct bm_result input, output;              /* once rounded */
 };
 
-/* Converts the weights as the paper does, and deals those that matter most to branches of `length`;
- * 0 keeps all. With `to_tune`, places that pruned branches leave over get small weights, which may
- * grow. `seen` is from the original network. */
-void bm_layer_start(struct bm_ctx *ctx, struct bm_layer *layer, const struct bm_observation *seen,
-                    int length, bool to_tune);
+/* Converts an ordinary layer's weight and bias as the paper does, and deals the weights that matter
+ * most to branches of `length`; 0 keeps all. With `to_tune`, places that pruned branches leave over
+ * get small weights, which may grow. The ordinary layer was `seen`. */
+void bm_layer_start(struct bm_ctx *ctx, struct bm_layer *layer, const float *weight,
+                    const float *bias, const struct bm_observation *seen, int length, bool to_tune);
+
+/* Sets only the units: the input's largest magnitude, and each filter's deviation. */
+void bm_layer_choose_units(struct bm_layer *layer, const struct bm_observation *seen);
 
 /* From BM_PLAIN to BM_NORMALISED, with the means and deviations that were `seen`; and back. */
 void bm_layer_normalise(struct bm_ctx *ctx, struct bm_layer *layer,
@@ -64,9 +67,6 @@ static inline int bm_layer_length(const struct bm_layer *layer)
 {
     return (int)layer->log_weight->type.dim[3];
 }
-
-/* Keeps at most the `length` weights of each branch that the loss has been most sensitive to. */
-void bm_layer_prune(struct bm_ctx *ctx, struct bm_layer *layer, int length);
 
 /* From BM_PLAIN to BM_ROUNDED, once `input` and `output` are set. A wide output's scale may change.
  */

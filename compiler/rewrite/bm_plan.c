@@ -10,16 +10,21 @@
 #include "ops/math/math.h"
 #include "passes/pipeline.h"
 #include "passes/rebatch.h"
+#include "rewrite/bm_transposed.h"
+#include "rewrite/layer_names.h"
 #include "train/recipe.h"
 
 enum {
     PRODUCTS_PER_BRANCH = 8, /* in the first plan; each later one halves it */
+    FEWEST_PER_BRANCH = 4,   /* likewise, for any one layer */
     MOST_GENEROUS = 3,       /* where a branch is one product */
     PAYING_GENEROSITY = 1,   /* beyond it, a layer is no cheaper than an ordinary one */
     PAYING_FAN_IN = 8,
     MIN_LENGTH = 3, /* with fewer weights, a branch costs more than they do */
 };
 static const double BRANCH_FACTOR = 0.75, KEEP = 0.25;
+static const double WIDE_KEEP = 2.25; /* weights for each sign, over the fan-in's square root */
+static const double BRANCH_COST = 2, STORAGE_COST = 16; /* as bm_form_cost() counts */
 static const double ENOUGH_REWRITTEN = 0.75; /* of the products, for fc layers to be left alone */
 
 const char *bm_layer_name(struct bm_ctx *ctx, const struct bm_node *layer)
@@ -27,14 +32,16 @@ const char *bm_layer_name(struct bm_ctx *ctx, const struct bm_node *layer)
     return layer->loc.node && *layer->loc.node ? layer->loc.node : bm_format(ctx, "#%d", layer->id);
 }
 
-static bool is_conv(const struct bm_node *n)
-{
-    return ((const struct bm_window *)n->attrs)->kernel.n > 0;
-}
-
 static double products(const struct bm_candidate *c)
 {
     return (double)bm_type_count(&c->node->type) * (double)bm_fan_in(c->node);
+}
+
+double bm_form_cost(const struct bm_node *layer, struct bm_form form)
+{
+    double pixels = (double)bm_type_span(&layer->type, 1, layer->type.rank - 1);
+    double branches = 2.0 * bm_channels_of(layer) * form.parts * form.branches;
+    return branches * (BRANCH_COST * pixels + form.length * (pixels + STORAGE_COST));
 }
 
 static bool can_rewrite(const struct bm_node *n)
@@ -91,43 +98,23 @@ static bool find_layers(struct bm_rewrite_plan *plan, const struct bm_calibratio
     return true;
 }
 
-static bool choose_by_name(struct bm_rewrite_plan *plan, const char *name)
-{
-    struct bm_ctx *ctx = plan->source->ctx;
-    const char **names = BM_NEW(ctx, const char *, (size_t)plan->n_layers + 1);
-    bool found = false;
-    for (int i = 0; i < plan->n_layers; i++) {
-        names[i] = bm_layer_name(ctx, plan->layers[i].node);
-        if (strcmp(names[i], name) == 0)
-            found = plan->layers[i].chosen = true;
-    }
-    if (found)
-        return true;
-    const char *near = bm_nearest(name, names);
-    bm_error(ctx, BM_IN_FILE(plan->source->file), "--bm names '%s', which is no conv or fc layer",
-             name);
-    if (near)
-        bm_note(ctx, "did you mean '%s'?", near);
-    return bm_note(ctx, "the layers are %s; --bm=conv and --bm=all name them by kind",
-                   (char *)bm_own(ctx, g_strjoinv(", ", (char **)names), g_free));
-}
-
-static bool choose_by_kind(struct bm_rewrite_plan *plan, bool only_convs)
+/* `marks` is by node id. False after an error. */
+static bool choose_marked(struct bm_rewrite_plan *plan, const bool *marks)
 {
     struct bm_graph *g = plan->source;
     BM_FOR_NODES (n, g)
-        if (n->op->traits & BM_LAYER && n->op != &bm_op_bmconv && !can_rewrite(n) &&
-            (is_conv(n) || !only_convs))
+        if (marks[n->id] && n->op != &bm_op_bmconv && !can_rewrite(n))
             return bm_error(g->ctx, &n->loc,
                             "only a layer with constant float weights can be rewritten; name the "
                             "others with --bm=LAYER,...");
     bool any = false;
-    for (int i = 0; i < plan->n_layers; i++) {
-        plan->layers[i].chosen = !only_convs || is_conv(plan->layers[i].node);
-        any |= plan->layers[i].chosen;
+    for (struct bm_candidate *c = plan->layers; c < plan->layers + plan->n_layers; c++) {
+        c->chosen = marks[c->node->id];
+        any |= c->chosen;
     }
     return any || bm_error(g->ctx, BM_IN_FILE(g->file),
-                           "the model has no conv layer; --bm=all rewrites fc layers too");
+                           "the model has no such layer to rewrite; --bm=all takes every conv and "
+                           "fc layer");
 }
 
 static bool would_pay(const struct bm_candidate *c)
@@ -141,7 +128,7 @@ static void choose_unaided(struct bm_rewrite_plan *plan)
     struct bm_candidate *end = plan->layers + plan->n_layers;
     double total = 0, rewritten = 0;
     for (struct bm_candidate *c = plan->layers; c < end; c++) {
-        c->chosen = is_conv(c->node) && would_pay(c);
+        c->chosen = bm_is_conv(c->node) && would_pay(c);
         total += products(c);
         rewritten += c->chosen ? products(c) : 0;
     }
@@ -157,7 +144,7 @@ static void choose_unaided(struct bm_rewrite_plan *plan)
     }
 }
 
-static bool declare(struct bm_rewrite_plan *plan, const char *name, json_t *form)
+static bool declare(struct bm_rewrite_plan *plan, const char *name, json_t *form, bool *marks)
 {
     struct bm_ctx *ctx = plan->source->ctx;
     struct bm_loc loc = {.file = plan->source->file, .node = name};
@@ -175,11 +162,11 @@ static bool declare(struct bm_rewrite_plan *plan, const char *name, json_t *form
     if (!is_bm || plan->options->layers)
         return true;
     plan->named = true;
-    return choose_by_name(plan, name);
+    return bm_find_layer(plan->source, "the network", name, marks);
 }
 
 /* Follows what a DSL network says of its layers, where the options say nothing. */
-static bool read_forms(struct bm_rewrite_plan *plan)
+static bool read_forms(struct bm_rewrite_plan *plan, bool *marks)
 {
     struct bm_graph *g = plan->source;
     const char *text = g_tree_lookup(g->metadata, BM_META_FORMS);
@@ -187,7 +174,7 @@ static bool read_forms(struct bm_rewrite_plan *plan)
     bool ok = json_is_object(forms) ||
               bm_error(g->ctx, BM_IN_FILE(g->file), "the metadata %s is not valid", BM_META_FORMS);
     for (void *at = json_object_iter(forms); ok && at; at = json_object_iter_next(forms, at))
-        ok = declare(plan, json_object_iter_key(at), json_object_iter_value(at));
+        ok = declare(plan, json_object_iter_key(at), json_object_iter_value(at), marks);
     json_decref(forms);
     g_tree_remove(g->metadata, BM_META_FORMS);
     return ok;
@@ -197,28 +184,32 @@ static bool choose_layers(struct bm_rewrite_plan *plan)
 {
     const char *asked = plan->options->layers;
     plan->named = asked != NULL;
-    if (!read_forms(plan))
+    bool *marks = asked ? bm_find_layers(plan->source, "--bm", asked)
+                        : BM_NEW(plan->source->ctx, bool, (size_t)plan->source->n_ids);
+    if (!marks || !read_forms(plan, marks))
         return false;
-    if (!asked) {
-        if (!plan->named)
-            choose_unaided(plan);
-        return true;
-    }
-    if (strcmp(asked, "conv") == 0 || strcmp(asked, "all") == 0)
-        return choose_by_kind(plan, strcmp(asked, "conv") == 0);
-    g_auto(GStrv) names = g_strsplit(asked, ",", -1);
-    bool ok = *names || choose_by_name(plan, "");
-    for (char **name = names; ok && *name; name++)
-        ok = choose_by_name(plan, *name);
-    return ok;
+    if (plan->named)
+        return choose_marked(plan, marks);
+    choose_unaided(plan);
+    return true;
+}
+
+/* A wide neuron needs a smaller share of its weights, as long as others read the inputs it drops.
+ */
+static double usual_keep(const struct bm_node *layer)
+{
+    double neurons =
+        (double)bm_channels_of(layer) / (double)((const struct bm_conv *)layer->attrs)->groups;
+    return fmin(KEEP, 2 * fmax(WIDE_KEEP / sqrt((double)bm_fan_in(layer)), 1 / neurons));
 }
 
 static void shape_layer(const struct bm_rewrite_plan *plan, struct bm_candidate *c, double factor)
 {
-    double fan_in = (double)bm_fan_in(c->node);
-    double keep = c->keep > 0 ? c->keep : KEEP * (1 << plan->generosity);
+    double fan_in = (double)bm_fan_in(c->node), generosity = 1 << plan->generosity;
+    double keep = c->keep > 0 ? c->keep : usual_keep(c->node) * generosity;
     double for_each_sign = fan_in * fmin(keep, 1) / 2;
     double most = c->keep > 0 ? for_each_sign : fan_in / 2;
+    most = fmin(most, fan_in * generosity / (2 * FEWEST_PER_BRANCH));
     if (c->most_branches)
         most = fmin(most, c->most_branches);
     double branches = fmax(fmin(round(factor * sqrt(fan_in)), floor(most)), 1);
@@ -249,13 +240,23 @@ bool bm_plan_rewrite(struct bm_rewrite_plan *plan, const struct bm_graph *g,
                      const struct bm_calibration *calibration)
 {
     *plan = (struct bm_rewrite_plan){options, .source = bm_rebatch(g->ctx, g, BM_SHARD_SIZE)};
-    if (plan->source && g_strcmp0(options->layers, "all") == 0 &&
+    if (!plan->source || !bm_split_transposed(plan->source))
+        return false;
+    if (g_strcmp0(options->layers, "all") == 0 &&
         !(bm_run_pass(plan->source, &scales_to_layers) && bm_simplify(plan->source)))
         return false;
-    if (!plan->source || !find_layers(plan, calibration) || !choose_layers(plan))
+    if (!find_layers(plan, calibration) || !choose_layers(plan))
         return false;
     shape_layers(plan);
     return true;
+}
+
+int bm_plan_count_chosen(const struct bm_rewrite_plan *plan)
+{
+    int count = 0;
+    for (int i = 0; i < plan->n_layers; i++)
+        count += plan->layers[i].chosen;
+    return count;
 }
 
 /* False if the options leave every layer as it was. */
@@ -272,19 +273,19 @@ static bool give_more(struct bm_rewrite_plan *plan)
     return false;
 }
 
-/* Leaves ordinary the half of the chosen layers that saves least. False if none was chosen. */
+/* Leaves ordinary the half of the chosen layers that is most sensitive for what it saves. False if
+ * none was chosen. */
 static bool give_up_layers(struct bm_rewrite_plan *plan)
 {
-    int chosen = 0;
-    for (int i = 0; i < plan->n_layers; i++)
-        chosen += plan->layers[i].chosen;
+    int chosen = bm_plan_count_chosen(plan);
     for (int left = chosen; left > chosen / 2; left--) {
-        struct bm_candidate *smallest = NULL;
+        struct bm_candidate *worst = NULL;
         for (struct bm_candidate *c = plan->layers; c < plan->layers + plan->n_layers; c++)
-            if (c->chosen && (!smallest || products(c) < products(smallest)))
-                smallest = c;
-        assert(smallest);
-        smallest->chosen = false;
+            if (c->chosen &&
+                (!worst || c->sensitivity * products(worst) > worst->sensitivity * products(c)))
+                worst = c;
+        assert(worst);
+        worst->chosen = false;
     }
     shape_layers(plan);
     return chosen > 0;

@@ -13,6 +13,7 @@ struct bm_candidate {
     float keep;                 /* likewise */
     bool chosen;
     struct bm_form form;
+    double sensitivity; /* of the loss to its weights, when it was last tuned */
 };
 
 struct bm_rewrite_plan {
@@ -22,6 +23,7 @@ struct bm_rewrite_plan {
     int n_layers;
     bool named;     /* the user chose the layers, so they stay chosen */
     int generosity; /* how many times the plan has been given more branches */
+    int shrinkings; /* and how many times it has been made cheaper */
 };
 
 /* The first plan to try. False after an error. */
@@ -31,6 +33,12 @@ bool bm_plan_rewrite(struct bm_rewrite_plan *plan, const struct bm_graph *g,
 
 /* Changes to a plan that costs more and should lose less. False if the options leave none. */
 bool bm_plan_relax(struct bm_rewrite_plan *plan);
+
+int bm_plan_count_chosen(const struct bm_rewrite_plan *plan);
+
+/* What a layer costs for each sample, counted in the work of one BM weight: an addition and a
+ * comparison. The form's length is not 0. */
+double bm_form_cost(const struct bm_node *layer, struct bm_form form);
 
 /* What users call a layer. */
 const char *bm_layer_name(struct bm_ctx *ctx, const struct bm_node *layer);

@@ -172,6 +172,28 @@ struct bm_node **bm_student_build(const struct bm_student *student, struct bm_ne
     return made;
 }
 
+bool bm_student_observe(struct bm_ctx *ctx, const struct bm_student *student,
+                        const struct bm_calibration *calibration, int count,
+                        struct bm_observation *seen)
+{
+    struct bm_network net = bm_network_new(ctx, student->weights.source, false);
+    struct bm_node **made = bm_student_build(student, &net, 0, 0);
+    for (struct bm_observation *o = seen; o < seen + count; o++) {
+        o->x = made[o->layer->in[0]->id];
+        o->y = made[o->layer->id];
+    }
+    return bm_observe(ctx, net.graph, calibration, count, seen);
+}
+
+struct bm_observation *bm_student_observe_bm(struct bm_ctx *ctx, const struct bm_student *student,
+                                             const struct bm_calibration *calibration)
+{
+    struct bm_observation *seen = BM_NEW(ctx, struct bm_observation, (size_t)student->n_layers);
+    for (int i = 0; i < student->n_layers; i++)
+        seen[i].layer = student->layers[i].source;
+    return bm_student_observe(ctx, student, calibration, student->n_layers, seen) ? seen : NULL;
+}
+
 struct bm_graph *bm_student_export(const struct bm_student *student)
 {
     const struct bm_graph *source = student->weights.source;
@@ -184,5 +206,9 @@ struct bm_graph *bm_student_export(const struct bm_student *student)
         else if (!made[n->id])
             made[n->id] = bm_network_copy(&net, &student->weights, n, made);
     }
-    return bm_network_finish(&net, source, made);
+    struct bm_graph *g = bm_network_finish(&net, source, made);
+    for (struct bm_node *n = g ? g->first : NULL; n; n = n->next)
+        if (n->data)
+            n->data = bm_copy(g->ctx, n->data, bm_type_bytes(&n->type));
+    return g;
 }

@@ -1,48 +1,66 @@
-/* The recipe. All layers change at once, under one learning-rate schedule, while the whole network
- * is distilled from the original:
+/* The recipes. In the default one all layers change at once, under one learning-rate schedule,
+ * while the whole network is distilled from the original:
  *
  *  1. Annealing. Each branch is the p-norm of its products. At p = 1 that is their sum, and as p
  *     rises it nears their maximum, while every weight still has a gradient. Branches shorten as it
  *     goes, and batch norm makes up for what they lose in size.
  *  2. The maximum itself.
- *  3. Batch norm folded away, and every number rounded as the integer model rounds it. */
+ *  3. Batch norm folded away, and every number rounded as the integer model rounds it.
+ *
+ * The paper's two recipes have only the maximum, and learn from labels. They too end with 3. */
 #include "rewrite/bm_tune.h"
 
+#include "base/random.h"
+#include "rewrite/bm_prune.h"
 #include "train/trainer.h"
 
 enum { DEFAULT_SAMPLES = 300000, MIN_EPOCHS = 3, MAX_EPOCHS = 50 };
 static const float LEARNING_RATE = 0.08F; /* in octaves, for a log weight */
+static const double RETUNING = 0.2;       /* of the steps that a plan is first tuned for */
 
 struct stretch {
-    double until;   /* as a share of the steps */
+    double until;   /* as a share of the steps; 0 ends a list */
     float from, to; /* p, or 0 for the maximum */
     float length;   /* of the branches, as a multiple of their last */
 };
 
-static const struct stretch normalised_stretches[] = {
-    {0.08, 1, 1.4F, 3}, {0.16, 1.4F, 2, 2}, {0.26, 2, 3, 1.4F}, {0.48, 3, 8, 1}, {0.65, 0, 0, 1},
+/* Where a list ends before the steps do, the student is rounded for the rest. */
+static const struct stretch annealing[] = {
+    {0.08, 1, 1.4F, 3}, {0.16, 1.4F, 2, 2}, {0.26, 2, 3, 1.4F},
+    {0.48, 3, 8, 1},    {0.65, 0, 0, 1},    {.until = 0},
 };
-static const struct stretch rounded_stretch = {1, 0, 0, 1};
+static const struct stretch healing[] = {{0.25, 4, 8, 1}, {0.55, 0, 0, 1}, {.until = 0}};
+static const struct stretch maxima[] = {{0.65, 0, 0, 1}, {.until = 0}};
+static const struct stretch only_maxima[] = {{1, 0, 0, 1}, {.until = 0}};
 
-static int length_in(const struct stretch *stretch, const struct bm_layer *layer)
+struct tuning {
+    struct bm_student *student;
+    const struct bm_rewrite_plan *plan;
+    const struct bm_lessons *lessons;
+    const struct bm_calibration *calibration;
+};
+
+static int length_in(const struct stretch *stretch, const struct bm_form *form)
 {
-    return (int)lroundf(stretch->length * (float)layer->form.length);
+    return (int)lroundf(stretch->length * (float)form->length);
+}
+
+static float size_of(const struct bm_parameter *p)
+{
+    double squares = 0;
+    int64_t count = bm_type_count(&p->type);
+    for (int64_t k = 0; k < count; k++)
+        squares += (double)p->value[k] * p->value[k];
+    return (float)sqrt(squares / (double)MAX(count, 1));
 }
 
 /* A stranger's weights can be of any size, so each tensor moves in proportion to its own. */
 static void set_rates(const struct bm_weights *weights, const struct bm_rewrite_plan *plan)
 {
-    BM_FOR_NODES (n, weights->source) {
-        for (int i = 0; i < n->n_in; i++) {
-            struct bm_parameter *p = weights->of[n->id][i];
-            double squares = 0;
-            int64_t count = p ? bm_type_count(&p->type) : 0;
-            for (int64_t k = 0; k < count; k++)
-                squares += (double)p->value[k] * p->value[k];
-            if (count)
-                p->rate = BM_LINEAR_RATE * (float)sqrt(squares / (double)count);
-        }
-    }
+    BM_FOR_NODES (n, weights->source)
+        for (int i = 0; i < n->n_in; i++)
+            if (weights->of[n->id][i])
+                weights->of[n->id][i]->rate = BM_LINEAR_RATE * size_of(weights->of[n->id][i]);
     /* The size that matters for a bias is that of the sums it is added to. */
     for (const struct bm_candidate *c = plan->layers; c < plan->layers + plan->n_layers; c++) {
         struct bm_parameter *bias = weights->of[c->node->id][2];
@@ -53,8 +71,8 @@ static void set_rates(const struct bm_weights *weights, const struct bm_rewrite_
     }
 }
 
-static void start_student(struct bm_student *student, const struct bm_rewrite_plan *plan,
-                          bool to_tune)
+/* Every layer is ordinary at first. */
+static void start_student(struct bm_student *student, const struct bm_rewrite_plan *plan)
 {
     struct bm_ctx *ctx = plan->source->ctx;
     *student = (struct bm_student){
@@ -64,36 +82,59 @@ static void start_student(struct bm_student *student, const struct bm_rewrite_pl
         .layers = BM_NEW(ctx, struct bm_layer, (size_t)plan->n_layers),
     };
     set_rates(&student->weights, plan);
-    for (const struct bm_candidate *c = plan->layers; c < plan->layers + plan->n_layers; c++) {
-        if (!c->chosen)
-            continue;
-        struct bm_layer *layer = &student->layers[student->n_layers++];
-        *layer = (struct bm_layer){.source = c->node, .form = c->form};
-        student->layer_at[c->node->id] = layer;
-        bm_layer_start(ctx, layer, &c->seen,
-                       to_tune ? length_in(normalised_stretches, layer) : c->form.length, to_tune);
-        if (to_tune)
-            bm_layer_normalise(ctx, layer, &c->seen);
-    }
 }
 
-static struct bm_recipe recipe_for(const struct bm_rewrite_options *options, int64_t samples)
+/* From the weights that the ordinary layer has now. */
+static struct bm_layer *convert(const struct tuning *t, const struct bm_candidate *c,
+                                const struct bm_observation *seen, int length)
 {
+    struct bm_student *student = t->student;
+    struct bm_parameter *const *ordinary = student->weights.of[c->node->id];
+    struct bm_layer *layer = &student->layers[student->n_layers++];
+    *layer = (struct bm_layer){.source = c->node, .form = c->form};
+    student->layer_at[c->node->id] = layer;
+    bm_layer_start(student->ctx, layer, ordinary[1]->value, ordinary[2]->value, seen, length,
+                   t->lessons != NULL);
+    return layer;
+}
+
+/* The same, in a student that is no longer the original. False after an error. */
+static bool convert_as_it_stands(const struct tuning *t, const struct bm_candidate *c,
+                                 bool normalised)
+{
+    struct bm_ctx *scratch = bm_ctx_new();
+    struct bm_observation seen = {.layer = c->node};
+    bool ok = bm_student_observe(scratch, t->student, t->calibration, 1, &seen);
+    struct bm_layer *layer = ok ? convert(t, c, &seen, c->form.length) : NULL;
+    if (layer && normalised)
+        bm_layer_normalise(t->student->ctx, layer, &seen);
+    bm_ctx_close(scratch, t->student->ctx);
+    return ok;
+}
+
+/* For this share of a whole tuning's steps. */
+static struct bm_recipe recipe_for(const struct tuning *t, double share)
+{
+    const struct bm_rewrite_options *options = t->plan->options;
+    int64_t samples = t->lessons->samples->count;
     struct bm_recipe recipe = {.seed = options->seed};
     bm_recipe_set_batch(&recipe, 0);
     recipe.learning_rate = bm_recipe_scaled_rate(&recipe, LEARNING_RATE);
     int64_t usual = CLAMP(DEFAULT_SAMPLES, MIN_EPOCHS * samples, MAX_EPOCHS * samples);
-    recipe.steps =
-        bm_recipe_steps_for(&recipe, options->epochs ? options->epochs * samples : usual);
+    int64_t whole = options->epochs ? options->epochs * samples : usual;
+    recipe.steps = bm_recipe_steps_for(&recipe, (int64_t)ceil(share * (double)whole));
     bm_recipe_follow(&recipe, &options->training, (int)samples);
     return recipe;
 }
 
 static bool run_stretch(const struct bm_student *student, struct bm_trainer *trainer,
-                        const struct bm_node *logits, const struct stretch *stretch)
+                        const struct stretch *stretch)
 {
+    const struct bm_node *logits = bm_logits(student->weights.source);
+    if (!logits)
+        return false;
     for (struct bm_layer *l = student->layers; l < student->layers + student->n_layers; l++)
-        bm_layer_prune(student->ctx, l, length_in(stretch, l));
+        bm_layer_prune(student->ctx, l, l->form.branches, length_in(stretch, &l->form));
     struct bm_ctx *scratch = bm_ctx_new();
     struct bm_network net = bm_network_new(scratch, student->weights.source, true);
     struct bm_node **made = bm_student_build(student, &net, stretch->from, stretch->to);
@@ -103,25 +144,114 @@ static bool run_stretch(const struct bm_student *student, struct bm_trainer *tra
     return ok;
 }
 
+/* Follows one learning-rate schedule to its end. `task` names it in the progress display. */
+static bool run(const struct tuning *t, struct bm_recipe recipe, const struct stretch *stretches,
+                const char *task)
+{
+    const struct bm_student *student = t->student;
+    struct bm_trainer trainer = bm_trainer_new(student->ctx, &recipe, t->lessons, task);
+    for (; stretches->until > 0; stretches++)
+        if (!run_stretch(student, &trainer, stretches))
+            return false;
+    if (stretches[-1].until == 1)
+        return true;
+    for (struct bm_layer *l = student->layers; l < student->layers + student->n_layers; l++)
+        if (l->stage == BM_NORMALISED)
+            bm_layer_fold(l);
+    return bm_student_round(student, t->calibration) && run_stretch(student, &trainer, only_maxima);
+}
+
+static bool anneal(const struct tuning *t)
+{
+    for (const struct bm_candidate *c = t->plan->layers; c < t->plan->layers + t->plan->n_layers;
+         c++)
+        if (c->chosen)
+            bm_layer_normalise(t->student->ctx,
+                               convert(t, c, &c->seen, length_in(annealing, &c->form)), &c->seen);
+    return run(t, recipe_for(t, 1), annealing, "tuning");
+}
+
+/* The paper's Algorithm 1: convert one layer, first to last, and fine-tune the whole network. */
+static bool go_layer_by_layer(const struct tuning *t)
+{
+    int count = bm_plan_count_chosen(t->plan);
+    for (const struct bm_candidate *c = t->plan->layers; t->student->n_layers < count; c++) {
+        if (!c->chosen)
+            continue;
+        if (!convert_as_it_stands(t, c, false))
+            return false;
+        int done = t->student->n_layers;
+        struct bm_recipe recipe = recipe_for(t, 1.0 / count);
+        recipe.seed += (uint64_t)done;
+        if (!run(t, recipe, done < count ? only_maxima : maxima,
+                 bm_format(t->student->ctx, "layer %d of %d", done, count)))
+            return false;
+    }
+    return true;
+}
+
+/* Of every layer, only the size of its weights survives, since that suits its inputs. */
+static bool start_from_scratch(const struct tuning *t)
+{
+    const struct bm_candidate *end = t->plan->layers + t->plan->n_layers;
+    struct bm_random random = {t->plan->options->seed};
+    for (const struct bm_candidate *c = t->plan->layers; c < end; c++) {
+        struct bm_parameter *const *ordinary = t->student->weights.of[c->node->id];
+        float size = size_of(ordinary[1]);
+        for (int64_t i = 0, count = bm_type_count(&ordinary[1]->type); i < count; i++)
+            ordinary[1]->value[i] = size * bm_random_normal(&random);
+        memset(ordinary[2]->value, 0, bm_type_bytes(&ordinary[2]->type));
+    }
+    for (const struct bm_candidate *c = t->plan->layers; c < end; c++)
+        if (c->chosen && !convert_as_it_stands(t, c, true))
+            return false;
+    return run(t, recipe_for(t, 1), maxima, "training");
+}
+
 bool bm_tune(struct bm_student *student, const struct bm_rewrite_plan *plan,
              const struct bm_lessons *lessons, const struct bm_calibration *calibration)
 {
-    start_student(student, plan, lessons != NULL);
-    if (student->n_layers == 0)
+    const struct tuning t = {student, plan, lessons, calibration};
+    start_student(student, plan);
+    if (lessons && plan->options->method == BM_FROM_SCRATCH)
+        return start_from_scratch(&t);
+    if (bm_plan_count_chosen(plan) == 0)
         return true;
-    if (!lessons)
-        return bm_student_round(student, calibration);
+    if (lessons)
+        return plan->options->method == BM_LAYERWISE ? go_layer_by_layer(&t) : anneal(&t);
+    for (const struct bm_candidate *c = plan->layers; c < plan->layers + plan->n_layers; c++)
+        if (c->chosen)
+            convert(&t, c, &c->seen, c->form.length);
+    return bm_student_round(student, calibration);
+}
 
-    const struct bm_node *logits = bm_logits(plan->source);
-    if (!logits)
-        return false;
-    struct bm_recipe recipe = recipe_for(plan->options, lessons->samples->count);
-    struct bm_trainer trainer = bm_trainer_new(student->ctx, &recipe, lessons, "tuning");
-    for (size_t i = 0; i < G_N_ELEMENTS(normalised_stretches); i++)
-        if (!run_stretch(student, &trainer, logits, &normalised_stretches[i]))
-            return false;
+/* Batch norm comes back, to give each filter the mean and deviation that it had before the cut. */
+static bool cut_to_plan(const struct tuning *t)
+{
+    const struct bm_student *student = t->student;
     for (int i = 0; i < student->n_layers; i++)
-        bm_layer_fold(&student->layers[i]);
-    return bm_student_round(student, calibration) &&
-           run_stretch(student, &trainer, logits, &rounded_stretch);
+        student->layers[i].stage = BM_PLAIN;
+    struct bm_ctx *scratch = bm_ctx_new();
+    const struct bm_observation *seen = bm_student_observe_bm(scratch, student, t->calibration);
+    for (int i = 0; seen && i < t->plan->n_layers; i++) {
+        const struct bm_candidate *c = &t->plan->layers[i];
+        struct bm_layer *layer = student->layer_at[c->node->id];
+        if (!layer)
+            continue;
+        bm_layer_prune(student->ctx, layer, c->form.branches, c->form.length);
+        layer->form = c->form;
+        bm_layer_normalise(student->ctx, layer, &seen[layer - student->layers]);
+    }
+    bm_ctx_close(scratch, student->ctx);
+    return seen != NULL;
+}
+
+bool bm_retune(struct bm_student *student, const struct bm_rewrite_plan *plan,
+               const struct bm_lessons *lessons, const struct bm_calibration *calibration)
+{
+    const struct tuning t = {student, plan, lessons, calibration};
+    struct bm_recipe recipe = recipe_for(&t, RETUNING);
+    recipe.learning_rate /= 2;
+    recipe.seed += (uint64_t)plan->shrinkings;
+    return cut_to_plan(&t) && run(&t, recipe, healing, "tuning");
 }

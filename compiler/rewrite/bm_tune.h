@@ -10,4 +10,9 @@
 bool bm_tune(struct bm_student *student, const struct bm_rewrite_plan *plan,
              const struct bm_lessons *lessons, const struct bm_calibration *calibration);
 
+/* Prunes a tuned student to its plan, which has since shrunk, and tunes it again briefly. False
+ * after an error. */
+bool bm_retune(struct bm_student *student, const struct bm_rewrite_plan *plan,
+               const struct bm_lessons *lessons, const struct bm_calibration *calibration);
+
 #endif

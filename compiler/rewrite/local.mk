@@ -18,6 +18,9 @@ sources += \
 	compiler/rewrite/bm_layer.c compiler/rewrite/bm_layer.h \
 	compiler/rewrite/bm_observe.c compiler/rewrite/bm_observe.h \
 	compiler/rewrite/bm_plan.c compiler/rewrite/bm_plan.h \
+	compiler/rewrite/bm_prune.c compiler/rewrite/bm_prune.h \
+	compiler/rewrite/bm_shrink.c compiler/rewrite/bm_shrink.h \
 	compiler/rewrite/bm_student.c compiler/rewrite/bm_student.h \
+	compiler/rewrite/bm_transposed.c compiler/rewrite/bm_transposed.h \
 	compiler/rewrite/bm_tune.c compiler/rewrite/bm_tune.h
 scripts += tests/bm_shared.sh

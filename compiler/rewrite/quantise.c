@@ -3,6 +3,7 @@
 #include "rewrite/quantise.h"
 
 #include "passes/pass.h"
+#include "rewrite/bm_transposed.h"
 #include "rewrite/quantise_graph.h"
 
 static const struct {
@@ -99,8 +100,8 @@ static struct bm_graph *search(const struct bm_survey *survey)
         return NULL;
     }
     /* No error at the first rung means that the model gave every format itself. */
- if (model && (rung > 0 || deviations[rung].max > 0))
- announce(survey, &precision, &deviations[rung]);
+    if (model && (rung > 0 || deviations[rung].max > 0))
+        announce(survey, &precision, &deviations[rung]);
     return model;
 }
 
@@ -110,7 +111,8 @@ struct bm_graph *bm_quantise(struct bm_graph *g, const struct bm_calibration *ca
         return g;
     bm_sweep(g);
     struct bm_survey survey;
-    if (!bm_check_quantisable(g) || !bm_calibrate(g, calibration, &survey))
+    if (!bm_split_transposed(g) || !bm_check_quantisable(g) ||
+        !bm_calibrate(g, calibration, &survey))
         return NULL;
     struct bm_precision fixed = {calibration->bits, calibration->bits,
                                  policy_for(calibration)->headroom};

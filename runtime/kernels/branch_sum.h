@@ -14,7 +14,8 @@ struct bm_branch_params {
     float ceiling; /* if not 0, a maximum stops here, and is rounded as an exp table rounds it */
 };
 
-enum { BM_BRANCH_TILE = 4 };
+/* How many vectors are worked on together: `width`, below. An fc layer has too few for a tile. */
+enum { BM_BRANCH_TILE = 4, BM_BRANCH_NARROW = 2 };
 
 /* Keeps a p-norm's slope finite where all its terms vanish, and a zero from winning a maximum. */
 #define BM_BRANCH_FLOOR 0x1p-48F
@@ -68,17 +69,17 @@ BM_INLINE struct bm_branch_tile bm_branch_tile_at(const struct bm_branch_params 
 }
 
 /* The sum of one branch's products if `soft`, and else the largest. */
-BM_INLINE void bm_branch_gather(const struct bm_branch_params *p, int soft, vf *result,
+BM_INLINE void bm_branch_gather(const struct bm_branch_params *p, int soft, int width, vf *result,
                                 const struct bm_branch_tile *tile, const float *x, const float *w,
                                 const int32_t *offset)
 {
     BM_UNROLL
-    for (int t = 0; t < BM_BRANCH_TILE; t++)
+    for (int t = 0; t < width; t++)
         result[t] = vf_splat(BM_BRANCH_FLOOR);
     for (int32_t l = 0; l < p->length; l++) {
         vf weight = vf_splat(w[l]);
         BM_UNROLL
-        for (int t = 0; t < BM_BRANCH_TILE; t++) {
+        for (int t = 0; t < width; t++) {
             vf v = vf_load(x + offset[l] + tile->x[t]);
             result[t] = soft ? vf_fma(v, weight, result[t]) : vf_max(vf_mul(v, weight), result[t]);
         }
@@ -93,22 +94,22 @@ BM_INLINE vf bm_branch_round(vf v, float ceiling)
 }
 
 /* If `soft`, x and w have been raised to the power 1 / root. */
-BM_INLINE void bm_branch_forward(const struct bm_branch_params *p, int soft, float root, float *y,
-                                 const float *x, const float *w, const int32_t *offset,
-                                 const int32_t *origin)
+BM_INLINE void bm_branch_forward_by(const struct bm_branch_params *p, int soft, int width,
+                                    float root, float *y, const float *x, const float *w,
+                                    const int32_t *offset, const int32_t *origin)
 {
     for (int32_t first = 0; first < p->pixels * p->samples; first += BM_BRANCH_TILE * VF_LANES) {
         struct bm_branch_tile tile = bm_branch_tile_at(p, origin, first);
         for (int32_t f = 0, i = 0; f < p->filters; f++) {
             vf sum[BM_BRANCH_TILE], branch[BM_BRANCH_TILE];
             BM_UNROLL
-            for (int t = 0; t < BM_BRANCH_TILE; t++)
+            for (int t = 0; t < width; t++)
                 sum[t] = vf_zero();
             for (int32_t k = 0; k < 2 * p->branches; k++, i += p->length) {
                 vf sign = vf_splat(k < p->branches ? 1.0F : -1.0F);
-                bm_branch_gather(p, soft, branch, &tile, x, w + i, offset + i);
+                bm_branch_gather(p, soft, width, branch, &tile, x, w + i, offset + i);
                 BM_UNROLL
-                for (int t = 0; t < BM_BRANCH_TILE; t++) {
+                for (int t = 0; t < width; t++) {
                     if (soft)
                         branch[t] = bm_rough_power(branch[t], vf_splat(root));
                     else if (p->ceiling != 0)
@@ -117,23 +118,24 @@ BM_INLINE void bm_branch_forward(const struct bm_branch_params *p, int soft, flo
                 }
             }
             BM_UNROLL
-            for (int t = 0; t < BM_BRANCH_TILE; t++)
+            for (int t = 0; t < width; t++)
                 vf_store(y + tile.y[t] + f * p->samples, sum[t]);
         }
     }
 }
 
 /* Shares `dy` out over one branch's terms: to all if `soft`, and else to those that equal `best`.
- * Each weight has a vector of partial sums. */
-BM_INLINE void bm_branch_scatter(const struct bm_branch_params *p, int soft, float *dx,
+ * Each weight has a vector of partial sums; or just its whole sum, if this narrow tile is all. */
+BM_INLINE void bm_branch_scatter(const struct bm_branch_params *p, int soft, int width, float *dx,
                                  float *partial, const vf *dy, const vf *best,
                                  const struct bm_branch_tile *tile, const float *x, const float *w,
                                  const int32_t *offset)
 {
     for (int32_t l = 0; l < p->length; l++) {
-        vf weight = vf_splat(w[l]), sum = vf_load(partial + l * VF_LANES);
+        vf weight = vf_splat(w[l]),
+           sum = width == BM_BRANCH_NARROW ? vf_zero() : vf_load(partial + l * VF_LANES);
         BM_UNROLL
-        for (int t = 0; t < BM_BRANCH_TILE; t++) {
+        for (int t = 0; t < width; t++) {
             int32_t at = offset[l] + tile->x[t];
             vf v = vf_load(x + at), share = dy[t];
             if (!soft)
@@ -142,43 +144,77 @@ BM_INLINE void bm_branch_scatter(const struct bm_branch_params *p, int soft, flo
             if (dx)
                 vf_store(dx + at, vf_fma(share, weight, vf_load(dx + at)));
         }
-        vf_store(partial + l * VF_LANES, sum);
+        if (width == BM_BRANCH_NARROW)
+            partial[l] = vf_sum(sum);
+        else
+            vf_store(partial + l * VF_LANES, sum);
     }
 }
 
 /* dx may be NULL. `partial` is scratch of a vector for each weight. */
-BM_INLINE void bm_branch_backward(const struct bm_branch_params *p, int soft, float root, float *dx,
-                                  float *dw, float *partial, const float *dy, const float *x,
-                                  const float *w, const int32_t *offset, const int32_t *origin)
+BM_INLINE void bm_branch_backward_by(const struct bm_branch_params *p, int soft, int width,
+                                     float root, float *dx, float *dw, float *partial,
+                                     const float *dy, const float *x, const float *w,
+                                     const int32_t *offset, const int32_t *origin)
 {
     if (dx)
         memset(dx, 0, sizeof *dx * (size_t)(p->rows * p->samples));
-    memset(partial, 0, sizeof *partial * VF_LANES * (size_t)bm_branch_weights(p));
+    if (width != BM_BRANCH_NARROW)
+        memset(partial, 0, sizeof *partial * VF_LANES * (size_t)bm_branch_weights(p));
     for (int32_t first = 0; first < p->pixels * p->samples; first += BM_BRANCH_TILE * VF_LANES) {
         struct bm_branch_tile tile = bm_branch_tile_at(p, origin, first);
         for (int32_t f = 0, i = 0; f < p->filters; f++) {
             vf given[BM_BRANCH_TILE], share[BM_BRANCH_TILE], branch[BM_BRANCH_TILE];
             BM_UNROLL
-            for (int t = 0; t < BM_BRANCH_TILE; t++)
+            for (int t = 0; t < width; t++)
                 given[t] = t < tile.count ? vf_load(dy + tile.y[t] + f * p->samples) : vf_zero();
             for (int32_t k = 0; k < 2 * p->branches; k++, i += p->length) {
                 vf sign = vf_splat(k < p->branches ? 1.0F : -1.0F);
-                bm_branch_gather(p, soft, branch, &tile, x, w + i, offset + i);
+                bm_branch_gather(p, soft, width, branch, &tile, x, w + i, offset + i);
                 BM_UNROLL
-                for (int t = 0; t < BM_BRANCH_TILE; t++) {
+                for (int t = 0; t < width; t++) {
                     share[t] = vf_mul(given[t], sign);
                     if (soft)
                         share[t] = vf_mul(share[t], bm_rough_power(branch[t], vf_splat(root - 1)));
                     else if (p->ceiling != 0) /* then no term equals a saturated maximum */
                         branch[t] = vf_min(branch[t], vf_splat(p->ceiling));
                 }
-                bm_branch_scatter(p, soft, dx, partial + (ptrdiff_t)i * VF_LANES, share, branch,
-                                  &tile, x, w + i, offset + i);
+                float *sums =
+                    width == BM_BRANCH_NARROW ? dw + i : partial + (ptrdiff_t)i * VF_LANES;
+                bm_branch_scatter(p, soft, width, dx, sums, share, branch, &tile, x, w + i,
+                                  offset + i);
             }
         }
     }
-    for (int32_t i = 0; i < bm_branch_weights(p); i++)
+    for (int32_t i = 0; width != BM_BRANCH_NARROW && i < bm_branch_weights(p); i++)
         dw[i] = vf_sum(vf_load(partial + (ptrdiff_t)i * VF_LANES));
+}
+
+BM_INLINE int bm_branch_is_narrow(const struct bm_branch_params *p)
+{
+    return p->pixels * p->samples <= BM_BRANCH_NARROW * VF_LANES;
+}
+
+BM_INLINE void bm_branch_forward(const struct bm_branch_params *p, int soft, float root, float *y,
+                                 const float *x, const float *w, const int32_t *offset,
+                                 const int32_t *origin)
+{
+    if (bm_branch_is_narrow(p))
+        bm_branch_forward_by(p, soft, BM_BRANCH_NARROW, root, y, x, w, offset, origin);
+    else
+        bm_branch_forward_by(p, soft, BM_BRANCH_TILE, root, y, x, w, offset, origin);
+}
+
+BM_INLINE void bm_branch_backward(const struct bm_branch_params *p, int soft, float root, float *dx,
+                                  float *dw, float *partial, const float *dy, const float *x,
+                                  const float *w, const int32_t *offset, const int32_t *origin)
+{
+    if (bm_branch_is_narrow(p))
+        bm_branch_backward_by(p, soft, BM_BRANCH_NARROW, root, dx, dw, partial, dy, x, w, offset,
+                              origin);
+    else
+        bm_branch_backward_by(p, soft, BM_BRANCH_TILE, root, dx, dw, partial, dy, x, w, offset,
+                              origin);
 }
 
 /* Each branch is its largest product. */

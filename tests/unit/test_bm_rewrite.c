@@ -3,7 +3,10 @@
 #include "base/random.h"
 #include "exec/interpret.h"
 #include "frontend/frontend.h"
+#include "ops/math/math.h"
 #include "passes/pipeline.h"
+#include "rewrite/bm_shrink.h"
+#include "rewrite/bm_transposed.h"
 #include "rewrite/bm_tune.h"
 #include "tests/unit/unit.h"
 #include "train/validation.h"
@@ -13,6 +16,7 @@ static const char *const networks[] = {
     "input x: f32[1,4,9,9]; output x - conv(6, 3, stride=2, groups=2) - conv(4, 2, dilation=2)",
     "input x: f32[10,4,20]; output x - conv(4, 5, pad=2, groups=4) - maxpool(2) - relu - fc(3)",
     "input x: f32[1,30]; output x - fc(17) - relu - fc(4)",
+    "input x: f32[1,4,5,4]; output x - deconv(6, 3, 4, stride=2, pad=1, groups=2)",
 };
 
 static const struct bm_calibration signed_inputs = {
@@ -84,6 +88,49 @@ TEST(the_model_that_is_tuned_is_the_integer_model)
     }
 }
 
+TEST(a_transposed_conv_is_a_conv_for_each_phase)
+{
+    static const char *const transposed[] = {
+        "input x: f32[1,3,4,5]; output x - deconv(2, 2, stride=2)",
+        "input x: f32[2,4,4,3]; output x - deconv(6, 3, 4, stride=[2,3], pad=1, groups=2)",
+        "input x: f32[1,2,7]; output x - deconv(3, 3, stride=2, dilation=3, output_pad=1)",
+        "input x: f32[1,2,3,3]; output x - deconv(1, 1, stride=3, bias=false)",
+        "input x: f32[1,2,2,3,2]; output x - deconv(3, 2, 3, 1, stride=2) - relu",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(transposed); i++) {
+        struct bm_graph *g = parse(transposed[i]);
+        REQUIRE(g);
+        BM_FOR_NODES (n, g) /* a new network's biases are 0 */
+            for (int k = 0; n->op == &bm_op_add && k < bm_type_count(&n->in[1]->type); k++)
+                ((float *)n->in[1]->data)[k] = (float)k + 1;
+        struct bm_graph *split = bm_graph_clone(ctx, g);
+        REQUIRE(bm_split_transposed(split));
+        int layers = 0;
+        BM_FOR_NODES (n, split)
+            layers += n->op == &bm_op_fconv;
+        CU_ASSERT(layers == 1 && relative_error(g, split) < 1e-5);
+    }
+}
+
+/* The two layers cost the same, and the loss is made to depend on the second one only. */
+TEST(shrinking_spares_the_sensitive_layer)
+{
+    struct bm_rewrite_plan plan;
+    struct bm_student student;
+    REQUIRE(convert(parse("input x: f32[1,99]; output x - fc(99) - tanh - fc(99)"), &plan, false,
+                    &student));
+    struct bm_parameter *second = student.layers[1].log_weight;
+    for (int64_t i = 0; i < bm_type_count(&second->type); i++)
+        second->square[i] = 1;
+    struct bm_candidate first = plan.layers[0];
+    struct bm_form kept = plan.layers[1].form;
+    REQUIRE(bm_plan_shrink(&plan, &student));
+    CU_ASSERT(bm_form_cost(first.node, plan.layers[0].form) <
+              bm_form_cost(first.node, first.form) / 4);
+    CU_ASSERT(plan.layers[1].form.branches == kept.branches &&
+              plan.layers[1].form.length == kept.length);
+}
+
 /* Samples of one random pixel. */
 static struct bm_samples make_samples(int count, uint64_t seed)
 {
@@ -121,7 +168,8 @@ TEST(a_rewrite_chooses_on_what_training_held_out)
     struct bm_graph *g = parse(networks[3]);
     struct bm_dataset data = {make_samples(300, 1), make_samples(50, 2)};
     struct bm_split trained, split;
-    REQUIRE(g && bm_split_for_training(g, &data, NULL, 5, &trained));
+    REQUIRE(g && bm_split_for_training(g, &(struct bm_train_options){.data = &data, .seed = 5},
+                                       &trained));
     REQUIRE(bm_split_for_rewrite(g, &data, NULL, 6, &split));
     CU_ASSERT(is_disjoint(&split) && split.report.count == 50);
     CU_ASSERT(split.choose.count == 30 && in_common(&split.choose, &trained.choose) == 30);
@@ -137,7 +185,7 @@ TEST(a_model_that_comes_trained_gets_no_record)
     struct bm_dataset data = {.train = make_samples(300, 1)};
     struct bm_split split;
     REQUIRE(g && g_tree_remove(g->metadata, BM_META_UNTRAINED));
-    REQUIRE(bm_split_for_training(g, &data, NULL, 5, &split));
+    REQUIRE(bm_split_for_training(g, &(struct bm_train_options){.data = &data, .seed = 5}, &split));
     CU_ASSERT(!g_tree_lookup(g->metadata, BM_META_VALIDATION));
     CU_ASSERT(bm_split_for_rewrite(g, &data, NULL, 5, &split) && is_disjoint(&split));
 }
