@@ -180,21 +180,15 @@ static bool search(struct rewrite *r, struct bm_rewritten *result)
 /* Average pooling is a layer too in the integer model, but one that only adds and shifts. */
 static bool is_listed(const struct bm_node *n)
 {
-    if (n->op != &bm_op_qconv)
-        return n->op == &bm_op_bmconv;
-    const struct bm_node *weight = n->in[BM_QCONV_WEIGHT];
-    int64_t first = bm_load_int(weight->data, weight->type.dtype, 0);
-    for (int64_t i = 0, count = bm_type_count(&weight->type); i < count; i++)
-        if (bm_load_int(weight->data, weight->type.dtype, i) != first)
-            return true;
-    return first <= 0 || (first & (first - 1)) != 0;
+    return n->op == &bm_op_bmconv || (n->op == &bm_op_qconv && !bm_only_adds(n));
 }
 
 static void describe_layer(const struct rewrite *r, GString *out, const struct bm_node *n,
                            int width)
 {
     const char *form = bm_mlutnet_describe(&r->mlutnet, n);
-    g_string_append_printf(out, "%-*s  ", width, bm_layer_name(r->original->ctx, n));
+    g_string_append_printf(out, "%-*s  ", width,
+                           bm_comment_text(r->original->ctx, bm_layer_name(r->original->ctx, n)));
     if (n->op != &bm_op_bmconv) {
         g_string_append_printf(out, "%s\n", form ? form : "ordinary");
         return;
