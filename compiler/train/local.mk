@@ -3,6 +3,7 @@ sources += \
 	compiler/train/augment.c compiler/train/augment.h \
 	compiler/train/autodiff.c compiler/train/autodiff.h \
 	compiler/train/checkpoint.c compiler/train/checkpoint.h \
+	compiler/train/denormals.h \
 	compiler/train/head.c compiler/train/head.h \
 	compiler/train/judge.c compiler/train/judge.h \
 	compiler/train/lessons.c compiler/train/lessons.h \
@@ -15,13 +16,16 @@ sources += \
 	compiler/train/step.c compiler/train/step.h \
 	compiler/train/train.c compiler/train/train.h \
 	compiler/train/trainer.c compiler/train/trainer.h \
+	compiler/train/update.c compiler/train/update.h \
 	compiler/train/validation.c compiler/train/validation.h
 ops += compiler/ops/train/branch_sum.c compiler/ops/train/snap.c
 kernels += runtime/kernels/branch_sum.h runtime/kernels/optimise.h runtime/kernels/snap.h
 unit_tests += tests/unit/test_bm_rewrite.c tests/unit/test_branch_sum.c
+unit_tests += tests/unit/test_measures.c tests/unit/test_train.c
 scripts += tests/train_bm.sh
 EXTRA_DIST += docs/bm.md examples/fashion.bmn examples/models/fashion.onnx
-EXTRA_DIST += tests/bench/training.py tests/reproduce/reproduce.sh
+EXTRA_DIST += tests/bench/training.py tests/reproduce/reproduce.sh tests/training_data.py
+EXTRA_DIST += tests/training.sh
 
 # `make reproduce`: the script lists its options.
 .PHONY: reproduce

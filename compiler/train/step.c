@@ -3,37 +3,27 @@
  * their results are added in order, so it does not matter which core takes which. */
 #include "train/step.h"
 
-#ifdef BM_X86_64
-#include <xmmintrin.h>
-#endif
-
 #include "base/process.h"
 #include "exec/program.h"
 #include "ops/math/math.h"
 #include "ops/move/move.h"
 #include "passes/pipeline.h"
 #include "passes/rebatch.h"
-#include "runtime/kernels/optimise.h"
 #include "train/autodiff.h"
-
-enum {
-    CHUNK = 1 << 14,         /* the most values that one job updates */
-    PARALLEL_FROM = 1 << 16, /* with fewer, waking the other cores costs more than it saves */
-};
+#include "train/denormals.h"
+#include "train/update.h"
 
 struct shard {
     struct bm_machine *machine, *teacher; /* the second only if its logits are not remembered */
     void **inputs, **outputs; /* a binding's ports come after the samples, and the loss */
     float *room;              /* for augmentation */
     struct bm_random random;
-    float loss;
 };
 
-/* Part of a learned parameter. */
-struct chunk {
-    struct bm_parameter *parameter;
-    float *gradients; /* [shards, the parameter's values] */
-    int32_t first, count;
+/* A binding's, where it has them. */
+struct ports {
+    int input, output;
+    bool factored; /* its gradient is the product of that output and the next */
 };
 
 struct bm_step {
@@ -41,39 +31,15 @@ struct bm_step {
     const struct bm_lessons *lessons;
     const struct bm_binding *bindings;
     int n_bindings;
-    int *input_of, *output_of; /* each binding's ports, where it has them */
-    int target_port;           /* the teacher's port is the next */
+    struct ports *ports;
+    int target_port; /* the teacher's port is the next */
     size_t sample_bytes;
     const struct bm_isa *isa;
     struct shard *shards;
-    GArray *chunks;
-    int64_t learned; /* values in all */
+    void **results; /* by output, with the shards' side by side */
+    struct bm_update *update;
     const struct bm_batch *batch;
 };
-
-/* Powers of small numbers and fading averages both end in denormals, which are a hundred times
- * slower. Returns the thread's mode, for restore_denormals(). */
-static uint64_t flush_denormals(void)
-{
-    uint64_t mode = 0;
-#if defined(BM_X86_64)
-    mode = _mm_getcsr();
-    _mm_setcsr((unsigned)mode | 0x8040U); /* flush to zero; denormals are zero */
-#elif defined(__aarch64__)
-    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
-    __asm__ volatile("msr fpcr, %0" : : "r"(mode | 1U << 24));
-#endif
-    return mode;
-}
-
-static void restore_denormals(G_GNUC_UNUSED uint64_t mode)
-{
-#if defined(BM_X86_64)
-    _mm_setcsr((unsigned)mode);
-#elif defined(__aarch64__)
-    __asm__ volatile("msr fpcr, %0" : : "r"(mode));
-#endif
-}
 
 /* Adds the ports for what the logits are compared with, and returns a shard's share of the batch's
  * mean loss. */
@@ -114,51 +80,49 @@ static bool build_outputs(struct bm_step *step, struct bm_graph *g, struct bm_no
     bm_add_output(g, "loss", loss);
     for (int i = 0, input = 1; i < step->n_bindings; i++) {
         const struct bm_binding *b = &step->bindings[i];
-        step->input_of[i] = b->role == BM_AVERAGED ? -1 : input++;
-        step->output_of[i] = b->parameter ? g->n_outputs : -1;
-        if (b->parameter)
-            bm_add_output(g, bm_format(g->ctx, "result%d", i),
-                          b->role == BM_LEARNED ? *gradients++ : b->node);
+        struct bm_node *result = b->role == BM_LEARNED ? *gradients++ : b->node;
+        bool factored = b->role == BM_LEARNED && bm_stays_factored(result);
+        step->ports[i] =
+            (struct ports){b->role == BM_AVERAGED ? -1 : input++, g->n_outputs, factored};
+        for (int k = 0; b->parameter && k < (factored ? 2 : 1); k++)
+            bm_add_output(g, bm_format(g->ctx, "result%d", g->n_outputs),
+                          factored ? result->in[k] : result);
     }
     bm_sweep(g);
     return true;
 }
 
-/* Connects a parameter's ports in every shard, with the shards' results side by side. */
-static void connect_parameter(struct bm_ctx *ctx, struct bm_step *step, int binding)
+static void connect_parameter(struct bm_step *step, const struct bm_graph *g,
+                              struct bm_parameter *parameter, struct ports ports)
 {
-    struct bm_parameter *parameter = step->bindings[binding].parameter;
-    int shards = step->recipe->shards;
-    int32_t count = (int32_t)bm_type_count(&parameter->type);
-    float *results = bm_alloc(ctx, (size_t)shards, (size_t)count * sizeof(float));
-    for (ptrdiff_t s = 0; s < shards; s++)
-        step->shards[s].outputs[step->output_of[binding]] = results + s * count;
-    if (step->bindings[binding].role != BM_LEARNED)
-        return;
-    for (int s = 0; s < shards; s++)
-        step->shards[s].inputs[step->input_of[binding]] = parameter->value;
-    for (int32_t first = 0; first < count; first += CHUNK) {
-        struct chunk chunk = {parameter, results, first, MIN(CHUNK, count - first)};
-        g_array_append_val(step->chunks, chunk);
-    }
-    step->learned += count;
+    void **results = step->results + ports.output;
+    for (int s = 0; s < step->recipe->shards; s++)
+        step->shards[s].inputs[ports.input] = parameter->value;
+    if (ports.factored)
+        bm_update_add_factored(step->update, parameter, results[0], results[1],
+                               step->recipe->shards * g->outputs[ports.output].node->type.dim[0]);
+    else
+        bm_update_add(step->update, parameter, results[0]);
 }
 
 static void make_shards(struct bm_ctx *ctx, struct bm_step *step, const struct bm_program *program)
 {
     const struct bm_graph *g = program->graph;
     struct shard *end = step->shards + step->recipe->shards;
+    step->results = bm_new_outputs(ctx, g, step->recipe->shards);
     for (struct shard *s = step->shards; s < end; s++) {
         s->machine = bm_machine_new(ctx, program);
         s->room =
             bm_alloc(ctx, MAX(step->sample_bytes, (size_t)step->lessons->width * sizeof(float)), 1);
         s->inputs = BM_NEW(ctx, void *, (size_t)g->n_inputs);
         s->outputs = BM_NEW(ctx, void *, (size_t)g->n_outputs);
-        s->outputs[0] = &s->loss;
+        for (int i = 0; i < g->n_outputs; i++)
+            s->outputs[i] = (float *)step->results[i] +
+                            (s - step->shards) * bm_type_count(&g->outputs[i].node->type);
     }
     for (int i = 0; i < step->n_bindings; i++)
-        if (step->bindings[i].parameter)
-            connect_parameter(ctx, step, i);
+        if (step->bindings[i].role == BM_LEARNED)
+            connect_parameter(step, g, step->bindings[i].parameter, step->ports[i]);
     for (struct shard *s = step->shards; s < end; s++)
         for (int i = 0; i < g->n_inputs; i++)
             if (!s->inputs[i])
@@ -192,13 +156,11 @@ struct bm_step *bm_step_new(struct bm_ctx *ctx, const struct bm_recipe *recipe,
         .lessons = lessons,
         .bindings = &g_array_index(net->bindings, struct bm_binding, 0),
         .n_bindings = (int)net->bindings->len,
-        .input_of = BM_NEW(ctx, int, net->bindings->len),
-        .output_of = BM_NEW(ctx, int, net->bindings->len),
+        .ports = BM_NEW(ctx, struct ports, net->bindings->len),
         .sample_bytes = bm_type_bytes(&g->inputs[0]->type) / (size_t)recipe->shard_size,
         .isa = bm_host_isa(),
         .shards = BM_NEW(ctx, struct shard, (size_t)recipe->shards),
-        .chunks = bm_own(ctx, g_array_new(FALSE, FALSE, sizeof(struct chunk)),
-                         (GDestroyNotify)g_array_unref),
+        .update = bm_update_new(ctx, recipe),
     };
     if (!bm_check_augmentation(g->ctx, &recipe->augmentation, lessons->samples, lessons->targets) ||
         !build_outputs(step, g, build_loss(step, g, logits)) || !seat_teacher(ctx, step, g->ctx))
@@ -250,38 +212,18 @@ static void run_shard(void *data, int index)
     for (int i = 0; i < step->n_bindings; i++) {
         const struct bm_binding *b = &step->bindings[i];
         if (b->role == BM_MASK)
-            fill_mask(shard->inputs[step->input_of[i]], bm_type_count(&b->node->type), b->from,
+            fill_mask(shard->inputs[step->ports[i].input], bm_type_count(&b->node->type), b->from,
                       &shard->random);
         if (b->role == BM_RAMP)
-            *(float *)shard->inputs[step->input_of[i]] =
+            *(float *)shard->inputs[step->ports[i].input] =
                 b->from * powf(b->to / b->from, step->batch->along);
     }
     const void *const *inputs = (const void *const *)shard->inputs;
-    uint64_t mode = flush_denormals();
+    uint64_t mode = bm_flush_denormals();
     if (shard->teacher)
         bm_machine_run(shard->teacher, inputs, &shard->inputs[step->target_port + 1]);
     bm_machine_run(shard->machine, inputs, shard->outputs);
-    restore_denormals(mode);
-}
-
-static void update_chunk(void *data, int index)
-{
-    const struct bm_step *step = data;
-    const struct chunk *c = &g_array_index(step->chunks, struct chunk, index);
-    const struct bm_parameter *p = c->parameter;
-    struct bm_optimise_params params = {
-        .count = c->count,
-        .shards = step->recipe->shards,
-        .stride = (int32_t)bm_type_count(&p->type),
-        .step = p->steps,
-        .rate = step->batch->rate * p->rate,
-        .decay = p->decays ? step->batch->rate * step->recipe->weight_decay : 0,
-    };
-    void *args[] = {p->value + c->first, p->mean + c->first, p->square + c->first,
-                    c->gradients + c->first};
-    uint64_t mode = flush_denormals();
-    bm_recipe_kernel(step->recipe)->adapters[step->isa->id](&params, args);
-    restore_denormals(mode);
+    bm_restore_denormals(mode);
 }
 
 static void update_average(struct bm_parameter *p, const float *results, int shards)
@@ -303,14 +245,10 @@ static void update_parameters(struct bm_step *step)
         if (b->parameter)
             b->parameter->steps++;
         if (b->parameter && b->role == BM_AVERAGED)
-            update_average(b->parameter, step->shards->outputs[step->output_of[i]],
+            update_average(b->parameter, step->results[step->ports[i].output],
                            step->recipe->shards);
     }
-    if (step->learned >= PARALLEL_FROM)
-        bm_parallel((int)step->chunks->len, update_chunk, step);
-    else
-        for (int i = 0; i < (int)step->chunks->len; i++)
-            update_chunk(step, i);
+    bm_update_run(step->update, step->batch->rate);
 }
 
 double bm_step_take(struct bm_step *step, const struct bm_batch *batch)
@@ -323,6 +261,6 @@ double bm_step_take(struct bm_step *step, const struct bm_batch *batch)
     update_parameters(step);
     double loss = 0;
     for (int s = 0; s < step->recipe->shards; s++)
-        loss += step->shards[s].loss;
+        loss += ((const float *)step->results[0])[s];
     return loss;
 }

@@ -8,6 +8,8 @@ extern const struct bm_kernel bm_kernel_product_1x4, bm_kernel_product_1x8, bm_k
     bm_kernel_product_5x4, bm_kernel_product_6x2, bm_kernel_product_6x4, bm_kernel_product_8x1,
     bm_kernel_product_8x2, bm_kernel_product_8x3, bm_kernel_depthwise;
 
+enum { MANY_PANELS = 4 };
+
 struct tile {
     const struct bm_kernel *kernel;
     int rows, vectors;
@@ -162,15 +164,18 @@ struct bm_ref bm_product_pack(struct bm_plan *plan, struct bm_product *product, 
         return bm_ref_const(plan, BM_F32, (size_t)count, packed);
     }
     struct bm_ref packed = bm_ref_scratch(plan, (size_t)count * sizeof(float));
-    BM_CALL(plan, panels, &panels, packed, bm_ref_of(plan, product->b));
+    BM_CALL(plan, panels, &panels, packed, bm_ref_at(bm_ref_of(plan, product->b), product->b_skip));
     return packed;
 }
 
-void bm_lower_product(struct bm_plan *plan, struct bm_product *product)
+static bool has_dense_rows(const struct bm_product *product)
+{
+    return !product->b->data && product->b_column_step == 1;
+}
+
+static void lower_tiles(struct bm_plan *plan, struct bm_product *product, const struct tile *tile)
 {
     struct bm_product_params *p = &product->params;
-    const struct tile *tile =
-        product->depthwise ? &depthwise_tile : best_tile(plan->isa, p->rows, p->depth, p->columns);
     int64_t width = tile_width(plan->isa, tile);
     int64_t even_run = p->a_row.listed ? product->even_run : p->rows;
     p->even_rows = even_run > 0 && even_run % tile->rows == 0;
@@ -178,13 +183,42 @@ void bm_lower_product(struct bm_plan *plan, struct bm_product *product)
     p->ending.has_residual = product->residual.block != NULL;
     p->b_panel_step = width;
 
-    bool in_place = !product->b->data && product->b_column_step == 1 && p->columns % width == 0;
-    struct bm_ref b =
-        in_place ? bm_ref_of(plan, product->b) : bm_product_pack(plan, product, width);
+    bool in_place = has_dense_rows(product) && p->columns % width == 0;
+    struct bm_ref b = in_place ? bm_ref_at(bm_ref_of(plan, product->b), product->b_skip)
+                               : bm_product_pack(plan, product, width);
     const GArray *list = product->offsets;
     struct bm_ref offsets =
         list->len ? bm_ref_const(plan, BM_I32, list->len, list->data) : BM_NO_REF;
     struct bm_ref args[] = {product->y,        product->a,    b,      product->bias,
                             product->residual, product->band, offsets};
     bm_record_call(plan, tile->kernel, p, sizeof *p, args, G_N_ELEMENTS(args));
+}
+
+static void skip_columns(struct bm_product *product, int32_t count)
+{
+    size_t bytes = (size_t)count * sizeof(float);
+    struct bm_ref *refs[] = {&product->y, &product->bias, &product->residual};
+    for (size_t i = 0; i < G_N_ELEMENTS(refs); i++)
+        *refs[i] = bm_ref_at(*refs[i], refs[i]->block ? bytes : 0);
+    product->b_skip += bytes;
+    product->params.columns -= count;
+}
+
+/* A wide b that changes is not worth packing for the sake of its last few columns, so those make a
+ * product of their own. */
+void bm_lower_product(struct bm_plan *plan, struct bm_product *product)
+{
+    struct bm_product_params *p = &product->params;
+    const struct tile *tile =
+        product->depthwise ? &depthwise_tile : best_tile(plan->isa, p->rows, p->depth, p->columns);
+    int32_t width = (int32_t)tile_width(plan->isa, tile), whole = p->columns / width * width;
+    if (has_dense_rows(product) && !product->depthwise && whole >= MANY_PANELS * width &&
+        whole < p->columns) {
+        struct bm_product most = *product;
+        most.params.columns = whole;
+        lower_tiles(plan, &most, tile);
+        skip_columns(product, whole);
+        tile = best_tile(plan->isa, p->rows, p->depth, p->columns);
+    }
+    lower_tiles(plan, product, tile);
 }

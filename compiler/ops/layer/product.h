@@ -13,11 +13,13 @@ struct bm_product {
     bool depthwise;
     struct bm_ref y, a, bias, residual, band;
     const struct bm_node *b;
+    size_t b_skip;   /* bytes before its first column, if it is not constant */
     GArray *offsets; /* int32_t */
 };
 
 /* Starts y = a b, on dense matrices. */
-struct bm_product bm_product_new(struct bm_plan *plan, int64_t rows, int64_t depth, int64_t columns);
+struct bm_product bm_product_new(struct bm_plan *plan, int64_t rows, int64_t depth,
+                                 int64_t columns);
 
 /* Adds a loop inside the others. */
 void bm_nest_add(struct bm_nest_params *nest, int64_t count, struct bm_place steps);
