@@ -112,18 +112,22 @@ static bool convert_as_it_stands(const struct tuning *t, const struct bm_candida
     return ok;
 }
 
-/* For this share of a whole tuning's steps. */
+void bm_schedule_tuning(struct bm_recipe *recipe, const struct bm_rewrite_options *options,
+                        int samples, float rate, double share)
+{
+    int64_t epoch = samples, usual = CLAMP(DEFAULT_SAMPLES, MIN_EPOCHS * epoch, MAX_EPOCHS * epoch);
+    int64_t whole = options->epochs ? options->epochs * epoch : usual;
+    recipe->seed = options->seed;
+    recipe->learning_rate = bm_recipe_scaled_rate(recipe, rate);
+    recipe->steps = bm_recipe_steps_for(recipe, (int64_t)ceil(share * (double)whole));
+    bm_recipe_follow(recipe, &options->training, samples);
+}
+
 static struct bm_recipe recipe_for(const struct tuning *t, double share)
 {
-    const struct bm_rewrite_options *options = t->plan->options;
-    int64_t samples = t->lessons->samples->count;
-    struct bm_recipe recipe = {.seed = options->seed};
+    struct bm_recipe recipe = {0};
     bm_recipe_set_batch(&recipe, 0);
-    recipe.learning_rate = bm_recipe_scaled_rate(&recipe, LEARNING_RATE);
-    int64_t usual = CLAMP(DEFAULT_SAMPLES, MIN_EPOCHS * samples, MAX_EPOCHS * samples);
-    int64_t whole = options->epochs ? options->epochs * samples : usual;
-    recipe.steps = bm_recipe_steps_for(&recipe, (int64_t)ceil(share * (double)whole));
-    bm_recipe_follow(&recipe, &options->training, (int)samples);
+    bm_schedule_tuning(&recipe, t->plan->options, t->lessons->samples->count, LEARNING_RATE, share);
     return recipe;
 }
 

@@ -6,6 +6,11 @@
 #include "rewrite/bm_student.h"
 #include "train/lessons.h"
 
+/* Completes a recipe that has only its batch, for this `share` of the tuning that the options ask
+ * for, on epochs of `samples`. `rate` is as bm_recipe_scaled_rate() takes it. */
+void bm_schedule_tuning(struct bm_recipe *recipe, const struct bm_rewrite_options *options,
+                        int samples, float rate, double share);
+
 /* Without `lessons`, the weights are only converted. False after an error. */
 bool bm_tune(struct bm_student *student, const struct bm_rewrite_plan *plan,
              const struct bm_lessons *lessons, const struct bm_calibration *calibration);

@@ -9,6 +9,7 @@ ops += compiler/ops/train/binarise.c
 kernels += runtime/kernels/binarise.h
 unit_tests += tests/unit/test_mlutnet.c
 scripts += tests/mlutnet.sh
+EXTRA_DIST += tests/reproduce/bm.rows
 EXTRA_DIST += docs/mlutnet.md examples/cifar.bmn tests/fashion_lib.sh tests/reproduce/mlutnet.rows
 
 sources += \
