@@ -26,8 +26,9 @@ static const struct bm_source *source_of(struct bm_ctx *ctx, const struct bm_fol
 static bool search(struct bm_ctx *ctx, struct bm_folder folder, int depth, struct found *found)
 {
     const struct bm_source *source = source_of(ctx, &folder);
-    if (source && found->source) {
-        bm_error(ctx, BM_IN_FILE(found->folder.path), "there is another data set in %s", folder.path);
+    if (source && found->source != &bm_image_source) {
+        bm_error(ctx, BM_IN_FILE(found->folder.path), "there is another data set in %s",
+                 folder.path);
         return bm_note(ctx, "give --data the folder of one");
     }
     if (source)
@@ -52,11 +53,8 @@ static bool find_source(struct bm_ctx *ctx, const char *path, struct found *foun
         folder.path = bm_own(ctx, g_path_get_dirname(path), g_free);
         g_ptr_array_add(folder.files, bm_own(ctx, g_path_get_basename(path), g_free));
     }
-    if (!search(ctx, folder, 0, found))
-        return false;
-    if (!found->source)
-        *found = (struct found){&bm_image_source, folder};
-    return true;
+    found->folder = folder;
+    return search(ctx, folder, 0, found);
 }
 
 /* The class that a row of `y` names, as an index or one-hot; -1 if it names none. */
@@ -67,7 +65,8 @@ static int32_t label_in(const struct bm_tensor *y, int64_t row)
     for (int64_t k = 0; k < width && y->type.rank <= 2; k++) {
         double value = bm_load_real(y->data, y->type.dtype, row * width + k);
         if (width == 1)
-            return value >= 0 && value < MOST_CLASSES && value == floor(value) ? (int32_t)value : -1;
+            return value >= 0 && value < MOST_CLASSES && value == floor(value) ? (int32_t)value
+                                                                               : -1;
         if (value != 0 && (value != 1 || label >= 0))
             return -1;
         label = value == 1 ? k : label;
@@ -111,16 +110,19 @@ bool bm_read_dataset(struct bm_ctx *ctx, const char *folder, enum bm_splits want
 {
     struct bm_samples *train = &dataset->train;
     struct bm_samples *test = &dataset->test;
-    struct found found = {0};
+    struct found found = {.source = &bm_image_source};
     *dataset = (struct bm_dataset){0};
     if (!find_source(ctx, folder, &found))
         return false;
     for (int pass = 0; pass < 2 && !train->count && !test->count; pass++, wanted ^= BM_BOTH_SPLITS)
-        if ((wanted & BM_TRAIN_SPLIT && !read_split(ctx, &found, BM_TRAIN_SPLIT, input, preprocess, train)) ||
-            (wanted & BM_TEST_SPLIT && !read_split(ctx, &found, BM_TEST_SPLIT, input, preprocess, test)))
+        if ((wanted & BM_TRAIN_SPLIT &&
+             !read_split(ctx, &found, BM_TRAIN_SPLIT, input, preprocess, train)) ||
+            (wanted & BM_TEST_SPLIT &&
+             !read_split(ctx, &found, BM_TEST_SPLIT, input, preprocess, test)))
             return false;
     if (train->count && test->count && !train->pixels != !test->pixels) {
-        bm_error(ctx, BM_IN_FILE(folder), "one split holds bytes, which are scaled, and the other does not");
+        bm_error(ctx, BM_IN_FILE(folder),
+                 "one split holds bytes, which are scaled, and the other does not");
         return bm_note(ctx, "save both as uint8, or both as float32");
     }
     if (train->count || test->count)

@@ -33,7 +33,7 @@ BM_INLINE ptrdiff_t bm_patch_pixel(const struct bm_patch_params *p, int axis, pt
 BM_INLINE void bm_load_tap(const struct bm_patch_params *p, int64_t *centred, uint8_t *bytes,
                            ptrdiff_t at, const void *x, ptrdiff_t first)
 {
-    if (centred)
+    if (!bytes)
         for (int32_t c = 0; c < p->channels; c++)
             centred[at + c] = first < 0 ? 0 : bm_load_int(x, p->type, first + c) - p->zero;
     else if (first < 0)
@@ -42,8 +42,8 @@ BM_INLINE void bm_load_tap(const struct bm_patch_params *p, int64_t *centred, ui
         memcpy(bytes + at, (const uint8_t *)x + first, (size_t)p->channels);
 }
 
-/* The fan_in words under the window, with the zero point in the padding: as x - zero in `centred`,
- * or if that is null, as they are in `bytes`. */
+/* The fan_in words under the window, with the zero point in the padding: as they are in `bytes`
+ * or, if that is null, as x - zero in `centred`. */
 BM_INLINE void bm_load_patch(const struct bm_patch_params *p, int64_t *centred, uint8_t *bytes,
                              const void *x, int32_t position, int32_t group)
 {

@@ -213,7 +213,7 @@ static struct bm_node *unroll(struct cell *c, const struct kind *kind, struct bm
         struct bm_node *ended = lengths ? bm_binary_scalar(g, &bm_op_less_equal, lengths, t) : NULL;
         if (ended && !(ended->data && !memchr(ended->data, 1, bm_type_bytes(&ended->type)))) {
             h = bm_where(g, ended, bm_scalar(g, BM_F32, 0), h);
-            for (int k = 0; k < kind->states; k++)
+            for (int k = 0; k < 2 && before[k]; k++)
                 c->state[k] = bm_where(g, ended, before[k], c->state[k]);
         }
         if (!(outputs[t] = bm_place_at(g, h, 2, 4)))
@@ -230,7 +230,7 @@ static bool recurrent_expand(struct bm_graph *g, const struct bm_use *use)
     struct bm_node *in[PEEPHOLES + 1] = {0};
     if (!read_inputs(g, use, directions, in))
         return false;
-    struct cell cell = {g, attrs, .hidden = in[R]->type.dim[2]};
+    struct cell cell = {g, attrs, .hidden = use->in[R]->type.dim[2]};
     struct cell cells[] = {cell, cell};
     if (!choose_activations(cells, directions, kind))
         return false;
