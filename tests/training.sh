@@ -63,6 +63,11 @@ expect_error 1 'targets from 0 to 1' "${train[@]}" line.bmn --data lines --loss 
 run train square.bmn --data squares --epochs 12 -o square.onnx
 expect_text 'by binary-cross-entropy' err.txt
 holds 'test accuracy' '>= 90'
+network logit '1, 12, 12' "$features - fc(1)"
+run train logit.bmn --data squares --epochs 12 -o logit.onnx
+run eval logit.onnx --data squares
+expect_text 'as a logit' err.txt
+holds accuracy '>= 90'
 run train line.bmn --data lines --epochs 30 -o line.onnx
 expect_text 'by squared-error' err.txt
 holds 'test mean squared error' '< 0.1' # the targets' variance is about 1
@@ -82,23 +87,30 @@ holds 'agreement after' '>= 87'
 grep -q '^rewritten: [0-9]' out.txt || fail "$(cat out.txt)"
 run eval bm.onnx --data shapes
 holds accuracy '>= 85'
-run mask.onnx --bm=conv --data unlabelled --epochs 8 --augment flip --max-drop 10 -t onnx -o bm.onnx
+network clean '1, 12, 12' 'conv(8, 3, 3, pad=1) - relu - conv(1, 3, 3, pad=1)'
+run train clean.bmn --data masks --epochs 20 -o clean.onnx
+run clean.onnx --bm=conv --data unlabelled --epochs 8 --augment flip --max-drop 10 -t onnx -o bm.onnx
 expect_text 'variance' out.txt
 holds 'agreement after' '>= 89'
 expect_error 1 'more than --max-drop' "$BMCC" line.onnx --bm=all --branches 1 --keep 0.1 --data lines \
     --epochs 1 -t onnx -o no.onnx
 
-# interrupt COUNT ARGUMENTS...: kills bmcc once it has that many checkpoints.
+# interrupt COUNT ARGUMENTS...: kills bmcc once it has that many checkpoints. These runs take a
+# fraction of a second, so it watches without a pause, and tries again if it is too late.
+shopt -s extglob nullglob
 interrupt() {
-    local wanted=$1 saved=()
-    shift
-    "$BMCC" "$@" --checkpoint 0 -o out.onnx &>/dev/null &
-    while ((${#saved[@]} < wanted)) && kill -0 $! 2>/dev/null; do
-        sleep 0.01
-        mapfile -t saved < <(compgen -G 'out.onnx.checkpoint/*' | grep -v '/.*\.')
+    local saved=()
+    for _ in 1 2 3 4 5; do
+        "$BMCC" "${@:2}" --checkpoint 0 -o out.onnx &>/dev/null &
+        while ((${#saved[@]} < $1)) && kill -0 $! 2>/dev/null; do
+            saved=(out.onnx.checkpoint/+([0-9a-f]))
+        done
+        kill -9 $! 2>/dev/null || true
+        wait $! 2>/dev/null || true
+        saved=(out.onnx.checkpoint/+([0-9a-f]))
+        ((${#saved[@]} < $1)) || return 0
     done
-    kill -9 $! 2>/dev/null || fail "bmcc $* ended before it could be interrupted"
-    wait $! 2>/dev/null || true
+    fail "bmcc ${*:2} left no checkpoints"
 }
 
 # resumes COUNT ARGUMENTS...: and gives the bytes of a run that was never interrupted.

@@ -46,6 +46,8 @@ static bool print_accuracy(const struct bm_options *o, const struct bm_graph *g,
         !bm_predict(o->ctx, g, samples, false, &predictions))
         return false;
 
+    if (predictions.are_logits)
+        bm_say("note: taking the output as a logit, so class 1 is above 0");
     int classes = predictions.width;
     for (int i = 0; i < samples->count; i++)
         classes = MAX(classes, bm_sample_label(samples, i) + 1);

@@ -71,13 +71,15 @@ static int classes_in(const struct bm_samples *samples)
     return classes;
 }
 
-/* Whether one number a sample is the probability of the second of two classes. An integer model
- * has a table where its sigmoid was. */
-static bool is_probability(const struct bm_head *head, const struct bm_samples *samples)
+/* Whether one float a sample is a class's number, or the logit or probability of the second of
+ * two. */
+static bool tells_class(const struct bm_head *head, const struct bm_samples *samples,
+                        enum bm_loss_id loss)
 {
-    bool from_words = head->logits->n_in > 0 && !bm_dtype_is_float(head->logits->in[0]->type.dtype);
-    return (head->link == BM_SIGMOID_LINK || from_words) && samples->labels &&
-           classes_in(samples) <= 2;
+    if (!samples->labels)
+        return false;
+    return head->logits->op == &bm_op_cast ||
+           (classes_in(samples) <= 2 && (head->link || loss != BM_SQUARED_ERROR));
 }
 
 bool bm_classifies(const struct bm_graph *g, const struct bm_samples *samples, enum bm_loss_id loss)
@@ -88,7 +90,7 @@ bool bm_classifies(const struct bm_graph *g, const struct bm_samples *samples, e
     if (!is_row(output))
         return false;
     if (width == 1)
-        return !bm_dtype_is_float(output->dtype) || is_probability(&head, samples);
+        return !bm_dtype_is_float(output->dtype) || tells_class(&head, samples, loss);
     if (loss == BM_CROSS_ENTROPY || head.link == BM_SOFTMAX_LINK)
         return true;
     bool reconstructs = bm_type_count(output) == bm_type_count(&g->inputs[0]->type);

@@ -45,17 +45,14 @@ static bool start(struct bm_ctx *ctx, const struct bm_graph *g, const struct bm_
     if (!bm_logits(g))
         return false;
     struct bm_head head = bm_head_of(g);
+    int width = (int)bm_type_span(&head.output, 1, head.output.rank);
     bool classifies = bm_classifies(g, samples, loss);
-    if (loss == BM_USUAL_LOSS && head.link == BM_SIGMOID_LINK)
+    if (loss == BM_USUAL_LOSS && (head.link == BM_SIGMOID_LINK || (classifies && width == 1)))
         loss = BM_BINARY_CROSS_ENTROPY;
     if (loss == BM_USUAL_LOSS)
         loss = classifies ? BM_CROSS_ENTROPY : BM_SQUARED_ERROR;
-    *lessons = (struct bm_lessons){samples,
-                                   loss,
-                                   head,
-                                   (int)bm_type_span(&head.output, 1, head.output.rank),
-                                   .labelled = classifies && samples->labels,
-                                   .logit_scale = 1};
+    *lessons = (struct bm_lessons){
+        samples, loss, head, width, .labelled = classifies && samples->labels, .logit_scale = 1};
     return check_loss(ctx, g, lessons, classifies) && check_labels(ctx, g, lessons);
 }
 

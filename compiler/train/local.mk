@@ -25,7 +25,7 @@ unit_tests += tests/unit/test_measures.c tests/unit/test_train.c
 scripts += tests/train_bm.sh
 EXTRA_DIST += docs/bm.md examples/fashion.bmn examples/models/fashion.onnx
 EXTRA_DIST += tests/bench/training.py tests/reproduce/reproduce.sh tests/training_data.py
-EXTRA_DIST += tests/training.sh
+scripts += tests/training.sh
 
 # `make reproduce`: the script lists its options.
 .PHONY: reproduce

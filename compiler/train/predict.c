@@ -53,16 +53,30 @@ static int best_batch(const struct bm_graph *single)
     return (int)CLAMP(CACHE_BYTES / largest, 1, MAX_BATCH);
 }
 
-/* A model that takes one sample runs as it is, even if it cannot be rebuilt for more. */
+/* A model that cannot be rebuilt for another batch runs as it is. */
 static const struct bm_graph *batched(struct bm_ctx *ctx, const struct bm_graph *g, bool singly)
 {
-    const struct bm_graph *single = g->inputs[0]->type.dim[0] == 1 ? g : bm_rebatch(ctx, g, 1);
-    if (!single || singly)
-        return single;
     struct bm_mark mark = bm_mark(ctx);
-    const struct bm_graph *many = bm_rebatch(ctx, single, best_batch(single));
+    int64_t batch = g->inputs[0]->type.dim[0];
+    const struct bm_type *output = &g->outputs[0].node->type;
+    const struct bm_graph *single = batch == 1 ? g : bm_rebatch(ctx, g, 1);
+    if (singly || (!single && (batch == 0 || output->rank == 0 || output->dim[0] != batch)))
+        return single;
+    const struct bm_graph *many = single ? bm_rebatch(ctx, single, best_batch(single)) : NULL;
     bm_forget(ctx, mark);
-    return many ? many : single;
+    return many ? many : single ? single : g;
+}
+
+/* What is fitted to 0 and 1 by squared error may stray a little past them. */
+static bool are_logits(const struct bm_predictions *p)
+{
+    bool whole = true, low = false, high = false;
+    for (int i = 0; p->width == 1 && i < p->count; i++) {
+        whole = whole && p->values[i] == rintf(p->values[i]);
+        low = low || p->values[i] < -0.5F;
+        high = high || p->values[i] > 1.5F;
+    }
+    return !whole && (low || high);
 }
 
 static bool predict(struct bm_ctx *scratch, struct bm_ctx *ctx, const struct bm_graph *g,
@@ -90,6 +104,7 @@ static bool predict(struct bm_ctx *scratch, struct bm_ctx *ctx, const struct bm_
     bm_parallel(job->n_workers, predict_share, job);
     for (int i = 0; i < job->n_workers; i++)
         p->overflowed += job->workers[i].overflowed;
+    p->are_logits = are_logits(p);
     return true;
 }
 
@@ -106,8 +121,10 @@ bool bm_predict(struct bm_ctx *ctx, const struct bm_graph *g, const struct bm_sa
 int bm_predicted_class(const struct bm_predictions *predictions, int i)
 {
     const float *values = predictions->values + (ptrdiff_t)i * predictions->width;
+    if (predictions->are_logits)
+        return values[0] > 0;
     if (predictions->width == 1)
-        return values[0] >= 0 && values[0] < 0x1p24F ? (int)lrintf(values[0]) : -1;
+        return values[0] >= -0.5F && values[0] < 0x1p24F ? (int)lrintf(values[0]) : -1;
     int best = 0;
     for (int k = 1; k < predictions->width; k++)
         if (values[k] > values[best])
