@@ -1,7 +1,7 @@
 /* Finding what a graph can learn, and building its training and frozen forms. */
 #include "train/network.h"
 
-#include "ops/layer/layer.h"
+#include "ops/layer/conv.h"
 #include "ops/math/math.h"
 #include "ops/move/move.h"
 #include "ops/train/binarise.h"
@@ -103,15 +103,15 @@ struct bm_node *bm_network_normalise(struct bm_network *net, struct bm_node *x, 
     return bm_by_channel(g, &bm_op_add, x, axis, bias);
 }
 
-/* Layers learn. So do tensors that are added to or multiply what has passed through one, which
- * leaves out scalars and the normalisation of the model's input. */
+/* Layers and embedding tables learn. So do tensors that are added to or multiply what has passed
+ * through one, which leaves out scalars and the normalisation of the model's input. */
 static bool is_learned(const struct bm_node *n, int input, bool after_layer)
 {
     const struct bm_node *constant = n->in[input];
     if (!constant->data || constant->type.dtype != BM_F32)
         return false;
-    if (n->op == &bm_op_fconv || n->op == &bm_op_batch_norm || n->op == &bm_op_matmul ||
-        n->op == &bm_op_binarise)
+    if (n->op == &bm_op_fconv || n->op == &bm_op_fconv_transposed || n->op == &bm_op_gather ||
+        n->op == &bm_op_batch_norm || n->op == &bm_op_matmul || n->op == &bm_op_binarise)
         return true;
     return (n->op == &bm_op_add || n->op == &bm_op_mul) && after_layer &&
            bm_type_count(&constant->type) > 1;
