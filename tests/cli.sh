@@ -98,3 +98,15 @@ echo 'input x: f32[1,1,100,100]; output x * 3.0' >sparse.bmn
 expect_error 1 "" "$BMCC" verify sparse.bmn --int --data dim
 expect_text "PAST TOLERANCE" stdout.txt
 expect_text "overflow: in 1 of 1 runs" stdout.txt
+
+# A red pixel and a green one, as a BMP file.
+printf 'BM\x3e\0\0\0\0\0\0\0\x36\0\0\0\x28\0\0\0\x02\0\0\0\x01\0\0\0\x01\0\x18\0' >two.bmp
+head -c 24 /dev/zero >>two.bmp
+printf '\0\0\xff\0\xff\0\0\0' >>two.bmp
+echo 'input x: f32[3,1,2]; output x' >unbatched.bmn
+"$BMCC" run unbatched.bmn two.bmp >stdout.txt
+expect_text "f32[3,1,2] 1.0 0.0 0.0 1.0 0.0 0.0" stdout.txt
+echo 'input x: i8[1,3,1,2]; output x' >signed.bmn
+expect_error 1 "add --mean 128" "$BMCC" run signed.bmn two.bmp
+"$BMCC" run signed.bmn two.bmp --mean 128 >stdout.txt
+expect_text "127 -128 -128 127 -128 -128" stdout.txt

@@ -210,6 +210,13 @@ refused 1 'nest more than 32 deep'
 model "$x output { name: 'y' type { sequence_type: '' } } $(node ZipMap x y "domain: 'ai.onnx.ml'
     attribute { name: 'classlabels_int64s' type: 7 ints: [0,1] }")"
 gives 'output "y" = x'
+classes="initializer { name: 'classes' data_type: 8 dims: 3 }"
+scores="initializer { name: 's' data_type: 1 dims: 3 float_data: [1,2,7] } $(node ArgMax s i)"
+picked="$classes $scores $(node ArrayFeatureExtractor classes,i label "domain: 'ai.onnx.ml'")"
+model "output $(port y 8 1 1) $picked $(node Identity label y)"
+gives 'i64[1,1] {2}'
+model "$y $picked $(node Cast label y "attribute { name: 'to' type: 2 i: 1 }")"
+refused 1 "'label' is text, which is supported only as a classifier's labels"
 for domain in qonnx.custom_op.general finn.custom_op.general onnx.brevitas; do
     model "$y $(floats w -3,2) $(floats s 5,5) $(node BipolarQuant w,s y "domain: '$domain'")"
     gives '{-5.0, 5.0}'

@@ -22,7 +22,8 @@ static int readings(const struct bm_type *stored, const struct bm_type *port, st
             list[count++] = (struct geometry){1, s[0], s[1], false};
     } else if (stored->rank == 2 && port->rank == 4 && bm_type_span(port, 1, 4) == s[0]) {
         if (port->dim[1] == 1 || port->dim[3] == 1)
-            list[count++] = (struct geometry){port->dim[port->dim[1] == 1 ? 2 : 1], port->dim[port->dim[1] == 1 ? 3 : 2], 1, false};
+            list[count++] = (struct geometry){port->dim[port->dim[1] == 1 ? 2 : 1],
+                                              port->dim[port->dim[1] == 1 ? 3 : 2], 1, false};
     }
     return count;
 }
@@ -32,18 +33,21 @@ static bool is_picture(int64_t channels)
     return channels == 1 || channels == 3 || channels == 4;
 }
 
-static bool fits(struct bm_ctx *ctx, struct geometry g, int64_t channels, const struct bm_type *port, struct bm_feed *feed)
+static bool fits(struct bm_ctx *ctx, struct geometry g, int64_t channels,
+                 const struct bm_type *port, struct bm_feed *feed)
 {
     struct bm_mark mark = bm_mark(ctx);
-    *feed = (struct bm_feed){.height = (int)g.height, .width = (int)g.width, .channels = (int)channels};
+    *feed =
+        (struct bm_feed){.height = (int)g.height, .width = (int)g.width, .channels = (int)channels};
     bool fit = (channels == g.channels || is_picture(g.channels)) &&
                bm_feed_fit(ctx, NULL, feed, port, &BM_DEFAULT_PREPROCESS);
     bm_forget(ctx, mark);
     return fit;
 }
 
-static bool choose_reading(struct bm_ctx *ctx, const struct bm_type *stored, const struct bm_type *port,
-                           struct geometry *chosen, struct bm_feed *feed)
+static bool choose_reading(struct bm_ctx *ctx, const struct bm_type *stored,
+                           const struct bm_type *port, struct geometry *chosen,
+                           struct bm_feed *feed)
 {
     struct geometry list[2];
     int count = readings(stored, port, list);
@@ -59,7 +63,8 @@ static bool choose_reading(struct bm_ctx *ctx, const struct bm_type *stored, con
 static bool holds_bytes(const struct bm_tensor *stored, const struct bm_type *port)
 {
     enum bm_dtype dtype = stored->type.dtype;
-    if (dtype == BM_U8 || dtype == BM_BOOL || bm_dtype_is_float(dtype) || !bm_dtype_is_float(port->dtype))
+    if (dtype == BM_U8 || dtype == BM_BOOL || bm_dtype_is_float(dtype) ||
+        !bm_dtype_is_float(port->dtype))
         return dtype == BM_U8;
     for (int64_t i = 0, count = bm_type_count(&stored->type); i < count; i++)
         if ((uint64_t)bm_load_int(stored->data, dtype, i) > UINT8_MAX)
@@ -68,7 +73,8 @@ static bool holds_bytes(const struct bm_tensor *stored, const struct bm_type *po
 }
 
 /* Channel c of one pixel, whose channels are `step` apart from `at`, in the feed's colours. */
-static double channel_value(const struct bm_tensor *stored, int64_t at, int64_t step, int64_t from, int to, int c)
+static double channel_value(const struct bm_tensor *stored, int64_t at, int64_t step, int64_t from,
+                            int to, int c)
 {
     static const double luma[] = {0.299, 0.587, 0.114};
     if (to > 1 || from == 1)
@@ -83,15 +89,19 @@ static double channel_value(const struct bm_tensor *stored, int64_t at, int64_t 
 static const void *converted(struct bm_ctx *ctx, const struct bm_tensor *stored, struct geometry g,
                              int channels, enum bm_dtype dtype)
 {
-    if (stored->type.dtype == dtype && channels == g.channels && (channels == 1 || !g.channels_first))
+    if (stored->type.dtype == dtype && channels == g.channels &&
+        (channels == 1 || !g.channels_first))
         return stored->data;
     int64_t area = g.height * g.width;
-    void *data = bm_alloc(ctx, (size_t)(stored->type.dim[0] * area * channels), bm_dtype_size(dtype));
+    void *data =
+        bm_alloc(ctx, (size_t)(stored->type.dim[0] * area * channels), bm_dtype_size(dtype));
     for (int64_t sample = 0, to = 0; sample < stored->type.dim[0]; sample++) {
         for (int64_t i = 0; i < area; i++) {
             int64_t at = sample * area * g.channels + (g.channels_first ? i : i * g.channels);
             for (int c = 0; c < channels; c++)
-                bm_store_real(data, dtype, to++, channel_value(stored, at, g.channels_first ? area : 1, g.channels, channels, c));
+                bm_store_real(data, dtype, to++,
+                              channel_value(stored, at, g.channels_first ? area : 1, g.channels,
+                                            channels, c));
         }
     }
     return data;
@@ -118,12 +128,15 @@ bool bm_fit_samples(struct bm_ctx *ctx, const char *path, const struct bm_tensor
     if (!choose_reading(ctx, &one, port, &g, &feed)) {
         bool flat = (one.rank <= 2 || wanted.rank <= 2) && size == bm_type_count(&wanted);
         if (!one.rank || !port->rank || !(flat || bm_same_but_for_ones(&one, &wanted)))
-            return bm_error(ctx, BM_IN_FILE(path), "the samples are %s, which does not fit the model's %s",
+            return bm_error(ctx, BM_IN_FILE(path),
+                            "the samples are %s, which does not fit the model's %s",
                             bm_shape_text(ctx, &stored->type), bm_shape_text(ctx, port));
         if (one.rank <= 2 && bm_input_channels(port) > 1) {
-            bm_error(ctx, BM_IN_FILE(path), "flat rows %s do not say whether colours come first or last",
+            bm_error(ctx, BM_IN_FILE(path),
+                     "flat rows %s do not say whether colours come first or last",
                      bm_shape_text(ctx, &stored->type));
-            return bm_note(ctx, "reshape them to [N,3,H,W] or [N,H,W,3]; the model takes %s", bm_shape_text(ctx, port));
+            return bm_note(ctx, "reshape them to [N,3,H,W] or [N,H,W,3]; the model takes %s",
+                           bm_shape_text(ctx, port));
         }
         g = (struct geometry){1, size, 1, false};
         feed = (struct bm_feed){.height = 1, .width = (int)size, .channels = 1};
@@ -131,14 +144,17 @@ bool bm_fit_samples(struct bm_ctx *ctx, const char *path, const struct bm_tensor
     }
 
     bool bytes = holds_bytes(stored, port);
-    if (!bm_feed_fit(ctx, path, &feed, &wanted, bytes ? preprocess : &BM_DEFAULT_PREPROCESS))
+    if (!bm_feed_fit(ctx, path, &feed, &wanted, bytes ? preprocess : &BM_DEFAULT_PREPROCESS) ||
+        (bytes && !bm_check_bytes_fit(ctx, path, &feed)))
         return false;
     int count = (int)stored->type.dim[0];
     int32_t *pick = BM_NEW(ctx, int32_t, (size_t)count);
     for (int i = 0; i < count; i++)
         pick[i] = i;
     const void *data = converted(ctx, stored, g, feed.channels, bytes ? BM_U8 : BM_F32);
-    *samples = (struct bm_samples){count, pick, .pixels = bytes ? data : NULL, .values = bytes ? NULL : data, .path = path, .feed = feed};
+    *samples = (struct bm_samples){
+        count,        pick,        .pixels = bytes ? data : NULL, .values = bytes ? NULL : data,
+        .path = path, .feed = feed};
     return bytes || all_finite(data, count * bm_type_count(&wanted)) ||
            bm_error(ctx, BM_IN_FILE(path), "the samples hold NaN or infinity");
 }

@@ -4,6 +4,7 @@
 #include <stb_image.h>
 
 #include "base/files.h"
+#include "data/preprocess.h"
 
 bool bm_is_image_name(const char *path)
 {
@@ -36,4 +37,14 @@ bool bm_read_image(struct bm_ctx *ctx, const char *path, int channels, struct bm
             return true;
     }
     return bm_error(ctx, BM_IN_FILE(path), "cannot decode the image: %s", stbi_failure_reason());
+}
+
+/* A mean shows that the user has placed the bytes, and knows what saturates. */
+bool bm_check_bytes_fit(struct bm_ctx *ctx, const char *path, const struct bm_feed *feed)
+{
+    const struct bm_preprocess *p = &feed->preprocess;
+    if (feed->dtype != BM_I8 || p->mean[0] != 0 || UINT8_MAX * p->scale / p->std[0] <= INT8_MAX + 1)
+        return true;
+    bm_error(ctx, BM_IN_FILE(path), "its bytes go up to 255, but the model's input is i8");
+    return bm_note(ctx, "most such models take byte - 128: add --mean 128");
 }

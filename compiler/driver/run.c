@@ -14,16 +14,26 @@
 
 enum { MOST_PRINTED = 100 };
 
+/* [3,H,W] and [H,W,3] are one colour image with no batch axis, and not several grey ones. */
+static struct bm_type with_batch(const struct bm_type *port)
+{
+    const int64_t *dim = port->dim;
+    bool is_one_image = port->rank == 3 && (dim[0] == 3 || (dim[0] > 1 && dim[2] == 3));
+    return is_one_image ? BM_TYPE(port->dtype, 1, dim[0], dim[1], dim[2]) : *port;
+}
+
 /* The image fills every sample of a batch that the model bakes in. */
 static bool fill_from_image(struct bm_ctx *ctx, const char *path, const struct bm_model *model,
                             const struct bm_type *type, char *input)
 {
+    struct bm_type batched = with_batch(type);
     struct bm_tensor image;
-    if (!bm_read_image(ctx, path, bm_input_channels(type), &image))
+    if (!bm_read_image(ctx, path, bm_input_channels(&batched), &image))
         return false;
     const int64_t *dim = image.type.dim;
     struct bm_feed feed = {.height = (int)dim[0], .width = (int)dim[1], .channels = (int)dim[2]};
-    if (!bm_feed_fit(ctx, path, &feed, type, &model->preprocess))
+    if (!bm_feed_fit(ctx, path, &feed, &batched, &model->preprocess) ||
+        !bm_check_bytes_fit(ctx, path, &feed))
         return false;
     size_t sample_bytes = (size_t)bm_type_count(&image.type) * bm_dtype_size(type->dtype);
     for (size_t at = 0; at < bm_type_bytes(type); at += sample_bytes)

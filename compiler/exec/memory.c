@@ -2,10 +2,14 @@
  *
  * Each block goes at the lowest free offset, in an order that starts as largest first. While the
  * result is above the lower bound, the blocks that stick out move to the front and the packing is
- * tried again. Chains, which that can leave with holes, are tried from both ends as well. */
+ * tried again. Chains, which that can leave with holes, are tried from both ends as well.
+ *
+ * One such packing takes time in the square of the blocks that are alive at each call. Where that
+ * is too long, as in an unrolled sequence, one walk through time gives each block the tightest
+ * hole. */
 #include "exec/memory.h"
 
-enum { MAX_ROUNDS = 200, WORK_BUDGET = 1 << 23 };
+enum { MAX_ROUNDS = 200, WORK_BUDGET = 1 << 23, MOST_CROWDED = 1 << 26 };
 
 struct item {
     struct bm_block *block;
@@ -146,6 +150,99 @@ static size_t search(struct packing *p)
     return best;
 }
 
+/* Free memory. No two holes touch, and the highest has no end. */
+struct hole {
+    size_t place, bytes;
+};
+
+struct holes {
+    GTree *by_place, *by_size; /* the first owns them */
+};
+
+static int lower_hole(const void *a, const void *b, G_GNUC_UNUSED void *unused)
+{
+    const struct hole *x = a, *y = b;
+    return (x->place > y->place) - (x->place < y->place);
+}
+
+static int smaller_hole(const void *a, const void *b)
+{
+    const struct hole *x = a, *y = b;
+    return x->bytes == y->bytes ? lower_hole(a, b, NULL) : x->bytes < y->bytes ? -1 : 1;
+}
+
+static struct hole take_hole(struct holes *holes, GTreeNode *node)
+{
+    struct hole hole = *(struct hole *)g_tree_node_key(node);
+    g_tree_remove(holes->by_size, &hole);
+    g_tree_remove(holes->by_place, &hole);
+    return hole;
+}
+
+static void add_hole(struct holes *holes, struct hole hole)
+{
+    if (hole.bytes == 0)
+        return;
+    GTreeNode *above =
+        g_tree_lookup_node(holes->by_place, &(struct hole){.place = hole.place + hole.bytes});
+    if (above)
+        hole.bytes += take_hole(holes, above).bytes;
+    above = g_tree_lower_bound(holes->by_place, &hole);
+    GTreeNode *below = above ? g_tree_node_previous(above) : g_tree_node_last(holes->by_place);
+    const struct hole *lower = below ? g_tree_node_key(below) : NULL;
+    if (lower && lower->place + lower->bytes == hole.place) {
+        hole.place = lower->place;
+        hole.bytes += take_hole(holes, below).bytes;
+    }
+    struct hole *kept = g_memdup2(&hole, sizeof hole);
+    g_tree_insert(holes->by_place, kept, NULL);
+    g_tree_insert(holes->by_size, kept, NULL);
+}
+
+static int by_end(const void *a, const void *b)
+{
+    return (*(struct item *const *)a)->block->last - (*(struct item *const *)b)->block->last;
+}
+
+/* Returns the height. */
+static size_t walk(struct packing *p)
+{
+    g_autoptr(GTree) places = g_tree_new_full(lower_hole, NULL, g_free, NULL);
+    g_autoptr(GTree) sizes = g_tree_new(smaller_hole);
+    struct holes holes = {places, sizes};
+    add_hole(&holes, (struct hole){0, SIZE_MAX});
+    g_autofree struct item **ending = g_memdup2(p->order, (size_t)p->count * sizeof(struct item *));
+    qsort(p->order, (size_t)p->count, sizeof(struct item *), by_time);
+    qsort(ending, (size_t)p->count, sizeof(struct item *), by_end);
+    size_t height = 0;
+    for (int i = 0, ended = 0; i < p->count; i++) {
+        const struct item *item = p->order[i];
+        for (; ending[ended]->block->last < item->block->first; ended++)
+            add_hole(&holes, (struct hole){ending[ended]->block->place, ending[ended]->bytes});
+        struct hole hole =
+            take_hole(&holes, g_tree_lower_bound(sizes, &(struct hole){0, item->bytes}));
+        add_hole(&holes, (struct hole){hole.place + item->bytes, hole.bytes - item->bytes});
+        item->block->place = hole.place;
+        height = MAX(height, hole.place + item->bytes);
+    }
+    return height;
+}
+
+static bool is_crowded(const struct packing *p)
+{
+    g_autofree int *change = g_new0(int, (size_t)p->calls + 1);
+    for (int i = 0; i < p->count; i++) {
+        change[p->order[i]->block->first]++;
+        change[p->order[i]->block->last + 1]--;
+    }
+    int64_t alive = 0, work = 0;
+    for (int t = 0; t < p->calls && work <= MOST_CROWDED; t++) {
+        alive += change[t];
+        work += alive * alive;
+    }
+    return work > MOST_CROWDED;
+}
+
 static size_t most_alive(const struct packing *p)
 {
     g_autofree size_t *change = g_new0(size_t, (size_t)p->calls + 1);
@@ -182,7 +279,7 @@ void bm_plan_memory(struct bm_program *program)
             p.order[p.count++] = &items[i];
     }
     program->live_bytes = p.bound = most_alive(&p);
-    program->workspace_bytes = search(&p);
+    program->workspace_bytes = is_crowded(&p) ? walk(&p) : search(&p);
 
     for (guint i = 0; i < plan->blocks->len; i++) {
         struct bm_block *block = plan->blocks->pdata[i];

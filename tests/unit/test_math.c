@@ -79,3 +79,54 @@ TEST(recurrence_honours_lengths_in_both_directions)
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++)
         CU_ASSERT_EQUAL(y[i], expected[i]);
 }
+
+TEST(a_sequence_of_length_0_ends_in_zeros_and_none_is_longer_than_its_input)
+{
+    const char *text = "input x: f32[1,2,1]; w = f32[1,1,1] {2}; n = i32[2] {%d, 1}\n"
+                       "s = f32[1,2,1] {3}\n"
+                       "y, h = RNN(x, w, w, none, n, s, activations=[\"Relu\"]); output h";
+    const float *h = run(bm_format(ctx, text, 0), bm_host_isa(), (float[]){1, 1});
+    REQUIRE(h);
+    CU_ASSERT(h[0] == 0 && h[1] == 8);
+    CU_ASSERT_PTR_NULL(run(bm_format(ctx, text, 2), bm_host_isa(), (float[]){1, 1}));
+    ASSERT_ERROR("sequence_lens holds 2, but X has 1 steps");
+}
+
+/* Every step's result stays alive to the end, so the planner must not compare all pairs. Each is
+ * the sum of the inputs so far. */
+TEST(a_long_sequence_is_planned_quickly_and_nothing_overlaps)
+{
+    enum { STEPS = 4000 };
+    float *x = BM_NEW(ctx, float, STEPS);
+    for (int i = 0; i < STEPS; i++)
+        x[i] = 1;
+    const float *y = run("input x: f32[4000,1,1]; w = f32[1,1,1] {1}\n"
+                         "y, h = RNN(x, w, w, activations=[\"Relu\"]); output y",
+                         bm_host_isa(), x);
+    REQUIRE(y);
+    int wrong = 0;
+    for (int i = 0; i < STEPS; i++)
+        wrong += y[i] != (float)(i + 1);
+    CU_ASSERT_EQUAL(wrong, 0);
+}
+
+TEST(a_whole_float_exponent_keeps_an_integers_digits)
+{
+    const void *y = run("input x: f32[1]; e = f32[1] {20}; output Pow(cast(x, to=\"i64\"), e)",
+                        bm_host_isa(), (float[]){3});
+    REQUIRE(y);
+    CU_ASSERT_EQUAL(*(const int64_t *)y, 3486784401);
+}
+
+TEST(categories_are_imputed_and_encoded)
+{
+    const float *y =
+        run("input x: f32[3]\n"
+            "k = Imputer(cast(x, to=\"i32\"), imputed_value_int64s=[7], replaced_value_int64=-1)\n"
+            "output OneHotEncoder(k, cats_int64s=[4,7])",
+            bm_host_isa(), (float[]){4, -1, 5});
+    const float expected[] = {1, 0, 0, 1, 0, 0};
+    REQUIRE(y);
+    for (size_t i = 0; i < G_N_ELEMENTS(expected); i++)
+        CU_ASSERT_EQUAL(y[i], expected[i]);
+}

@@ -9,8 +9,9 @@ struct bm_graph *bm_import_onnx(struct bm_ctx *ctx, const char *path,
     struct bm_importer importer = {
         .file = {.ctx = ctx, .path = path},
         .g = bm_graph_new(ctx, path, bm_evaluate),
+        .labels = bm_table(ctx, NULL, NULL),
         .constants = bm_table(ctx, NULL, NULL),
-.reported = bm_table(ctx, g_str_hash, g_str_equal),
+        .reported = bm_table(ctx, g_str_hash, g_str_equal),
     };
     struct bm_graph *g = importer.g;
     const Onnx__Model *model = bm_onnx_read_model(&importer.file);

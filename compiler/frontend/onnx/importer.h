@@ -24,8 +24,9 @@ struct bm_importer {
     struct bm_graph *g;
     GHashTable *functions; /* by domain, name and overload */
     GHashTable *reported;  /* faults of the whole model, each of which is told once */
+    GHashTable *labels;    /* the nodes that stand for text: see labels.c */
     GHashTable *constants; /* struct bm_tensor by its message */
-size_t steps;          /* nodes and edges visited, with every call's counted again */
+    size_t steps;          /* nodes and edges visited, with every call's counted again */
 };
 
 /* What a name stands for. With no field set, its producer has failed. */
@@ -109,6 +110,12 @@ int bm_onnx_version(const struct bm_onnx_scope *scope, const Onnx__Node *node);
 /* node.c: builds the body's nodes and defines their outputs. False if it could not order them. */
 bool bm_onnx_import_body(const struct bm_onnx_scope *scope, struct bm_onnx_body body);
 void bm_onnx_index_functions(struct bm_importer *importer, const Onnx__Model *model);
+
+/* labels.c. The first gives NULL after an error, and the second false. */
+enum { BM_ONNX_TEXT = 8 }; /* the element type */
+struct bm_node *bm_onnx_labels(struct bm_importer *importer, const Onnx__Tensor *list);
+bool bm_onnx_pass_labels(struct bm_importer *importer, const Onnx__Node *node,
+                         struct bm_node *const *in, const struct bm_onnx_value *out);
 
 /* ports.c */
 void bm_onnx_import_inputs(const struct bm_onnx_scope *scope, const Onnx__Graph *graph,

@@ -6,6 +6,7 @@ sources += \
 	compiler/frontend/onnx/format.h \
 	compiler/frontend/onnx/import.c \
 	compiler/frontend/onnx/importer.h \
+	compiler/frontend/onnx/labels.c \
 	compiler/frontend/onnx/node.c \
 	compiler/frontend/onnx/operator.c \
 	compiler/frontend/onnx/order.c \
@@ -31,12 +32,13 @@ tests_onnx_conform_SOURCES = \
 	tests/onnx/programs.c tests/onnx/round_trip.c
 tests_onnx_conform_LDADD = $(LDADD) -ldl
 
-scripts += tests/onnx_conformance.sh tests/onnx_import.sh tests/onnx_shared.sh
+scripts += tests/onnx_conformance.sh tests/onnx_graphs.sh tests/onnx_import.sh tests/onnx_shared.sh
 EXTRA_DIST += \
 	tests/onnx/check_exports.py \
 	tests/onnx/dump_node_tests.py \
 	tests/onnx/lib.sh \
 	tests/onnx/peers.sh \
+	tests/onnx/random_graphs.py \
 	tests/onnx/random_integer_models.py
 
 .PHONY: check-onnx

@@ -316,12 +316,14 @@ static void import_node(const struct bm_onnx_scope *scope, const Onnx__Node *nod
 {
     struct bm_graph *g = scope->importer->g;
     struct bm_node **in = BM_NEW(g->ctx, struct bm_node *, node->n_input + 1);
-struct bm_onnx_value *out = BM_NEW(g->ctx, struct bm_onnx_value, node->n_output);
+    struct bm_onnx_value *out = BM_NEW(g->ctx, struct bm_onnx_value, node->n_output);
     struct site site = {scope, g, node, in, true, out};
     g->loc = bm_onnx_locate(scope, node);
     for (size_t i = 0; i < node->n_input; i++)
         site.has_inputs &= bm_onnx_use(scope, node->input[i], &in[i]);
     dispatch(&site);
+    if (!bm_onnx_pass_labels(scope->importer, node, in, out))
+        memset(out, 0, node->n_output * sizeof *out);
     for (size_t i = 0; i < node->n_output; i++)
         bm_onnx_define(scope, node->output[i], out[i]);
 }

@@ -144,7 +144,8 @@ static void size_symbols(struct inputs *inputs, enum source source, const Onnx__
     for (size_t axis = 0; shape && axis < shape->n_dim; axis++) {
         char *symbol = symbol_of(shape->dim[axis]);
         if (symbol && !option(inputs->sizes, symbol))
-            g_hash_table_insert(inputs->sizes, symbol, (void *)size_from(inputs, source, port, axis));
+            g_hash_table_insert(inputs->sizes, symbol,
+                                (void *)size_from(inputs, source, port, axis));
     }
 }
 
@@ -250,7 +251,7 @@ static bool bound_shape(const struct inputs *inputs, const Onnx__Port *port,
     bool reshaped = given->rank <= 1 && shape && (fixed || shape->n_dim != (size_t)given->rank);
     if (!reshaped) {
         struct inputs alone = *inputs;
- alone.sizes = inputs->options->dims;
+        alone.sizes = inputs->options->dims;
         return take_given_shape(&alone, port, (struct bm_ints){given->rank, given->dim}, type);
     }
     if (!input_shape(inputs, port, type) || !bm_type_check(g->ctx, &g->loc, type))
@@ -310,7 +311,8 @@ void bm_onnx_import_inputs(const struct bm_onnx_scope *scope, const Onnx__Graph 
                            const struct bm_import_options *options)
 {
     struct bm_graph *g = scope->importer->g;
-    struct inputs inputs = {scope, g, options, bm_table(g->ctx, g_str_hash, g_str_equal), bm_table(g->ctx, g_str_hash, g_str_equal)};
+    struct inputs inputs = {scope, g, options, bm_table(g->ctx, g_str_hash, g_str_equal),
+                            bm_table(g->ctx, g_str_hash, g_str_equal)};
     check_options(&inputs, graph);
     match_given_types(&inputs, graph);
     for (enum source source = FROM_DIM; source < SOURCES; source++)
@@ -362,7 +364,7 @@ void bm_onnx_import_outputs(const struct bm_onnx_scope *scope, const Onnx__Graph
             continue;
         if (!y)
             BM_FAIL(g, "output %zu ('%s') has no value", i + 1, port->name);
-        else if ((y = as_declared(g, port, y)))
+        else if (g_hash_table_contains(scope->importer->labels, y) || (y = as_declared(g, port, y)))
             bm_add_output(g, port->name, y);
     }
 }

@@ -78,9 +78,11 @@ static struct bm_node *read_initializer(struct bm_importer *importer, const char
                                         const struct bm_onnx_value *value)
 {
     struct bm_graph *g = importer->g;
+    if (value->dense && value->dense->data_type == BM_ONNX_TEXT && value->dense->n_dims == 1)
+        return bm_onnx_labels(importer, value->dense);
     const struct bm_tensor *tensor = bm_onnx_constant(importer, value->dense, value->sparse);
-struct bm_node *constant = tensor ? bm_const(g, tensor->type, tensor->data) : NULL;
-if (constant)
+    struct bm_node *constant = tensor ? bm_const(g, tensor->type, tensor->data) : NULL;
+    if (constant)
         constant->loc = (struct bm_loc){.file = g->file, .node = name};
     return constant;
 }

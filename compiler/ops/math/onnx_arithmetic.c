@@ -68,6 +68,16 @@ const struct bm_op bm_op_onnx_bitwise_or = {PAIR("BitwiseOr", bit_or, false, "Or
 const struct bm_op bm_op_onnx_bitwise_xor = {
     PAIR("BitwiseXor", bit_xor, false, "Exclusive or, bit by bit.")};
 
+static bool is_natural(const struct bm_node *c)
+{
+    for (int64_t i = 0; c->data && i < bm_type_count(&c->type); i++) {
+        double value = bm_load_real(c->data, c->type.dtype, i);
+        if (value < 0 || value > INT8_MAX || value != floor(value))
+            return false;
+    }
+    return c->data != NULL;
+}
+
 /* The exponent may be of another type, and the result has the base's. */
 static bool pow_expand(struct bm_graph *g, const struct bm_use *use)
 {
@@ -75,7 +85,9 @@ static bool pow_expand(struct bm_graph *g, const struct bm_use *use)
     struct bm_node *exponent = second_operand(g, use);
     if (!exponent)
         return false;
-    enum bm_dtype dtype = exponent->type.dtype == BM_F32 ? BM_F32 : base->type.dtype;
+    /* An integer past 2^24 would lose digits as a float. */
+    enum bm_dtype dtype =
+        exponent->type.dtype == BM_F32 && !is_natural(exponent) ? BM_F32 : base->type.dtype;
     struct bm_node *x = bm_cast(g, base, dtype);
     bool squares = exponent->data && bm_type_count(&exponent->type) == 1 &&
                    exponent->type.rank <= base->type.rank &&

@@ -100,12 +100,16 @@ const struct bm_op bm_op_onnx_binarizer = {
 
 struct imputer {
     struct bm_floats imputed_value_floats;
+    struct bm_ints imputed_value_int64s;
     float replaced_value_float;
+    int64_t replaced_value_int64;
 };
 
 static const struct bm_attr imputer_attrs[] = {
-    {BM_ATTR(struct imputer, imputed_value_floats), .required = true},
+    {BM_ATTR(struct imputer, imputed_value_floats)},
+    {BM_ATTR(struct imputer, imputed_value_int64s)},
     {BM_ATTR(struct imputer, replaced_value_float)},
+    {BM_ATTR(struct imputer, replaced_value_int64)},
     {0},
 };
 
@@ -113,17 +117,56 @@ static bool imputer_expand(struct bm_graph *g, const struct bm_use *use)
 {
     const struct imputer *imputer = use->attrs;
     struct bm_node *x = use->in[0];
-    struct bm_node *missing =
-        isnan(imputer->replaced_value_float)
-            ? negation(g, bm_binary(g, &bm_op_equal, x, x))
-            : bm_binary_scalar(g, &bm_op_equal, x, imputer->replaced_value_float);
-    return yield(use, bm_where(g, missing, row(g, imputer->imputed_value_floats), x));
+    enum bm_dtype dtype = x->type.dtype;
+    bool floats = bm_dtype_is_float(dtype);
+    if (!(floats ? imputer->imputed_value_floats.n : imputer->imputed_value_int64s.n))
+        return BM_FAIL(g, "the input is %s, so 'imputed_value_%s' is required",
+                       bm_dtype_name(dtype), floats ? "floats" : "int64s");
+    struct bm_node *fill = floats ? row(g, imputer->imputed_value_floats)
+                                  : bm_const_ints(g, imputer->imputed_value_int64s);
+    struct bm_node *mark = floats ? bm_scalar(g, BM_F32, imputer->replaced_value_float)
+                                  : bm_const_ints(g, BM_INTS(imputer->replaced_value_int64));
+    struct bm_node *missing = floats && isnan(imputer->replaced_value_float)
+                                  ? negation(g, bm_binary(g, &bm_op_equal, x, x))
+                                  : bm_binary(g, &bm_op_equal, x, bm_cast(g, mark, dtype));
+    return yield(use, bm_where(g, missing, bm_cast(g, fill, dtype), x));
 }
 
 const struct bm_op bm_op_onnx_imputer = {
     ML("Imputer"),
-    .doc = "Replaces missing floats.",
+    .doc = "Replaces missing values.",
     .inputs = 1,
     BM_ATTRS(struct imputer, imputer_attrs),
     .expand = imputer_expand,
+};
+
+struct encoder {
+    struct bm_ints cats_int64s;
+    bool zeros;
+};
+
+static const struct bm_attr encoder_attrs[] = {
+    {BM_ATTR(struct encoder, cats_int64s), .required = true},
+    {BM_ATTR(struct encoder, zeros)},
+    {0}};
+
+static bool encoder_expand(struct bm_graph *g, const struct bm_use *use)
+{
+    int rank = use->in[0]->type.rank;
+    if (rank == BM_MAX_RANK)
+        return BM_FAIL(g, "the result would have more than %d dimensions", BM_MAX_RANK);
+    struct bm_node *x = bm_place_at(g, bm_cast(g, use->in[0], BM_I64), 0, rank + 1);
+    struct bm_node *categories =
+        bm_const_ints(g, ((const struct encoder *)use->attrs)->cats_int64s);
+    return yield(use, bm_cast(g, bm_binary(g, &bm_op_equal, x, categories), BM_F32));
+}
+
+const struct bm_op bm_op_onnx_one_hot_encoder = {
+    ML("OneHotEncoder"),
+    .doc = "1 at each number's category, along a new last axis. Compiled code cannot fail, so an "
+           "unknown category always gives zeros.",
+    .inputs = 1,
+    BM_ATTRS(struct encoder, encoder_attrs),
+    .defaults = &(const struct encoder){.zeros = true},
+    .expand = encoder_expand,
 };

@@ -121,6 +121,16 @@ static struct bm_node *batch_second(struct bm_graph *g, const struct recurrent *
     return attrs->layout ? bm_transpose(g, x, BM_INTS(1, 0, 2)) : x;
 }
 
+static bool check_lengths(struct bm_graph *g, const struct bm_node *lengths, int64_t steps)
+{
+    for (int64_t i = 0; lengths && lengths->data && i < bm_type_count(&lengths->type); i++) {
+        double length = bm_load_real(lengths->data, lengths->type.dtype, i);
+        if (length < 0 || length > (double)steps)
+            return BM_FAIL(g, "sequence_lens holds %g, but X has %" PRId64 " steps", length, steps);
+    }
+    return true;
+}
+
 /* Gathers the inputs in the standard layout, and checks their shapes. */
 static bool read_inputs(struct bm_graph *g, const struct bm_use *use, int64_t directions,
                         struct bm_node **in)
@@ -162,7 +172,7 @@ static bool read_inputs(struct bm_graph *g, const struct bm_use *use, int64_t di
         if (!in[i])
             return false;
     }
-    return true;
+    return check_lengths(g, in[LENGTHS], x[attrs->layout]);
 }
 
 static struct bm_node *part(struct bm_graph *g, struct bm_node *x, int64_t index)
@@ -197,28 +207,38 @@ static struct bm_node *start(struct cell *c, const struct kind *kind, struct bm_
     return add(g, bm_matmul(g, in[X], weight), add(g, gates(c, bias, 0, n), state_bias));
 }
 
+/* x, but `instead` for the samples that have no step t. */
+static struct bm_node *unless_ended(struct bm_graph *g, struct bm_node *lengths, int t,
+                                    struct bm_node *x, struct bm_node *instead)
+{
+    if (!lengths)
+        return x;
+    struct bm_node *ended = bm_binary_scalar(g, &bm_op_less_equal, lengths, t);
+    bool none = ended && ended->data && !memchr(ended->data, 1, bm_type_bytes(&ended->type));
+    return none ? x : bm_where(g, ended, instead, x);
+}
+
 /* Returns the hidden state after every step, [steps, 1, batch, hidden]. A sample that has ended
- * keeps its state, and gives zeros. */
+ * keeps its state, and gives zeros. One of length 0 ends in zeros, as in onnxruntime. */
 static struct bm_node *unroll(struct cell *c, const struct kind *kind, struct bm_node *projected,
                               struct bm_node *lengths, bool backwards)
 {
     struct bm_graph *g = c->g;
     int steps = (int)projected->type.dim[0];
     struct bm_node **outputs = BM_NEW(g->ctx, struct bm_node *, (size_t)steps);
+    struct bm_node *zero = bm_scalar(g, BM_F32, 0);
     for (int i = 0; i < steps; i++) {
         int t = backwards ? steps - 1 - i : i;
         struct bm_node *before[] = {c->state[0], c->state[1]};
         kind->step(c, part(g, projected, t));
-        struct bm_node *h = c->state[0];
-        struct bm_node *ended = lengths ? bm_binary_scalar(g, &bm_op_less_equal, lengths, t) : NULL;
-        if (ended && !(ended->data && !memchr(ended->data, 1, bm_type_bytes(&ended->type)))) {
-            h = bm_where(g, ended, bm_scalar(g, BM_F32, 0), h);
-            for (int k = 0; k < 2 && before[k]; k++)
-                c->state[k] = bm_where(g, ended, before[k], c->state[k]);
-        }
+        struct bm_node *h = unless_ended(g, lengths, t, c->state[0], zero);
+        for (int k = 0; k < 2 && before[k]; k++)
+            c->state[k] = unless_ended(g, lengths, t, c->state[k], before[k]);
         if (!(outputs[t] = bm_place_at(g, h, 2, 4)))
             return NULL;
     }
+    for (int k = 0; k < kind->states; k++)
+        c->state[k] = unless_ended(g, lengths, 0, c->state[k], zero);
     return bm_concat(g, 0, steps, outputs);
 }
 
