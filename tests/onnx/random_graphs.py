@@ -38,7 +38,9 @@ class Graph:
         return self.constant(values, np.int64)
 
     def weights(self, *shape: int, scale: float = 1) -> str:
-        return self.constant(self.rng.uniform(0.3, 1, shape) * self.rng.choice([-scale, scale], shape))
+        return self.constant(
+            self.rng.uniform(0.3, 1, shape) * self.rng.choice([-scale, scale], shape)
+        )
 
     def add(self, op: str, inputs: list[str], shape: Any, **attrs: Any) -> str:
         name = f"t{len(self.nodes)}"
@@ -64,7 +66,9 @@ class Graph:
         filters = group * self.pick(1, 2) if group > 1 else self.pick(1, 2, 3, 16, s[1], s[1])
         shape = [filters, s[1] // group, *attrs["kernel_shape"]]
         inputs = [x, self.weights(*shape, scale=np.prod(shape[1:]) ** -0.5), self.weights(filters)]
-        return self.add("Conv", inputs[: self.pick(2, 3)], [s[0], filters, *size], group=group, **attrs)
+        return self.add(
+            "Conv", inputs[: self.pick(2, 3)], [s[0], filters, *size], group=group, **attrs
+        )
 
     def pool(self, x: str, s: list[int]) -> str | None:
         if len(s) < 3:
@@ -80,11 +84,15 @@ class Graph:
             s = [s[0], int(np.prod(s[1:]))]
             x = self.add("Flatten", [x], s)
         width = self.pick(1, 4, 9)
-        return self.add("MatMul", [x, self.weights(s[-1], width, scale=s[-1] ** -0.5)], [*s[:-1], width])
+        return self.add(
+            "MatMul", [x, self.weights(s[-1], width, scale=s[-1] ** -0.5)], [*s[:-1], width]
+        )
 
     def affine(self, x: str, s: list[int]) -> str:
         axis = self.pick(1, 1, len(s) - 1, None)
-        shape = [n if i == axis or (axis is None and self.pick(0, 1)) else 1 for i, n in enumerate(s)]
+        shape = [
+            n if i == axis or (axis is None and self.pick(0, 1)) else 1 for i, n in enumerate(s)
+        ]
         c = self.weights(*self.pick(shape, shape, shape[1:], []))
         op = self.pick("Add", "Sub", "Mul", "Mul", "Div", "Min", "Max", "PRelu")
         return self.add(op, [x, c] if op in ("Div", "PRelu") else self.pick([x, c], [c, x]), s)
