@@ -137,16 +137,22 @@ static bool search_bm(struct rewrite *r, struct bm_graph *start, struct bm_rewri
     }
 }
 
-/* Layers are split and made binary first, and any BM rewrite starts from that network. */
+/* Layers are split and made binary first, and any BM rewrite starts from that network, once it
+ * holds the drop or can do no better. */
 static bool search_mlutnet(struct rewrite *r, struct bm_rewritten *result)
 {
+    struct bm_graph *best = NULL;
     do {
         struct bm_graph *g = bm_mlutnet_tune(&r->mlutnet, r->options, lessons_of(r));
-        if (g && bm_wants_bm(g, r->options) ? !bm_simplify(g) || !search_bm(r, g, result)
-                                            : !judge(r, ship(r, g, "mlutnet"), result))
+        struct bm_graph *shipped = ship(r, g, "mlutnet");
+        if (!judge(r, shipped, result))
             return false;
+        best = result->graph == shipped ? g : best;
     } while (!result->within_drop && bm_mlutnet_relax(&r->mlutnet));
-    return true;
+    if (!best || !bm_wants_bm(best, r->options))
+        return true;
+    *result = (struct bm_rewritten){0};
+    return bm_simplify(best) && search_bm(r, best, result);
 }
 
 /* The paper's methods learn from labels, if there are any. */

@@ -46,8 +46,7 @@ double bm_form_cost(const struct bm_node *layer, struct bm_form form)
 
 static bool can_rewrite(const struct bm_node *n)
 {
-    return n->op == &bm_op_fconv && n->in[1]->data && n->in[2]->data &&
-           bm_type_count(&n->type) > 0 && bm_fan_in(n) > 0 && n->type.dim[0] % BM_SHARD_SIZE == 0;
+    return bm_is_rewritable(n) && n->type.dim[0] % BM_SHARD_SIZE == 0;
 }
 
 /* mul(x, a constant for each channel) -> a depthwise layer with a window of one. Such a product is

@@ -9,6 +9,13 @@ static inline bool bm_is_conv(const struct bm_node *layer)
     return ((const struct bm_window *)layer->attrs)->kernel.n > 0;
 }
 
+/* A float layer that computes something, with constant weights. */
+static inline bool bm_is_rewritable(const struct bm_node *n)
+{
+    return n->op == &bm_op_fconv && n->in[1]->data && n->in[2]->data &&
+           bm_type_count(&n->type) > 0 && bm_fan_in(n) > 0;
+}
+
 /* "conv", "fc" and "all" name layers by their kind. */
 bool bm_names_a_kind(const char *text);
 

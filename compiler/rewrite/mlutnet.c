@@ -8,7 +8,7 @@
 #include "train/trainer.h"
 #include "train/validation.h"
 
-enum { TRIAL_SAMPLES = 30000, TUNING_SAMPLES = 300000, MIN_EPOCHS = 3, MAX_EPOCHS = 50 };
+enum { TRIAL_SAMPLES = 30000 };
 static const float TUNING_RATE = 0.03F; /* as a share of a tensor's size */
 static const float BINARY_RATE = 0.012F;
 
@@ -32,14 +32,9 @@ struct bm_graph *bm_mlutnet_tune(const struct bm_mlutnet_plan *plan,
     struct bm_graph *g = bm_mlutnet_shape(ctx, plan);
     if (!g || !lessons)
         return g;
-    int64_t samples = lessons->samples->count;
-    int64_t usual = CLAMP(TUNING_SAMPLES, MIN_EPOCHS * samples, MAX_EPOCHS * samples);
-    struct bm_recipe recipe = {.seed = options->seed};
+    struct bm_recipe recipe = {0};
     bm_recipe_fit_batch(&recipe, options->training.batch, g);
-    recipe.learning_rate = bm_recipe_scaled_rate(&recipe, TUNING_RATE);
-    recipe.steps =
-        bm_recipe_steps_for(&recipe, options->epochs ? options->epochs * samples : usual);
-    bm_recipe_follow(&recipe, &options->training, (int)samples);
+    bm_schedule_tuning(&recipe, options, lessons->samples->count, TUNING_RATE, 1);
     g = bm_rebatch(ctx, g, recipe.shard_size);
     const struct bm_node *logits = g ? bm_logits(g) : NULL;
     if (!logits)

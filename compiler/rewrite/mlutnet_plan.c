@@ -46,12 +46,6 @@ bool bm_wants_bm(const struct bm_graph *g, const struct bm_rewrite_options *opti
     return options->bm || declares(g, false);
 }
 
-static bool can_rewrite(const struct bm_node *n)
-{
-    return n->op == &bm_op_fconv && n->in[1]->data && n->in[2]->data &&
-           bm_type_count(&n->type) > 0 && bm_fan_in(n) > 0;
-}
-
 static bool find_layers(struct bm_mlutnet_plan *plan)
 {
     struct bm_graph *g = plan->source, *copy = bm_graph_clone(g->ctx, g);
@@ -63,7 +57,7 @@ static bool find_layers(struct bm_mlutnet_plan *plan)
     for (const struct bm_node *n = g->first; n; n = n->next, twin = twin->next) {
         for (int i = 0; i < n->n_in; i++)
             after_layer[n->id] |= after_layer[n->in[i]->id] || n->in[i]->op->traits & BM_LAYER;
-        if (!can_rewrite(n))
+        if (!bm_is_rewritable(n))
             continue;
         int i = plan->n_layers++;
         seen[i] = (struct bm_observation){n, .x = twin->in[0], .y = twin};
