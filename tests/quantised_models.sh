@@ -25,3 +25,7 @@ for model in models/sign_* models/qonnx_1_bit; do
 done
 "$BMCC" models/sign_never_0/model.onnx -t ir >ir.txt
 [[ $(grep -c 'word(bits=1,.* = qconv(' ir.txt) == 3 ]] || fail "signs are wide: $(cat ir.txt)"
+for model in models/pooled_sign_*; do
+    "$BMCC" "$model/model.onnx" -t ir >ir.txt
+    [[ $(grep -c '= dequantize(' ir.txt) == 1 ]] || fail "$model leaves words: $(cat ir.txt)"
+done

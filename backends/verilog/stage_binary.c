@@ -112,8 +112,10 @@ static const struct bm_stream *pack_rows(const struct bm_stage *stage, const str
     const struct bm_type *x = &l->n->in[0]->type;
     int64_t runs = x->dim[0] * frame->period / l->channels;
     int64_t after = l->rows * l->row - l->channels;
+    struct bm_stage own = *stage;
+    own.name = bm_format(stage->netlist->ctx, "%s_row", stage->name);
     if (after)
-        in = bm_pad_words(stage, in, &BM_TYPE(x->dtype, runs, l->channels), (const int64_t[]){0, 0},
+        in = bm_pad_words(&own, in, &BM_TYPE(x->dtype, runs, l->channels), (const int64_t[]){0, 0},
                           (const int64_t[]){0, after}, x->word.zero);
     if (l->row == in->words)
         return bm_whole_beats(stage->netlist, in);

@@ -14,23 +14,7 @@
 #include "ops/math/math.h"
 #include "ops/move/move.h"
 #include "passes/passes.h"
-
-enum { LONGEST_RUN = 8 };
-
-/* Nodes in a row, the last first. */
-struct run {
-    int count;
-    struct bm_node *node[LONGEST_RUN];
-};
-
-/* Adds to `run` the nodes that `belongs` accepts, from n back, and returns the one before them. */
-static struct bm_node *run_back(struct run *run, struct bm_node *n,
-                                bool (*belongs)(const struct bm_node *n))
-{
-    for (run->count = 0; run->count < LONGEST_RUN && belongs(n); n = n->in[0])
-        run->node[run->count++] = n;
-    return n;
-}
+#include "passes/thresholds.h"
 
 /* Sign nodes. */
 
@@ -63,8 +47,8 @@ static bool sign_words(struct bm_graph *g)
 {
     g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
     BM_FOR_NODES (n, g) {
-        struct run run;
-        struct bm_node *x = n->n_in ? run_back(&run, n->in[0], bm_passes_values) : n;
+        struct bm_run run;
+        struct bm_node *x = n->n_in ? bm_run_back(&run, n->in[0], bm_passes_values) : n;
         if (is_float_sign(x) && has_binary_weights(n))
             g_hash_table_add(chosen, x);
         if (is_float_sign(n) && has_binary_weights(x))
@@ -82,54 +66,14 @@ const struct bm_pass bm_pass_sign_words = {
     .run = sign_words,
 };
 
-/* Thresholds on floats. */
-
-static bool is_scalar_arithmetic(const struct bm_node *n)
-{
-    if (n->op != &bm_op_add && n->op != &bm_op_sub && n->op != &bm_op_mul && n->op != &bm_op_div)
-        return false;
-    const float *constant = n->in[1]->data;
-    return n->type.dtype == BM_F32 && constant && bm_type_count(&n->in[1]->type) == 1 &&
-           isfinite(*constant) && (*constant > 0 || n->op == &bm_op_add || n->op == &bm_op_sub);
-}
-
-/* Whether x, after the arithmetic, gives the higher of the two words. */
-static bool is_high(const struct run *run, const struct bm_word *word, float x)
-{
-    for (int i = run->count - 1; i >= 0; i--) {
-        const struct bm_op *op = run->node[i]->op;
-        float c = *(const float *)run->node[i]->in[1]->data;
-        x = op == &bm_op_add ? x + c : op == &bm_op_sub ? x - c : op == &bm_op_mul ? x * c : x / c;
-    }
-    return rintf(x * (1 / word->scale)) + (float)word->zero >= (float)bm_word_max(word);
-}
-
-/* The steps of a 1-bit quantize, taken before any arithmetic that leads to it; or NULL. */
-static struct bm_node *early_threshold(struct bm_graph *g, const struct bm_node *q)
-{
-    struct run run;
-    struct bm_node *x = run_back(&run, q->in[0], is_scalar_arithmetic);
-    float low = -FLT_MAX;
-    float high = FLT_MAX;
-    if (!run.count || is_high(&run, &q->type.word, low) || !is_high(&run, &q->type.word, high))
-        return NULL;
-    while (nextafterf(low, high) < high) {
-        float middle = (float)(((double)low + high) / 2);
-        *(is_high(&run, &q->type.word, middle) ? &high : &low) = middle;
-    }
-    high = fabsf(high) < FLT_MIN ? 0 : high;
-    struct bm_word word;
-    return bm_threshold_word(high, &word) ? bm_threshold(g, x, high) : NULL;
-}
-
 /* Layers. */
 
 /* Whether a layer gives the sign of a sum that is never 0. */
 static bool skips_zero(const struct bm_node *n)
 {
     const struct bm_result *result = bm_result_of(n);
-    if (!bm_is_binary(n) || result->min != -1 || result->max != 1 || result->word.zero != 0 ||
-        !bm_never_overflows(bm_result_of(n)))
+    if ((!bm_is_binary(n) && bm_fan_in(n) != 1) || result->min != -1 || result->max != 1 ||
+        result->word.zero != 0 || !bm_never_overflows(bm_result_of(n)))
         return false;
     for (int64_t f = 0; f < bm_last_dim(n); f++) {
         int64_t bias = bm_load_int(n->in[BM_QCONV_BIAS]->data, BM_I64, f);
@@ -171,7 +115,7 @@ static struct bm_node *bit_behind(struct bm_graph *g, const struct bm_node *n)
     g->loc = bit->loc;
     bool may_move = bit->op == &bm_op_quantize && bit->uses == 1 && n->uses == 1 &&
                     bm_never_overflows(bm_result_of(bit));
-    struct bm_node *early = may_move ? early_threshold(g, bit) : NULL;
+    struct bm_node *early = may_move ? bm_early_threshold(g, bit) : NULL;
     return early ? early : bit;
 }
 
@@ -209,9 +153,9 @@ static bool read_bits(struct bm_graph *g, struct bm_node *n)
     if (n->op != &bm_op_qconv || n->in[0]->type.word.bits != 2 ||
         n->in[BM_QCONV_WEIGHT]->type.dtype == BM_I32 || bm_is_padded(n) || !bm_is_binary(n))
         return false;
-    struct run run;
+    struct bm_run run;
     struct bm_interval words;
-    const struct bm_node *source = run_back(&run, n->in[0], bm_passes_values);
+    const struct bm_node *source = bm_run_back(&run, n->in[0], bm_passes_values);
     if (!has_two_words(source, &words))
         return false;
     struct bm_node *bit = bit_behind(g, source);
@@ -221,8 +165,14 @@ static bool read_bits(struct bm_graph *g, struct bm_node *n)
     return bit && bm_rewrite(g, n, layer_on_bit(g, n, bit, words));
 }
 
+static bool simplify_signs(struct bm_graph *g, struct bm_node *n)
+{
+    return n->op == &bm_op_quantize ? bm_rewrite(g, n, bm_thresholds_on_words(g, n))
+                                    : read_bits(g, n);
+}
+
 const struct bm_pass bm_pass_binary_layers = {
     .name = "binary-layers",
     .doc = "Lets binary layers read one bit for each sign that cannot be 0.",
-    .visit = read_bits,
+    .visit = simplify_signs,
 };

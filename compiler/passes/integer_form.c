@@ -286,10 +286,12 @@ struct bm_node *bm_layer_through_words(struct bm_graph *g, const struct bm_node 
         return NULL;
     float *scale = BM_NEW(g->ctx, float, (size_t)l.n_filters);
     gulong reach = 0;
+    bool has_bias = false;
     for (int64_t f = 0; f < l.n_filters; f++) {
         if (l.filters[f].reach > INT32_MAX)
             return NULL;
         reach = MAX(reach, (gulong)l.filters[f].reach);
+        has_bias |= l.bias[f] != 0;
         l.multiplier[f] = 1;
         scale[f] = (float)(l.filters[f].step * l.x->type.word.scale);
     }
@@ -299,7 +301,7 @@ struct bm_node *bm_layer_through_words(struct bm_graph *g, const struct bm_node 
         .max = INT64_MAX};
     struct bm_node *y = BM_ADD(g, &bm_op_dequantize, NULL, add_qconv(g, &l, &sums));
     y = bm_binary(g, &bm_op_mul, y, bm_const(g, BM_TYPE(BM_F32, l.n_filters), scale));
-    return bm_binary(g, &bm_op_add, y, n->in[2]);
+    return has_bias ? bm_binary(g, &bm_op_add, y, n->in[2]) : y;
 }
 
 /* A constant term is held in words with this many bits below a step of the result. */

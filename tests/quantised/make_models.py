@@ -222,7 +222,7 @@ def signs(*shape):
     return np.where(rng.random(shape) < 0.5, -1, 1).astype(np.float32)
 
 
-def sign_network(name, pads, means):
+def sign_network(name, pads, means, pools_first=False):
     """Sums that just equal a whole mean have the sign 0, and so have some inputs."""
     g = Graph(x=np.rint(normal(8, 4, 6, 6)))
 
@@ -233,7 +233,9 @@ def sign_network(name, pads, means):
         return g("Sign", g("BatchNormalization", x, gain, zeros, mean, ones, epsilon=0.0))
 
     y = g("Conv", g("Sign", "x"), g("Sign", normal(8, 4, 3, 3)), pads=[1] * 4)
-    y = g("MaxPool", normalised_sign(y, 8), kernel_shape=[2, 2], strides=[2, 2])
+    y = y if pools_first else normalised_sign(y, 8)
+    y = g("MaxPool", y, kernel_shape=[2, 2], strides=[2, 2])
+    y = normalised_sign(y, 8) if pools_first else y
     y = normalised_sign(g("Conv", y, signs(6, 4, 2, 2), pads=pads, group=2), 6)
     inputs = 6 * (2 + pads[0] + pads[2]) ** 2
     y = normalised_sign(g("MatMul", g("Flatten", y), signs(inputs, 20)), 20)
@@ -254,3 +256,5 @@ for width in 1, 2, 3:
 sign_network("sign_whole", [1] * 4, [-2, 0, 1])
 sign_network("sign_mixed", [0] * 4, [-2, 0.5, 1.25])
 sign_network("sign_never_0", [0] * 4, [-2.5, 0.5, 1.25])
+sign_network("pooled_sign_mixed", [1] * 4, [2, 4.5, 5], pools_first=True)
+sign_network("pooled_sign_never_0", [0] * 4, [2.5, 4.5], pools_first=True)

@@ -34,7 +34,8 @@ for ((seed = 1; seed <= 8; seed++)); do
     passes_yosys out net 'select -assert-none t:$mul t:$div t:$mod t:$pow'
 done
 
-for ((seed = 1; seed <= ${CHAINS:-30}; seed++)); do
+# Seed 144 pads both a window and its rows.
+for seed in $(seq "${CHAINS:-30}") 144; do
     run_chain "$seed" parts
     if ((seed % 3 == 0)); then passes_lint out net; fi
     if ((seed % 15 == 0)); then passes_yosys out net; fi

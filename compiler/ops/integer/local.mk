@@ -25,7 +25,8 @@ sources += \
 	compiler/passes/binary_layers.c \
 	compiler/passes/fuse_integer.c \
 	compiler/passes/integer_form.c compiler/passes/integer_form.h \
-	compiler/passes/integer_layers.c
+	compiler/passes/integer_layers.c \
+	compiler/passes/thresholds.c compiler/passes/thresholds.h
 kernels += \
 	runtime/kernels/bmconv.h \
 	runtime/kernels/bmconv_planes.h \
