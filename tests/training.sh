@@ -53,6 +53,8 @@ train=("$BMCC" train -o no.onnx)
 expect_error 2 'adam, sgd, rmsprop' "${train[@]}" net.bmn --data shapes --optimiser lion
 expect_error 2 'shift=2,flip' "${train[@]}" net.bmn --data shapes --augment shift=1.5
 expect_error 2 '--period needs' "${train[@]}" net.bmn --data shapes --period 2
+expect_error 2 'at most 16384' "${train[@]}" net.bmn --data shapes --batch 2000000000
+expect_error 1 'there is neither' "$BMCC" net.bmn --batch 8
 expect_error 1 'only 12 wide' "${train[@]}" net.bmn --data shapes --augment shift=12
 expect_error 1 'flat rows' "${train[@]}" line.bmn --data lines --augment flip
 expect_error 1 'labels or targets' "${train[@]}" net.bmn --data unlabelled

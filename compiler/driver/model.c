@@ -142,6 +142,10 @@ bool bm_transform_model(const struct bm_options *o, struct bm_model *model)
         return false;
     if (bm_wants_rewrite(o, model->graph))
         return bm_rewrite_model(o, model, NULL);
+    if (o->training_option && o->command != BM_TRAIN)
+        return bm_error(o->ctx, NULL,
+                        "--%s is for training and for tuning a rewrite, and there is neither",
+                        o->training_option);
     if (o->integer) {
         struct bm_calibration from = calibration(o, model);
         model->graph = bm_quantise(model->graph, &from);

@@ -143,6 +143,9 @@ static bool check_combination(struct bm_options *o, const GPtrArray *seen)
         if (!(option->commands & 1U << o->command))
             return bm_error(ctx, NULL, "--%s has no meaning for %s", option->name,
                             word ? word : "compiling");
+        if (option->offset - offsetof(struct bm_options, train) < sizeof o->train &&
+            (option->offset != offsetof(struct bm_options, train.loss) || o->command != BM_EVAL))
+            o->training_option = option->name;
     }
     if ((o->command == BM_TRAIN || o->command == BM_EVAL) && !o->data)
         return bm_error(ctx, NULL, "%s needs samples: add --data DIR", word);
@@ -150,6 +153,9 @@ static bool check_combination(struct bm_options *o, const GPtrArray *seen)
         return bm_error(ctx, NULL, "--split needs --mlutnet S");
     if (o->val && !o->data)
         return bm_error(ctx, NULL, "--val needs --data too");
+    if (o->train.batch > BM_MAX_BATCH)
+        return bm_error(ctx, NULL, "--batch is %d, but must be at most %d", o->train.batch,
+                        BM_MAX_BATCH);
     if (o->val && o->train.holdout > 0)
         return bm_error(ctx, NULL,
                         "--val and --holdout both give the samples for validation: choose one");

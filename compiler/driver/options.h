@@ -43,6 +43,7 @@ struct bm_options {
     struct bm_calibration calibration;
     struct bm_rewrite_options rewrite;
     struct bm_train_options train;
+    const char *training_option; /* the name of one that was given, or NULL */
 };
 
 /* False, after an error, for bad usage. */

@@ -24,6 +24,7 @@ unit_tests += tests/unit/test_bm_rewrite.c tests/unit/test_branch_sum.c
 unit_tests += tests/unit/test_measures.c tests/unit/test_train.c
 scripts += tests/train_bm.sh
 EXTRA_DIST += docs/bm.md examples/fashion.bmn examples/models/fashion.onnx
+EXTRA_DIST += docs/training.md
 EXTRA_DIST += tests/bench/training.py tests/reproduce/reproduce.sh tests/training_data.py
 scripts += tests/training.sh
 

@@ -13,7 +13,8 @@
 #include "train/denormals.h"
 #include "train/update.h"
 
-struct shard {
+/* What one core needs to run a shard. */
+struct worker {
     struct bm_machine *machine, *teacher; /* the second only if its logits are not remembered */
     void **inputs, **outputs; /* a binding's ports come after the samples, and the loss */
     float *room;              /* for augmentation */
@@ -35,8 +36,11 @@ struct bm_step {
     int target_port; /* the teacher's port is the next */
     size_t sample_bytes;
     const struct bm_isa *isa;
-    struct shard *shards;
-    void **results; /* by output, with the shards' side by side */
+    const struct bm_graph *graph; /* fitted to it */
+    struct worker *workers;
+    int n_workers, next_shard; /* the second is atomic */
+    uint64_t *seeds;           /* for each shard */
+    void **results;            /* by output, with the shards' side by side */
     struct bm_update *update;
     const struct bm_batch *batch;
 };
@@ -96,8 +100,8 @@ static void connect_parameter(struct bm_step *step, const struct bm_graph *g,
                               struct bm_parameter *parameter, struct ports ports)
 {
     void **results = step->results + ports.output;
-    for (int s = 0; s < step->recipe->shards; s++)
-        step->shards[s].inputs[ports.input] = parameter->value;
+    for (int i = 0; i < step->n_workers; i++)
+        step->workers[i].inputs[ports.input] = parameter->value;
     if (ports.factored)
         bm_update_add_factored(step->update, parameter, results[0], results[1],
                                step->recipe->shards * g->outputs[ports.output].node->type.dim[0]);
@@ -105,28 +109,26 @@ static void connect_parameter(struct bm_step *step, const struct bm_graph *g,
         bm_update_add(step->update, parameter, results[0]);
 }
 
-static void make_shards(struct bm_ctx *ctx, struct bm_step *step, const struct bm_program *program)
+static void equip_workers(struct bm_ctx *ctx, struct bm_step *step,
+                          const struct bm_program *program)
 {
-    const struct bm_graph *g = program->graph;
-    struct shard *end = step->shards + step->recipe->shards;
+    const struct bm_graph *g = step->graph = program->graph;
+    struct worker *end = step->workers + step->n_workers;
     step->results = bm_new_outputs(ctx, g, step->recipe->shards);
-    for (struct shard *s = step->shards; s < end; s++) {
-        s->machine = bm_machine_new(ctx, program);
-        s->room =
+    for (struct worker *w = step->workers; w < end; w++) {
+        w->machine = bm_machine_new(ctx, program);
+        w->room =
             bm_alloc(ctx, MAX(step->sample_bytes, (size_t)step->lessons->width * sizeof(float)), 1);
-        s->inputs = BM_NEW(ctx, void *, (size_t)g->n_inputs);
-        s->outputs = BM_NEW(ctx, void *, (size_t)g->n_outputs);
-        for (int i = 0; i < g->n_outputs; i++)
-            s->outputs[i] = (float *)step->results[i] +
-                            (s - step->shards) * bm_type_count(&g->outputs[i].node->type);
+        w->inputs = BM_NEW(ctx, void *, (size_t)g->n_inputs);
+        w->outputs = BM_NEW(ctx, void *, (size_t)g->n_outputs);
     }
     for (int i = 0; i < step->n_bindings; i++)
         if (step->bindings[i].role == BM_LEARNED)
             connect_parameter(step, g, step->bindings[i].parameter, step->ports[i]);
-    for (struct shard *s = step->shards; s < end; s++)
+    for (struct worker *w = step->workers; w < end; w++)
         for (int i = 0; i < g->n_inputs; i++)
-            if (!s->inputs[i])
-                s->inputs[i] = bm_alloc(ctx, bm_type_bytes(&g->inputs[i]->type), 1);
+            if (!w->inputs[i])
+                w->inputs[i] = bm_alloc(ctx, bm_type_bytes(&g->inputs[i]->type), 1);
 }
 
 /* What it said of a sample does not hold once that is augmented. */
@@ -139,8 +141,8 @@ static bool seat_teacher(struct bm_ctx *ctx, struct bm_step *step, struct bm_ctx
     if (!g || !(g = bm_for_cpu(graph_ctx, g, step->isa)))
         return false;
     const struct bm_program *program = bm_program_new(ctx, g, step->isa, false);
-    for (int s = 0; s < step->recipe->shards; s++)
-        step->shards[s].teacher = bm_machine_new(ctx, program);
+    for (int i = 0; i < step->n_workers; i++)
+        step->workers[i].teacher = bm_machine_new(ctx, program);
     return true;
 }
 
@@ -159,7 +161,9 @@ struct bm_step *bm_step_new(struct bm_ctx *ctx, const struct bm_recipe *recipe,
         .ports = BM_NEW(ctx, struct ports, net->bindings->len),
         .sample_bytes = bm_type_bytes(&g->inputs[0]->type) / (size_t)recipe->shard_size,
         .isa = bm_host_isa(),
-        .shards = BM_NEW(ctx, struct shard, (size_t)recipe->shards),
+        .workers = BM_NEW(ctx, struct worker, (size_t)bm_cores()),
+        .n_workers = MIN(bm_cores(), recipe->shards),
+        .seeds = BM_NEW(ctx, uint64_t, (size_t)recipe->shards),
         .update = bm_update_new(ctx, recipe),
     };
     if (!bm_check_augmentation(g->ctx, &recipe->augmentation, lessons->samples, lessons->targets) ||
@@ -168,25 +172,25 @@ struct bm_step *bm_step_new(struct bm_ctx *ctx, const struct bm_recipe *recipe,
     const struct bm_graph *fitted = bm_for_cpu(g->ctx, g, step->isa);
     if (!fitted)
         return NULL;
-    make_shards(ctx, step, bm_program_new(ctx, fitted, step->isa, false));
+    equip_workers(ctx, step, bm_program_new(ctx, fitted, step->isa, false));
     return step;
 }
 
-static void fill_samples(const struct bm_step *step, struct shard *shard, const int32_t *picks)
+static void fill_samples(const struct bm_step *step, struct worker *worker, const int32_t *picks)
 {
     const struct bm_lessons *lessons = step->lessons;
     size_t width = (size_t)lessons->width;
-    float *targets = shard->inputs[step->target_port],
-          *taught = shard->inputs[step->target_port + 1];
+    float *targets = worker->inputs[step->target_port],
+          *taught = worker->inputs[step->target_port + 1];
     for (size_t i = 0; i < (size_t)step->recipe->shard_size; i++) {
-        void *sample = (char *)shard->inputs[0] + i * step->sample_bytes;
+        void *sample = (char *)worker->inputs[0] + i * step->sample_bytes;
         struct bm_picture target = {lessons->targets ? &lessons->targets->feed : NULL,
                                     targets + i * width};
         bm_sample_fill(lessons->samples, picks[i], sample);
         bm_lessons_fill_target(lessons, picks[i], target.values);
-        bm_augment(&step->recipe->augmentation, &shard->random,
-                   (struct bm_picture){&lessons->samples->feed, sample}, target, shard->room);
-        if (lessons->teacher && !shard->teacher)
+        bm_augment(&step->recipe->augmentation, &worker->random,
+                   (struct bm_picture){&lessons->samples->feed, sample}, target, worker->room);
+        if (lessons->teacher && !worker->teacher)
             memcpy(taught + i * width, lessons->taught + (size_t)picks[i] * width,
                    width * sizeof *taught);
     }
@@ -204,26 +208,35 @@ static void fill_mask(float *mask, int64_t count, float ratio, struct bm_random 
     }
 }
 
-static void run_shard(void *data, int index)
+static void run_shard(const struct bm_step *step, struct worker *worker, int index)
 {
-    const struct bm_step *step = data;
-    struct shard *shard = &step->shards[index];
-    fill_samples(step, shard, step->batch->picks + (ptrdiff_t)index * step->recipe->shard_size);
+    worker->random.state = step->seeds[index];
+    for (int i = 0; i < step->graph->n_outputs; i++)
+        worker->outputs[i] =
+            (float *)step->results[i] + index * bm_type_count(&step->graph->outputs[i].node->type);
+    fill_samples(step, worker, step->batch->picks + (ptrdiff_t)index * step->recipe->shard_size);
     for (int i = 0; i < step->n_bindings; i++) {
         const struct bm_binding *b = &step->bindings[i];
         if (b->role == BM_MASK)
-            fill_mask(shard->inputs[step->ports[i].input], bm_type_count(&b->node->type), b->from,
-                      &shard->random);
+            fill_mask(worker->inputs[step->ports[i].input], bm_type_count(&b->node->type), b->from,
+                      &worker->random);
         if (b->role == BM_RAMP)
-            *(float *)shard->inputs[step->ports[i].input] =
+            *(float *)worker->inputs[step->ports[i].input] =
                 b->from * powf(b->to / b->from, step->batch->along);
     }
-    const void *const *inputs = (const void *const *)shard->inputs;
+    const void *const *inputs = (const void *const *)worker->inputs;
     uint64_t mode = bm_flush_denormals();
-    if (shard->teacher)
-        bm_machine_run(shard->teacher, inputs, &shard->inputs[step->target_port + 1]);
-    bm_machine_run(shard->machine, inputs, shard->outputs);
+    if (worker->teacher)
+        bm_machine_run(worker->teacher, inputs, &worker->inputs[step->target_port + 1]);
+    bm_machine_run(worker->machine, inputs, worker->outputs);
     bm_restore_denormals(mode);
+}
+
+static void run_shards(void *data, int worker)
+{
+    struct bm_step *step = data;
+    for (int i; (i = g_atomic_int_add(&step->next_shard, 1)) < step->recipe->shards;)
+        run_shard(step, &step->workers[worker], i);
 }
 
 static void update_average(struct bm_parameter *p, const float *results, int shards)
@@ -255,9 +268,10 @@ double bm_step_take(struct bm_step *step, const struct bm_batch *batch)
 {
     struct bm_random seeds = {batch->seed};
     for (int s = 0; s < step->recipe->shards; s++)
-        step->shards[s].random.state = bm_random_bits(&seeds);
+        step->seeds[s] = bm_random_bits(&seeds);
     step->batch = batch;
-    bm_parallel(step->recipe->shards, run_shard, step);
+    step->next_shard = 0;
+    bm_parallel(step->n_workers, run_shards, step);
     update_parameters(step);
     double loss = 0;
     for (int s = 0; s < step->recipe->shards; s++)

@@ -4,6 +4,8 @@
 
 #include "train/lessons.h"
 
+enum { BM_MAX_BATCH = 1 << 14 }; /* each shard keeps a gradient of its own */
+
 /* Trains a graph that bm_tidy() has seen on labels or targets, and gives it back with new weights,
  * its own batch size, and a record of the samples held out. Progress goes to standard error. NULL
  * after an error. */

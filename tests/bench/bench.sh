@@ -1,7 +1,7 @@
 #!/bin/bash
 # What `make bench` runs, in the build folder: it chooses the rows, and tests/bench/bench times them.
 #
-#   MODELS=REGEX        only the rows whose names match
+#   MODELS=REGEX        only the rows whose names match; train_cnn2 and train_mlp are training.py's
 #   ISAS="avx2 ..."     these instruction sets, of portable, avx2 and avx512
 #   COMPILE_TIMES=1     add the time that bmcc and the C compiler take
 set -euo pipefail
