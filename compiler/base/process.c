@@ -39,39 +39,52 @@ int bm_cores(void)
     return (int)g_get_num_processors();
 }
 
+/* Shared by count, since a helper may wake long after the last job is done. */
 struct loop {
     void (*job)(void *data, int index);
     void *data;
     int count;
-    int next; /* atomic */
-    GAsyncQueue *finished;
+    int next, done;        /* atomic */
+    GAsyncQueue *finished; /* hears from a helper that ends the last job */
 };
 
-static void take_jobs(struct loop *loop)
+static void clear_loop(void *data)
 {
-    for (int i; (i = g_atomic_int_add(&loop->next, 1)) < loop->count;)
+    const struct loop *loop = data;
+    g_async_queue_unref(loop->finished);
+}
+
+/* True in the one thread that ends the last job. */
+static bool take_jobs(struct loop *loop)
+{
+    bool ended = false;
+    for (int i; (i = g_atomic_int_add(&loop->next, 1)) < loop->count;) {
         loop->job(loop->data, i);
+        ended = g_atomic_int_add(&loop->done, 1) == loop->count - 1;
+    }
+    return ended;
 }
 
 static void help(void *data, G_GNUC_UNUSED void *unused)
 {
     struct loop *loop = data;
-    g_autoptr(GAsyncQueue) finished = g_async_queue_ref(loop->finished);
-    take_jobs(loop);
-    g_async_queue_push(finished, loop);
+    if (take_jobs(loop))
+        g_async_queue_push(loop->finished, loop);
+    g_atomic_rc_box_release_full(loop, clear_loop);
 }
 
+/* On a busy machine a helper may get no core, so only jobs are waited for, and not helpers. */
 void bm_parallel(int count, void (*job)(void *data, int index), void *data)
 {
     static GThreadPool *pool;
     if (!pool)
         pool = g_thread_pool_new(help, NULL, MAX(bm_cores() - 1, 1), TRUE, NULL);
-    g_autoptr(GAsyncQueue) finished = g_async_queue_new();
-    struct loop loop = {job, data, count, 0, finished};
+    struct loop *loop = g_atomic_rc_box_new(struct loop);
+    *loop = (struct loop){job, data, count, .finished = g_async_queue_new()};
     int helpers = pool ? MIN(count - 1, g_thread_pool_get_max_threads(pool)) : 0;
     for (int i = 0; i < helpers; i++)
-        g_thread_pool_push(pool, &loop, NULL);
-    take_jobs(&loop);
-    for (int i = 0; i < helpers; i++)
-        g_async_queue_pop(finished);
+        g_thread_pool_push(pool, g_atomic_rc_box_acquire(loop), NULL);
+    if (count > 0 && !take_jobs(loop))
+        g_async_queue_pop(loop->finished);
+    g_atomic_rc_box_release_full(loop, clear_loop);
 }
