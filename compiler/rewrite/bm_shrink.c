@@ -3,11 +3,13 @@
  * has already measured the harm, so no trial is run. */
 #include "rewrite/bm_shrink.h"
 
+#include <float.h>
+
 #include "rewrite/bm_prune.h"
 
 enum { MOST_SHRINKINGS = 8 };
-enum { MIN_LENGTH = 2 };               /* a branch of one weight is only a product */
-static const double SHRUNK_COST = 0.6; /* as a share of the cost before */
+enum { MIN_LENGTH = 2 };                /* a branch of one weight is only a product */
+static const double SHRUNK_COST = 0.67; /* as a share of the cost before */
 static const double WORTH_TUNING = 0.9;
 
 /* When a weight goes, the next largest term takes its place; when a branch goes, nothing does. */
@@ -16,29 +18,26 @@ static const double BRANCH_HARM = 2;
 struct shrinking {
     struct bm_candidate *layer;
     const double *sensitivities;
-    ptrdiff_t pitch; /* from one branch's sensitivities to the next's */
+    ptrdiff_t pitch;  /* from one branch's sensitivities to the next's */
+    double all, kept; /* their sums, before any cut and now */
 };
 
 struct cut {
-    struct bm_candidate *layer;
+    struct shrinking *in;
     struct bm_form form;  /* afterwards */
+    double lost;          /* of the sensitivities */
     double saving, price; /* the harm, for each unit saved */
 };
-
-static double kept_sensitivity(const struct shrinking *s, struct bm_form form)
-{
-    double sum = 0;
-    for (ptrdiff_t k = 0; k < form.branches; k++)
-        for (ptrdiff_t l = 0; l < form.length; l++)
-            sum += s->sensitivities[k * s->pitch + l];
-    return sum;
-}
 
 static struct shrinking start(const struct bm_student *student, struct bm_candidate *c)
 {
     const struct bm_layer *layer = student->layer_at[c->node->id];
     c->form.length = bm_layer_length(layer);
-    return (struct shrinking){c, bm_layer_sensitivities(student->ctx, layer), c->form.length};
+    struct shrinking s = {c, bm_layer_sensitivities(student->ctx, layer), .pitch = c->form.length};
+    for (ptrdiff_t i = 0; i < c->form.branches * s.pitch; i++)
+        s.all += s.sensitivities[i];
+    s.kept = s.all;
+    return s;
 }
 
 void bm_plan_weigh(struct bm_rewrite_plan *plan, const struct bm_student *student)
@@ -47,23 +46,26 @@ void bm_plan_weigh(struct bm_rewrite_plan *plan, const struct bm_student *studen
         if (!c->chosen)
             continue;
         struct bm_candidate tuned = *c;
-        struct shrinking s = start(student, &tuned);
-        c->sensitivity = kept_sensitivity(&s, tuned.form);
+        c->sensitivity = start(student, &tuned).all;
     }
 }
 
-static void consider(const struct shrinking *s, bool whole_branch, struct cut *best)
+/* What is left of a layer must make up for what is cut, so the less is left, the more a cut harms.
+ */
+static void consider(struct shrinking *s, bool whole_branch, struct cut *best)
 {
     struct bm_form now = s->layer->form, form = now;
     if (whole_branch ? --form.branches < 1 : --form.length < MIN_LENGTH)
         return;
-    double harm = 0;
+    double lost = 0;
     for (ptrdiff_t i = 0; i < (whole_branch ? now.length : now.branches); i++)
-        harm += whole_branch ? BRANCH_HARM * s->sensitivities[form.branches * s->pitch + i]
-                             : s->sensitivities[i * s->pitch + form.length];
+        lost += s->sensitivities[whole_branch ? form.branches * s->pitch + i
+                                              : i * s->pitch + form.length];
+    double burden = s->all / fmax(s->kept - lost, DBL_MIN);
+    double harm = (whole_branch ? BRANCH_HARM : 1) * lost * burden * burden;
     double saving = bm_form_cost(s->layer->node, now) - bm_form_cost(s->layer->node, form);
-    if (!best->layer || harm / saving < best->price)
-        *best = (struct cut){s->layer, form, saving, harm / saving};
+    if (!best->in || harm / saving < best->price)
+        *best = (struct cut){s, form, lost, saving, harm / saving};
 }
 
 bool bm_plan_shrink(struct bm_rewrite_plan *plan, const struct bm_student *student)
@@ -84,9 +86,10 @@ bool bm_plan_shrink(struct bm_rewrite_plan *plan, const struct bm_student *stude
             consider(&free_layers[i], false, &best);
             consider(&free_layers[i], true, &best);
         }
-        if (!best.layer)
+        if (!best.in)
             break;
-        best.layer->form = best.form;
+        best.in->layer->form = best.form;
+        best.in->kept -= best.lost;
         cost -= best.saving;
     }
     return ++plan->shrinkings <= MOST_SHRINKINGS && cost < WORTH_TUNING * before;

@@ -16,7 +16,7 @@
 
 enum { DEFAULT_SAMPLES = 300000, MIN_EPOCHS = 3, MAX_EPOCHS = 50 };
 static const float LEARNING_RATE = 0.08F; /* in octaves, for a log weight */
-static const double RETUNING = 0.2;       /* of the steps that a plan is first tuned for */
+static const double RETUNING = 0.25;      /* of the steps that a plan is first tuned for */
 
 struct stretch {
     double until;   /* as a share of the steps; 0 ends a list */
@@ -29,7 +29,7 @@ static const struct stretch annealing[] = {
     {0.08, 1, 1.4F, 3}, {0.16, 1.4F, 2, 2}, {0.26, 2, 3, 1.4F},
     {0.48, 3, 8, 1},    {0.65, 0, 0, 1},    {.until = 0},
 };
-static const struct stretch healing[] = {{0.25, 4, 8, 1}, {0.55, 0, 0, 1}, {.until = 0}};
+static const struct stretch healing[] = {{0.45, 2, 8, 1}, {0.65, 0, 0, 1}, {.until = 0}};
 static const struct stretch maxima[] = {{0.65, 0, 0, 1}, {.until = 0}};
 static const struct stretch only_maxima[] = {{1, 0, 0, 1}, {.until = 0}};
 
@@ -123,8 +123,11 @@ void bm_schedule_tuning(struct bm_recipe *recipe, const struct bm_rewrite_option
     bm_recipe_follow(recipe, &options->training, samples);
 }
 
+/* Half the usual time is enough for most models, and the first plan's failure marks the others. */
 static struct bm_recipe recipe_for(const struct tuning *t, double share)
 {
+    if (t->plan->generosity == 0 && !t->plan->options->epochs)
+        share /= 2;
     struct bm_recipe recipe = {0};
     bm_recipe_set_batch(&recipe, 0);
     bm_schedule_tuning(&recipe, t->plan->options, t->lessons->samples->count, LEARNING_RATE, share);
@@ -255,7 +258,6 @@ bool bm_retune(struct bm_student *student, const struct bm_rewrite_plan *plan,
 {
     const struct tuning t = {student, plan, lessons, calibration};
     struct bm_recipe recipe = recipe_for(&t, RETUNING);
-    recipe.learning_rate /= 2;
     recipe.seed += (uint64_t)plan->shrinkings;
     return cut_to_plan(&t) && run(&t, recipe, healing, "tuning");
 }
