@@ -1,14 +1,15 @@
 /* Samples for the test bench.
  *
  * Noise over a port's whole range saturates most networks, and saturated words hide faults. So each
- * sample is the loudest noise that does not overflow, except the last, which is as loud as can be. */
+ * sample is the loudest noise that does not overflow, except the last, which is as loud as can be.
+ */
 #include "backends/verilog/bench.h"
 
 #include <inttypes.h>
 
 #include "backends/verilog/print.h"
-#include "base/random.h"
 #include "base/text.h"
+#include "exec/noise.h"
 #include "exec/program.h"
 
 struct sampler {
@@ -30,16 +31,9 @@ const char *bm_bench_constants(const struct bm_design *design)
                      design->timing.cycles, design->timing.latency, design->timing.samples);
 }
 
-/* Runs noise that is 2^quieter times closer to the zero point than the word allows. */
 static bool run_noise(struct sampler *s, int quieter)
 {
-    const struct bm_type *type = &s->netlist->input.type;
-    for (int64_t i = 0, count = bm_type_count(type); i < count; i++) {
-        int64_t word = bm_word_min(&type->word) +
-                       (int64_t)(bm_random_bits(&s->random) >> (64 - type->word.bits));
-        bm_store_int(s->input, type->dtype, i,
-                     type->word.zero + (word - type->word.zero) / (INT64_C(1) << quieter));
-    }
+    bm_fill_noise(&s->random, &s->netlist->input.type, quieter, s->input);
     return bm_machine_run(s->machine, (const void *const *)&s->input, &s->output);
 }
 
@@ -87,7 +81,7 @@ void bm_add_test_bench(struct bm_files *files, const struct bm_design *design, u
         stalled_overflow |= add_sample(&s, i == BM_STALLED_SAMPLES);
 
     uint32_t dice = (uint32_t)bm_random_bits(&s.random) | 1;
-    bm_append_template(bm_files_add(files, bm_format(ctx, "%s_tb.v", netlist->name)),
+    bm_append_template(bm_files_add_guarded(files, bm_format(ctx, "%s_tb.v", netlist->name)),
                        "backends/verilog/templates/tb.v.in", "NAME", netlist->name, "TOP",
                        bm_top_module(netlist), "CONSTANTS", bm_bench_constants(design), "STALLED",
                        bm_format(ctx, "%d", BM_STALLED_SAMPLES), "TIMED_OVERFLOW",

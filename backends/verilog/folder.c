@@ -115,10 +115,10 @@ bool bm_add_companions(struct bm_files *files, const struct bm_graph *g,
     add_manifest(files, design, mapped);
     add_readme(files, design, mapped);
     add_makefile(files, design, lanes + mapped->tiles, mapped);
-    bm_say("hardware: a sample every %s cycles, latency %s; %s lanes, %s bits of memory",
+    bm_say("hardware: a sample every %s cycles, latency %s; %s lane%s, %s bits of memory",
            bm_thousands(g->ctx, design->timing.cycles),
            bm_thousands(g->ctx, design->timing.latency), bm_thousands(g->ctx, lanes),
-           bm_thousands(g->ctx, memory_bits));
+           lanes == 1 ? "" : "s", bm_thousands(g->ctx, memory_bits));
     return true;
 }
 

@@ -125,7 +125,7 @@ void bm_print_verilog(struct bm_files *files, const struct bm_netlist *netlist)
     for (guint i = 0; i < netlist->instances->len; i++)
         print_instance(body, netlist, netlist->instances->pdata[i], &overflows);
 
-    GString *out = bm_files_add(files, bm_format(ctx, "%s.v", netlist->name));
+    GString *out = bm_files_add_guarded(files, bm_format(ctx, "%s.v", netlist->name));
     bm_append_template(out, "backends/verilog/templates/top.v.in", "NAME", netlist->name, "TOP",
                        bm_top_module(netlist), "IN_MSB",
                        bm_format(ctx, "%d", netlist->input.stream->bits - 1), "OUT_MSB",

@@ -1,9 +1,7 @@
 /* x -> fconv -> relu -> pool_max -> y   becomes
  * x -> quantize -> qconv(min = 0) -> pool_max -> dequantize -> y.
  *
- * Each float tensor maps to the words that stand for it. A node that rounds takes over the clips
- * and the quantize that alone follow it, even past pooling and reshaping: those keep order, so
- * clipping and rounding before them gives the same words as after. */
+ * Each float tensor maps to the words that stand for it, by a rule for each operator. */
 #include "rewrite/quantise_graph.h"
 
 #include <math.h>
@@ -11,24 +9,9 @@
 #include "ops/integer/binary.h"
 #include "ops/math/math.h"
 #include "ops/move/move.h"
+#include "rewrite/quantise_format.h"
 
-enum { MAX_WORD_BITS = 32, LOGIT_BITS = 16, AFFINE_EXTRA_BITS = 4, MAX_REFINEMENT = 256 };
-
-/* What is known about one node of the float graph. */
-struct tensor {
-    const struct bm_node *user; /* the last; the only one, if the node has one use */
-    bool absorbed;              /* its work is done by a node before it */
-    bool meets_others; /* it is added or joined to another, so its scale is a power of two */
-    bool feeds_layer;  /* unlike logits, whose bits are nearly free */
-    struct bm_node *words;
-};
-
-struct quantiser {
-    struct bm_graph *g; /* being built */
-    const struct bm_survey *survey;
-    const struct bm_precision *precision;
-    struct tensor *tensors; /* by id */
-};
+enum { MAX_WORD_BITS = 32, AFFINE_EXTRA_BITS = 4 };
 
 /* The integer form of one float operator. */
 struct rule {
@@ -36,135 +19,6 @@ struct rule {
     const char *(*refuse)(const struct bm_node *n); /* why this use has none, or NULL; optional */
     struct bm_node *(*build)(struct quantiser *q, const struct bm_node *n);
 };
-
-/* Operands and clips. */
-
-/* The operand of a binary node that is computed at run time, or the first if both are. */
-static const struct bm_node *variable_of(const struct bm_node *n)
-{
-    return n->in[0]->data ? n->in[1] : n->in[0];
-}
-
-static const struct bm_node *constant_of(const struct bm_node *n)
-{
-    return n->in[0]->data ? n->in[0] : n->in[1]->data ? n->in[1] : NULL;
-}
-
-static struct bm_node *words_of(const struct quantiser *q, const struct bm_node *n)
-{
-    return q->tensors[n->id].words;
-}
-
-static const struct bm_node *only_user(const struct quantiser *q, const struct bm_node *n)
-{
-    return n->uses == 1 ? q->tensors[n->id].user : NULL;
-}
-
-static struct bm_range clipped(struct bm_range range, struct bm_range clip)
-{
-    return (struct bm_range){CLAMP(range.min, clip.min, clip.max),
-                             CLAMP(range.max, clip.min, clip.max)};
-}
-
-static bool is_clip(const struct bm_node *n, struct bm_range *clip)
-{
-    *clip = (struct bm_range){0, INFINITY};
-    if (n->op != &bm_op_min && n->op != &bm_op_max)
-        return n->op == &bm_op_relu;
-    const struct bm_node *bound = constant_of(n);
-    if (!bound || bm_type_count(&bound->type) != 1)
-        return false;
-    double value = bm_load_real(bound->data, bound->type.dtype, 0);
-    *clip = n->op == &bm_op_min ? (struct bm_range){-INFINITY, value}
-                                : (struct bm_range){value, INFINITY};
-    return !isnan(value);
-}
-
-static bool keeps_order(const struct bm_node *n)
-{
-    return n->op == &bm_op_pool_max || n->op == &bm_op_reshape || n->op == &bm_op_transpose;
-}
-
-/* Formats. */
-
-/* What follows a node that rounds. */
-struct tail {
-    struct bm_range clip;
-    const struct bm_result *given; /* the model's own format, or NULL */
-};
-
-/* A format far finer than `finest`, as a threshold has, is left to a rescale of its own. */
-static struct tail absorb_tail(struct quantiser *q, const struct bm_node *n, struct bm_range clip,
-                               double finest)
-{
-    for (const struct bm_node *user; (user = only_user(q, n)); n = user) {
-        struct bm_range next;
-        if (user->op == &bm_op_quantize && user->type.word.scale >= finest / MAX_REFINEMENT) {
-            q->tensors[user->id].absorbed = true;
-            return (struct tail){clip, user->attrs};
-        }
-        if (is_clip(user, &next)) {
-            q->tensors[user->id].absorbed = true;
-            clip = clipped(clip, next);
-        } else if (!keeps_order(user)) {
-            break;
-        }
-    }
-    return (struct tail){clip, NULL};
-}
-
-static struct bm_result given_result(struct tail tail)
-{
-    struct bm_result result = bm_result_for(tail.given->word, tail.clip);
-    result.min = CLAMP(result.min, tail.given->min, tail.given->max);
-    result.max = CLAMP(result.max, tail.given->min, tail.given->max);
-    return result;
-}
-
-/* What a node would like of its result's scale; each may be 0. */
-struct wish {
-    double unit;   /* it is this times a power of two */
-    double finest; /* finer steps would hold nothing */
-    bool is_signed;
-};
-
-static struct bm_word word_for(const struct quantiser *q, const struct bm_node *n,
-                               struct bm_range clip, struct wish wish)
-{
-    const struct tensor *t = &q->tensors[n->id];
-    int bits = q->precision->word_bits;
-    double headroom = q->precision->headroom;
-    if (!t->feeds_layer && bits < LOGIT_BITS) {
-        bits = LOGIT_BITS;
-        headroom *= 2;
-    }
-    if (n->op == &bm_op_input && !q->survey->samples && q->survey->calibration->has_input_range)
-        headroom = 1;
-    /* A side that the samples never reached may still be reached, unless a clip closes it. */
-    struct bm_range seen = q->survey->ranges[n->id];
-    double reach = fmax(-seen.min, seen.max) * headroom;
-    struct bm_range range = {seen.min * headroom, seen.max > 0 ? seen.max * headroom : reach};
-    if (wish.is_signed)
-        range.min = fmin(range.min, -0x1p-100);
-    double unit = wish.unit > 0 ? wish.unit : (double)t->meets_others;
-    struct bm_word word = bm_word_for_range(clipped(range, clip), bits, unit);
-    while (word.scale < wish.finest && word.bits > 2)
-        word = bm_word_for_range(clipped(range, clip), (int)word.bits - 1, unit);
-    return word;
-}
-
-static struct bm_result result_for(struct quantiser *q, const struct bm_node *n,
-                                   struct bm_range clip, struct wish wish)
-{
-    struct tail tail = absorb_tail(q, n, clip, wish.finest);
-    return tail.given ? given_result(tail)
-                      : bm_result_for(word_for(q, n, tail.clip, wish), tail.clip);
-}
-
-static struct bm_node *rescaled(struct quantiser *q, struct bm_node *x, struct bm_result result)
-{
-    return bm_quantise_sum(q->g, 1, &x, (const double[]){1}, &result);
-}
 
 /* Ports, and the model's own conversions. */
 
@@ -174,12 +28,12 @@ static struct bm_node *build_input(struct quantiser *q, const struct bm_node *n)
     const struct bm_samples *samples = q->survey->samples;
     struct bm_result result = bm_result_for((struct bm_word){.bits = 8, .scale = 1}, BM_NO_CLIP);
     const struct bm_node *user = n;
-    while (user && (user == n || keeps_order(user)))
+    while (user && (user == n || bm_keeps_order(user)))
         user = only_user(q, user);
     bool is_given = user && user->op == &bm_op_quantize;
     bool has_bytes = samples && samples->pixels;
     if (is_given || !has_bytes || !bm_word_for_bytes(&samples->feed.preprocess, &result.word))
-        result = result_for(q, n, BM_NO_CLIP, (struct wish){.unit = !samples});
+        result = bm_choose_result(q, n, BM_NO_CLIP, (struct wish){.unit = !samples});
     return BM_ADD(q->g, &bm_op_quantize, &result, x);
 }
 
@@ -189,7 +43,7 @@ static struct bm_node *build_quantize(struct quantiser *q, const struct bm_node 
     const struct bm_result *result = n->attrs;
     bool clips =
         result->min > bm_word_min(&result->word) || result->max < bm_word_max(&result->word);
-    return bm_word_equal(&x->type.word, &result->word) && !clips ? x : rescaled(q, x, *result);
+    return bm_word_equal(&x->type.word, &result->word) && !clips ? x : bm_rescaled(q, x, *result);
 }
 
 static struct bm_node *build_dequantize(struct quantiser *q, const struct bm_node *n)
@@ -243,7 +97,7 @@ static struct bm_node *layer_for(struct quantiser *q, const struct bm_node *n, s
     struct wish wish = {gain * x->type.word.scale,
                         bm_finest_scale(layer, &x->type.word, weight_bits),
                         gain == 0 || x->type.word.is_signed};
-    struct bm_result result = result_for(q, n, BM_NO_CLIP, wish);
+    struct bm_result result = bm_choose_result(q, n, BM_NO_CLIP, wish);
     return bm_quantise_layer(q->g, x, layer, &result, weight_bits);
 }
 
@@ -402,7 +256,7 @@ static struct bm_node *build_arithmetic(struct quantiser *q, const struct bm_nod
     bool is_sub = n->op == &bm_op_sub;
     struct wish wish = {1, fminf(x[0]->type.word.scale, x[1]->type.word.scale),
                         is_sub || x[0]->type.word.is_signed || x[1]->type.word.is_signed};
-    struct bm_result result = result_for(q, n, BM_NO_CLIP, wish);
+    struct bm_result result = bm_choose_result(q, n, BM_NO_CLIP, wish);
     return bm_quantise_sum(q->g, 2, x, (const double[]){1, is_sub ? -1 : 1}, &result);
 }
 
@@ -416,7 +270,7 @@ static struct bm_node *build_connect(struct quantiser *q, const struct bm_node *
         word = (struct bm_word){word.bits - excess, word.is_signed, ldexpf(word.scale, (int)excess),
                                 word.zero >> excess};
         struct bm_result coarser = {word, bm_word_min(&word), bm_word_max(&word), false};
-        x = rescaled(q, x, coarser);
+        x = bm_rescaled(q, x, coarser);
     }
     struct bm_node *sum = bm_add_like(q->g, n, &x);
     const struct bm_node *user = only_user(q, n);
@@ -424,31 +278,31 @@ static struct bm_node *build_connect(struct quantiser *q, const struct bm_node *
         (user && user->op == &bm_op_quantize))
         return sum;
     struct wish wish = {word.scale, word.scale, word.is_signed};
-    return rescaled(q, sum, result_for(q, n, BM_NO_CLIP, wish));
+    return bm_rescaled(q, sum, bm_choose_result(q, n, BM_NO_CLIP, wish));
 }
 
 static struct bm_node *build_neg(struct quantiser *q, const struct bm_node *n)
 {
     struct bm_node *x = words_of(q, n->in[0]);
     double scale = x->type.word.scale;
-    struct bm_result result = result_for(q, n, BM_NO_CLIP, (struct wish){scale, scale, true});
+    struct bm_result result = bm_choose_result(q, n, BM_NO_CLIP, (struct wish){scale, scale, true});
     return bm_quantise_sum(q->g, 1, &x, (const double[]){-1}, &result);
 }
 
 static const char *refuse_clip(const struct bm_node *n)
 {
     struct bm_range clip;
-    return is_clip(n, &clip) ? NULL : "its bound is not one constant";
+    return bm_is_clip(n, &clip) ? NULL : "its bound is not one constant";
 }
 
 static struct bm_node *build_clip(struct quantiser *q, const struct bm_node *n)
 {
     struct bm_range clip;
-    is_clip(n, &clip);
+    bm_is_clip(n, &clip);
     struct bm_node *x = words_of(q, variable_of(n));
     double scale = x->type.word.scale;
     struct wish wish = {scale, n->op == &bm_op_relu ? scale : 0, x->type.word.is_signed};
-    return rescaled(q, x, result_for(q, n, clip, wish));
+    return bm_rescaled(q, x, bm_choose_result(q, n, clip, wish));
 }
 
 static struct bm_node *build_softmax(struct quantiser *q, const struct bm_node *n)
@@ -463,6 +317,15 @@ static struct bm_node *build_softmax(struct quantiser *q, const struct bm_node *
         bm_transpose(q->g, words_of(q, n->in[0]), (struct bm_ints){along.rank, perm});
     x = bm_quantise_softmax(q->g, x, attrs->log, q->precision->word_bits > 8 ? 1.0 / 64 : 1.0 / 16);
     return bm_transpose(q->g, x, (struct bm_ints){along.rank, inverse});
+}
+
+/* sigmoid(x) is the first of softmax([x, 0]). */
+static struct bm_node *build_sigmoid(struct quantiser *q, const struct bm_node *n)
+{
+    struct bm_node *x =
+        bm_reshape(q->g, words_of(q, n->in[0]), BM_INTS(bm_type_count(&n->type), 1));
+    x = bm_quantise_softmax(q->g, bm_pad_channels(q->g, x, 2), false, 1.0 / 64);
+    return x ? shaped_like(q, bm_slice_axis(q->g, x, 1, 0, 1), n) : NULL;
 }
 
 /* Data movement. */
@@ -492,7 +355,7 @@ static struct bm_word common_word(const struct quantiser *q, const struct bm_nod
         if (n->in[i]->type.dtype == BM_F32)
             shared = n->in[i]->data ? holds_constant(word, n->in[i])
                                     : bm_word_equal(word, &words_of(q, n->in[i])->type.word);
-    return shared ? *word : word_for(q, n, BM_NO_CLIP, (struct wish){1, 0, is_signed});
+    return shared ? *word : bm_choose_word(q, n, BM_NO_CLIP, (struct wish){1, 0, is_signed});
 }
 
 static const char *refuse_move(const struct bm_node *n)
@@ -518,7 +381,7 @@ static struct bm_node *build_move(struct quantiser *q, const struct bm_node *n)
         if (n->in[i]->type.dtype != BM_F32 || bm_word_equal(&in[i]->type.word, &common.word))
             continue;
         in[i] = in[i]->data ? BM_ADD(q->g, &bm_op_quantize, &common, in[i])
-                            : rescaled(q, in[i], common);
+                            : bm_rescaled(q, in[i], common);
     }
     return bm_add_like(q->g, n, in);
 }
@@ -543,6 +406,7 @@ static const struct rule rules[] = {
     {&bm_op_min, refuse_clip, build_clip},
     {&bm_op_max, refuse_clip, build_clip},
     {&bm_op_softmax, NULL, build_softmax},
+    {&bm_op_sigmoid, NULL, build_sigmoid},
 };
 
 /* NULL if the operator has no integer form. */

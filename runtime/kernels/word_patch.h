@@ -29,17 +29,37 @@ BM_INLINE ptrdiff_t bm_patch_pixel(const struct bm_patch_params *p, int axis, pt
     return outer < 0 || at < 0 || at >= p->in[axis] ? -1 : outer * p->in[axis] + (ptrdiff_t)at;
 }
 
-/* One pixel's channels, from element `first` of x, or padding if that is negative. */
-BM_INLINE void bm_load_tap(const struct bm_patch_params *p, int64_t *centred, uint8_t *bytes,
-                           ptrdiff_t at, const void *x, ptrdiff_t first)
+/* `count` words from element `first` of x, or padding if that is negative. */
+BM_INLINE void bm_load_run(const struct bm_patch_params *p, int64_t *centred, uint8_t *bytes,
+                           ptrdiff_t at, const void *x, ptrdiff_t first, int32_t count)
 {
     if (!bytes)
-        for (int32_t c = 0; c < p->channels; c++)
+        for (int32_t c = 0; c < count; c++)
             centred[at + c] = first < 0 ? 0 : bm_load_int(x, p->type, first + c) - p->zero;
     else if (first < 0)
-        memset(bytes + at, (int)(p->zero & 255), (size_t)p->channels);
+        memset(bytes + at, (int)(p->zero & 255), (size_t)count);
     else
-        memcpy(bytes + at, (const uint8_t *)x + first, (size_t)p->channels);
+        memcpy(bytes + at, (const uint8_t *)x + first, (size_t)count);
+}
+
+/* The taps along the last axis, in one run if they lie together. */
+BM_INLINE void bm_load_line(const struct bm_patch_params *p, int64_t *centred, uint8_t *bytes,
+                            ptrdiff_t at, const void *x, ptrdiff_t row, int32_t column,
+                            int32_t group)
+{
+    const int32_t taps = p->kernel[2];
+    const ptrdiff_t first = bm_patch_pixel(p, 2, row, column, 0);
+    const int is_inside = first >= 0 && bm_patch_pixel(p, 2, row, column, taps - 1) >= 0;
+    if (is_inside && p->groups == 1 && p->dilation[2] == 1) {
+        bm_load_run(p, centred, bytes, at, x, first * p->channels, taps * p->channels);
+        return;
+    }
+    for (int32_t k = 0; k < taps; k++, at += p->channels) {
+        ptrdiff_t pixel = is_inside ? first + (ptrdiff_t)k * p->dilation[2]
+                                    : bm_patch_pixel(p, 2, row, column, k);
+        bm_load_run(p, centred, bytes, at, x, (pixel * p->groups + group) * p->channels,
+                    p->channels);
+    }
 }
 
 /* The fan_in words under the window, with the zero point in the padding: as they are in `bytes`
@@ -54,11 +74,8 @@ BM_INLINE void bm_load_patch(const struct bm_patch_params *p, int64_t *centred, 
         ptrdiff_t plane = bm_patch_pixel(p, 0, sheet / p->out[0], sheet % p->out[0], i);
         for (int32_t j = 0; j < p->kernel[1]; j++) {
             ptrdiff_t row = bm_patch_pixel(p, 1, plane, line % p->out[1], j);
-            for (int32_t k = 0; k < p->kernel[2]; k++) {
-                ptrdiff_t pixel = bm_patch_pixel(p, 2, row, position % p->out[2], k);
-                bm_load_tap(p, centred, bytes, at, x, (pixel * p->groups + group) * p->channels);
-                at += p->channels;
-            }
+            bm_load_line(p, centred, bytes, at, x, row, position % p->out[2], group);
+            at += (ptrdiff_t)p->kernel[2] * p->channels;
         }
     }
 }

@@ -50,6 +50,23 @@ mkdir mine
 echo 'all:' >mine/Makefile
 expect_error 1 Makefile "$BMCC" net.bmn -t verilog -o mine
 expect_text all: mine/Makefile
+for file in net.v net_tb.v; do
+    rm mine/*
+    echo '// mine' >mine/$file
+    expect_error 1 $file "$BMCC" net.bmn -t verilog -o mine
+    expect_text mine mine/$file
+done
+
+echo 'input x: f32[1,2,3,3]; output x - conv(2, 2, 2) - sigmoid' >gate.bmn
+"$BMCC" verify gate.bmn --int --input-range -2:2 2>/dev/null >/dev/null
+"$BMCC" gate.bmn -t verilog --input-range -2:2 -o gate 2>/dev/null
+passes_sim gate SIM=icarus
+
+# Means multiply nothing in C either, and still agree with the hardware.
+echo 'input x: f32[1,3,7,7]; output x - avgpool(3, 3, stride=2, pad=1) - global_avgpool' >mean.bmn
+"$BMCC" mean.bmn -t verilog -o mean 2>/dev/null
+if grep -q bm_k_qconv mean/mean.c; then fail "a mean runs on a kernel that multiplies"; fi
+passes_sim mean SIM=icarus
 
 expect_error 1 "fork.bmn:1:28: error: this has no hardware" "$BMCC" fork.bmn -t verilog -o never
 expect_text "only chains" stderr.txt

@@ -34,14 +34,16 @@ module bm_banks #(
 
     always @(posedge clk) begin
         if (write) end_q <= fills ? {ADDRESS_BITS{1'b0}} : end_q + 1'b1;
-        if (fills) {full_q[writing_q], writing_q} <= {1'b1, !writing_q};
+        if (fills) full_q[writing_q] <= 1'b1;
+        if (fills) writing_q <= !writing_q;
         if (done) reading_q <= !reading_q;
         if (advance) was_read_q <= reading_q;
         if (advance && was_read_q != reading_q) full_q[was_read_q] <= 1'b0;
         offsets_q <= offsets_d;
         if (rst) begin
             end_q <= {ADDRESS_BITS{1'b0}};
-            {full_q, writing_q, reading_q, was_read_q} <= 5'b0;
+            full_q <= 2'b0;
+            {writing_q, reading_q, was_read_q} <= 3'b0;
         end
     end
 

@@ -35,6 +35,7 @@ kernels += \
 	runtime/kernels/qconv.h \
 	runtime/kernels/qconv_binary.h \
 	runtime/kernels/qconv_vector.h \
+	runtime/kernels/qmean.h \
 	runtime/kernels/qsoftmax.h \
 	runtime/kernels/quantize.h \
 	runtime/kernels/rescale.h \

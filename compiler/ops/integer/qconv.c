@@ -1,7 +1,9 @@
 /* qconv: an ordinary conv or fc layer in integers. */
 #include "runtime/kernels/qconv.h"
 
+#include "ops/cost.h"
 #include "ops/integer/vector.h"
+#include "runtime/kernels/qmean.h"
 
 bool bm_qconv_sums(const struct bm_node *n, struct bm_interval *sums)
 {
@@ -81,9 +83,29 @@ static struct bm_ref weights_by_filter(struct bm_plan *plan, const struct bm_nod
     return bm_ref_const(plan, dtype, (size_t)(filters * fan_in), packed);
 }
 
+/* The weight, a power of two, goes into the shifts. */
+static bool lower_mean(struct bm_plan *plan, const struct bm_node *n)
+{
+    struct bm_qmean_params p = {bm_patch_params(n), bm_result_params(bm_result_of(n))};
+    int64_t channels = p.patch.groups;
+    if (!bm_only_adds(n) || channels * p.patch.fan_in > INT32_MAX)
+        return false;
+    p.patch.channels = p.patch.groups;
+    p.patch.fan_in *= p.patch.groups;
+    p.patch.groups = 1;
+    int exponent = g_bit_nth_lsf((gulong)bm_mean_weight(n), -1);
+    int8_t *shift = bm_copy(plan->ctx, n->in[BM_QCONV_SHIFT]->data, (size_t)channels);
+    for (int64_t c = 0; c < channels; c++)
+        shift[c] = (int8_t)(shift[c] - exponent);
+    BM_CALL(plan, qmean, &p, bm_ref_of(plan, n), bm_ref_of(plan, n->in[0]),
+            bm_ref_const(plan, BM_I8, (size_t)channels, shift),
+            bm_ref_scratch(plan, (size_t)p.patch.fan_in * sizeof(int64_t)), plan->overflow);
+    return true;
+}
+
 static void qconv_lower(struct bm_plan *plan, const struct bm_node *n)
 {
-    if (bm_lower_qconv_binary(plan, n) || bm_lower_qconv_vector(plan, n))
+    if (lower_mean(plan, n) || bm_lower_qconv_binary(plan, n) || bm_lower_qconv_vector(plan, n))
         return;
     struct bm_qconv_params p = {bm_patch_params(n), bm_result_params(bm_result_of(n)),
                                 n->in[BM_QCONV_WEIGHT]->type.dtype};
