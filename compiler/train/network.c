@@ -3,8 +3,8 @@
 
 #include "ops/layer/conv.h"
 #include "ops/math/math.h"
-#include "ops/move/move.h"
 #include "ops/train/binarise.h"
+#include "ops/train/channel.h"
 #include "train/quick_conv.h"
 
 enum { NORM_SCALE = 1, NORM_BIAS, NORM_MEAN, NORM_VARIANCE };
@@ -54,25 +54,8 @@ struct bm_node *bm_network_ramp(struct bm_network *net, float from, float to)
                       (struct bm_binding){BM_RAMP, .from = from, .to = to});
 }
 
-/* There may be fewer channels than a vector has lanes. So values go between x and its channels in
- * two moves, of which the large one is along axis 0 and has long rows. */
-
-static struct bm_node *channel_means(struct bm_graph *g, struct bm_node *x, int axis)
-{
-    if (!x)
-        return NULL;
-    int64_t others[BM_MAX_RANK];
-    int count = 0;
-    for (int i = 0; i < x->type.rank; i++)
-        if (i != axis)
-            others[count++] = i;
-    int64_t channels = x->type.dim[axis];
-    if (axis > 0 && count > 1)
-        x = bm_reduce(g, &bm_op_reduce_mean, x, BM_INTS(0));
-    x = bm_reduce(g, &bm_op_reduce_mean, x, (struct bm_ints){count, others});
-    return bm_reshape(g, x, BM_INTS(channels));
-}
-
+/* There may be fewer channels than a vector has lanes, so the values are first spread over all but
+ * axis 0, which gives long rows. */
 struct bm_node *bm_by_channel(struct bm_graph *g, const struct bm_op *op, struct bm_node *x,
                               int axis, struct bm_node *values)
 {
@@ -92,15 +75,16 @@ struct bm_node *bm_network_normalise(struct bm_network *net, struct bm_node *x, 
                                      struct bm_parameter *mean, struct bm_parameter *variance)
 {
     struct bm_graph *g = net->graph;
-    struct bm_node *centre = channel_means(g, x, axis);
-    x = bm_by_channel(g, &bm_op_sub, x, axis, centre);
-    struct bm_node *spread = channel_means(g, bm_binary(g, &bm_op_mul, x, x), axis);
+    struct bm_node *moments = BM_ADD(g, &bm_op_channel_moments, &(struct bm_along){axis}, x);
+    struct bm_node *centre = bm_slice_axis(g, moments, 0, 0, 1);
+    struct bm_node *spread = bm_slice_axis(g, moments, 0, 1, 1);
     struct bm_binding averages[] = {{BM_AVERAGED, centre, .parameter = mean},
                                     {BM_AVERAGED, spread, .parameter = variance}};
     g_array_append_vals(net->bindings, averages, G_N_ELEMENTS(averages));
     spread = bm_unary(g, &bm_op_sqrt, bm_binary_scalar(g, &bm_op_add, spread, epsilon));
-    x = bm_by_channel(g, &bm_op_mul, x, axis, bm_binary(g, &bm_op_div, scale, spread));
-    return bm_by_channel(g, &bm_op_add, x, axis, bias);
+    struct bm_node *gain = bm_binary(g, &bm_op_div, scale, spread);
+    struct bm_node *offset = bm_binary(g, &bm_op_sub, bias, bm_binary(g, &bm_op_mul, gain, centre));
+    return bm_channel_affine(g, x, axis, offset, gain);
 }
 
 /* Layers and embedding tables learn. So do tensors that are added to or multiply what has passed

@@ -3,6 +3,7 @@
 #include "exec/interpret.h"
 #include "frontend/frontend.h"
 #include "ops/layer/layer.h"
+#include "ops/train/channel.h"
 #include "passes/pipeline.h"
 #include "passes/rebatch.h"
 #include "runtime/kernels/optimise.h"
@@ -175,6 +176,35 @@ TEST(quick_convs_match_plain_ones)
     check_quick_conv(13, "3,5", "pad_before=[1,2], pad_after=[0,3]");
     check_quick_conv(7, "3,3", "pad_before=[1,1], pad_after=[1,1], stride=[2,1]");
     check_quick_conv(16, "2,4", "dilation=[2,1]");
+}
+
+/* About a mean of 1,000, where a sum of plain squares would lose the variance. */
+static void check_moments(int64_t outer, int64_t channels, int64_t inner)
+{
+    struct bm_graph *g = bm_graph_new(ctx, "moments", bm_evaluate);
+    struct bm_node *input = bm_add_input(g, "x", BM_TYPE(BM_F32, outer, channels, inner));
+    bm_add_output(g, "y", BM_ADD(g, &bm_op_channel_moments, &(struct bm_along){1}, input));
+    bm_sweep(g);
+    float *x = normals(outer * channels * inner, 3);
+    for (int64_t i = 0; i < outer * channels * inner; i++)
+        x[i] += 1000;
+    const float *y = bm_interpret(ctx, g, bm_host_isa(), 1, (void *[]){x}).outputs[0];
+    for (int64_t c = 0; c < channels; c++) {
+        double mean = 0, square = 0, count = (double)(outer * inner);
+        for (int64_t i = 0; i < outer * inner; i++) {
+            double value = x[(i / inner * channels + c) * inner + i % inner];
+            mean += value / count;
+            square += value * value / count;
+        }
+        CU_ASSERT_DOUBLE_EQUAL(y[c], mean, 1e-3);
+        CU_ASSERT_DOUBLE_EQUAL(y[channels + c], square - mean * mean, 1e-4);
+    }
+}
+
+TEST(moments_match_naive_sums)
+{
+    check_moments(70, 19, 1);
+    check_moments(33, 3, 21);
 }
 
 enum { SHARDS = 2, SHARD_SIZE = 3, BATCH = SHARDS * SHARD_SIZE };
