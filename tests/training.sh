@@ -89,9 +89,7 @@ holds 'agreement after' '>= 87'
 grep -q '^rewritten: [0-9]' out.txt || fail "$(cat out.txt)"
 run eval bm.onnx --data shapes
 holds accuracy '>= 85'
-network clean '1, 12, 12' 'conv(8, 3, 3, pad=1) - relu - conv(1, 3, 3, pad=1)'
-run train clean.bmn --data masks --epochs 20 -o clean.onnx
-run clean.onnx --bm=conv --data unlabelled --epochs 8 --augment flip --max-drop 10 -t onnx -o bm.onnx
+run mask.onnx --bm=conv --data unlabelled --epochs 8 --augment flip --max-drop 10 -t onnx -o bm.onnx
 expect_text 'variance' out.txt
 holds 'agreement after' '>= 89'
 expect_error 1 'more than --max-drop' "$BMCC" line.onnx --bm=all --branches 1 --keep 0.1 --data lines \
