@@ -56,7 +56,7 @@ static bool start(struct course *course, struct bm_graph *g, const struct bm_tra
            bm_error(g->ctx, BM_IN_FILE(g->file), "the model has no float weights to train");
 }
 
-static bool run_epochs(struct course *course, const struct bm_lessons *lessons, const char *task)
+static bool run_epochs(struct course *course, const struct bm_lessons *lessons)
 {
     struct bm_graph *source = course->source;
     struct bm_recipe *recipe = &course->recipe;
@@ -65,7 +65,7 @@ static bool run_epochs(struct course *course, const struct bm_lessons *lessons, 
     recipe->learning_rate = bm_recipe_scaled_rate(recipe, fresh ? FRESH_RATE : TRAINED_RATE);
     bm_recipe_follow(recipe, course->options, lessons->samples->count);
 
-    struct bm_trainer trainer = bm_trainer_new(source->ctx, recipe, lessons, task);
+    struct bm_trainer trainer = bm_trainer_new(source->ctx, recipe, lessons, "training");
     trainer.after_epoch = report_epoch;
     trainer.data = course;
     struct bm_network net = bm_network_new(source->ctx, source, true);
@@ -98,13 +98,5 @@ struct bm_graph *bm_train(struct bm_graph *g, const struct bm_train_options *opt
                split.choose_text);
         course.validation = &split.choose;
     }
-    return run_epochs(&course, &lessons, "training") ? finish(&course, g) : NULL;
-}
-
-struct bm_graph *bm_distil(struct bm_graph *g, const struct bm_lessons *lessons,
-                           const struct bm_train_options *options)
-{
-    struct course course;
-    return start(&course, g, options) && run_epochs(&course, lessons, "tuning") ? finish(&course, g)
-                                                                                : NULL;
+    return run_epochs(&course, &lessons) ? finish(&course, g) : NULL;
 }
