@@ -9,9 +9,10 @@
 #include "runtime/kernels/word_vector.h"
 
 enum bm_dot_kind {
-    BM_DOT_BYTES,    /* four u8 inputs, by i8 weights */
-    BM_DOT_HALVES,   /* two i16 inputs, by i16 weights */
-    BM_DOT_DEPTHWISE /* an i16 input for each lane, by an i16 weight and a 0 */
+    BM_DOT_BYTES,          /* four u8 inputs, by i8 weights */
+    BM_DOT_HALVES,         /* two i16 inputs, by i16 weights */
+    BM_DOT_DEPTHWISE,      /* an i16 input for each lane, by an i16 weight and a 0 */
+    BM_DOT_DEPTHWISE_BYTES /* the same with a u8 input */
 };
 
 struct bm_word_image_params {
@@ -114,7 +115,9 @@ BM_INLINE void bm_dot_sums(vi *out, const struct bm_dot_block *block, int32_t st
             for (ptrdiff_t v = 0; v < vectors; v++) {
                 vi *sum = &sums[(ptrdiff_t)i * vectors + v];
                 vi x = kind == BM_DOT_DEPTHWISE ? vi_load_16_as_32(from + v * (VI_BYTES / 2), 0)
-                                                : vi_splat_i32(four_bytes);
+                       : kind == BM_DOT_DEPTHWISE_BYTES
+                           ? vi_load_8_as_32(from + v * (VI_BYTES / 4), 0)
+                           : vi_splat_i32(four_bytes);
                 vi w = vi_load(weights + v * VI_BYTES);
                 *sum = kind == BM_DOT_BYTES ? vi_dot_u8(*sum, x, w) : vi_dot_i16(*sum, x, w);
             }
@@ -159,8 +162,10 @@ BM_INLINE void bm_qconv_block(const struct bm_qconv_vector_params *p, void *y, p
         bm_dot_any_sums(sums, block, p->steps, BM_DOT_BYTES, p->tile);
     else if (p->kind == BM_DOT_HALVES)
         bm_dot_any_sums(sums, block, p->steps, BM_DOT_HALVES, p->tile);
-    else
+    else if (p->kind == BM_DOT_DEPTHWISE)
         bm_dot_sums(sums, block, p->steps, BM_DOT_DEPTHWISE, 8, 1);
+    else
+        bm_dot_sums(sums, block, p->steps, BM_DOT_DEPTHWISE_BYTES, 8, 1);
     for (ptrdiff_t v = 0, f = 0; v < vectors && f < filters_left; v++, f += BM_WORD_LANES) {
         vi multiplier = vi_load(block->stage + v * BM_STAGE_SIZE + BM_STAGE_MULTIPLIER);
         vi shift = vi_load(block->stage + v * BM_STAGE_SIZE + BM_STAGE_SHIFT);
@@ -198,8 +203,9 @@ BM_KERNEL void bm_k_qconv_vector(const struct bm_qconv_vector_params *params, vo
         }
         for (ptrdiff_t group = 0; group < p.groups; group++) {
             for (int32_t f = 0; f < p.filters; f += (int32_t)vectors * BM_WORD_LANES) {
-                block.channel =
-                    p.kind == BM_DOT_DEPTHWISE ? 2 * (ptrdiff_t)f : group * p.group_step;
+                block.channel = p.kind == BM_DOT_DEPTHWISE         ? 2 * (ptrdiff_t)f
+                                : p.kind == BM_DOT_DEPTHWISE_BYTES ? f
+                                                                   : group * p.group_step;
                 bm_qconv_block(&p, y, ((ptrdiff_t)pixel * p.groups + group) * p.filters + f, count,
                                p.filters - f, &block, overflow);
                 block.weights += p.steps * vectors * VI_BYTES;

@@ -42,8 +42,11 @@ static bool choose_kind(struct packing *k, const struct bm_isa *isa)
     bool bytes = weights == BM_I8 && x->type.word.bits <= 8 &&
                  (isa->id != BM_ISA_AVX2 || bm_patch_count(&k->patch) < FEW_PIXELS);
     bool depthwise = k->patch.groups > 1 && k->patch.channels == 1 && k->patch.filters == 1;
-    k->p.kind = depthwise ? BM_DOT_DEPTHWISE : bytes ? BM_DOT_BYTES : BM_DOT_HALVES;
-    k->element_bytes = k->p.kind == BM_DOT_BYTES ? 1 : 2;
+    if (depthwise)
+        k->p.kind = x->type.word.bits <= 8 ? BM_DOT_DEPTHWISE_BYTES : BM_DOT_DEPTHWISE;
+    else
+        k->p.kind = bytes ? BM_DOT_BYTES : BM_DOT_HALVES;
+    k->element_bytes = k->p.kind == BM_DOT_BYTES || k->p.kind == BM_DOT_DEPTHWISE_BYTES ? 1 : 2;
     k->p.groups = depthwise ? 1 : k->patch.groups;
     k->p.filters = depthwise ? k->patch.groups : k->patch.filters;
     return true;
@@ -53,7 +56,7 @@ static void choose_tile(struct packing *k, const struct bm_isa *isa)
 {
     k->lanes = isa->vector_bytes / STEP_BYTES;
     int64_t vectors = bm_ceil_div(k->p.filters, k->lanes);
-    if (k->p.kind == BM_DOT_DEPTHWISE)
+    if (k->p.kind >= BM_DOT_DEPTHWISE)
         k->p.tile = BM_DOT_TILE_NARROW;
     else if (bm_patch_count(&k->patch) < FEW_PIXELS)
         k->p.tile =
@@ -89,7 +92,7 @@ static bool lay_out_image(struct packing *k)
 static void find_steps(struct bm_ctx *ctx, struct packing *k)
 {
     const struct bm_patch_params *q = &k->patch;
-    int32_t covers = k->p.kind == BM_DOT_DEPTHWISE ? 1 : STEP_BYTES;
+    int32_t covers = k->p.kind >= BM_DOT_DEPTHWISE ? 1 : STEP_BYTES;
     k->offsets = BM_NEW(ctx, int32_t, (size_t)q->fan_in);
     k->slots = BM_NEW(ctx, int32_t, (size_t)q->fan_in);
     for (int32_t i = 0; i < q->fan_in; i++) {
@@ -115,7 +118,7 @@ static struct bm_ref make_image(struct bm_plan *plan, const struct packing *k)
         return x;
     struct bm_word_image_params p = {
         .type = q->type,
-        .as_bytes = k->p.kind == BM_DOT_BYTES,
+        .as_bytes = k->element_bytes == 1,
         .zero = (int32_t)q->zero,
         .batch = padded ? q->batch : 1,
         .rows = padded ? q->in[ROWS] : 1,
@@ -171,14 +174,13 @@ static struct bm_ref pack_stage(struct bm_plan *plan, const struct packing *k)
 {
     struct bm_node *const *in = k->n->in;
     const struct bm_node *weight = in[BM_QCONV_WEIGHT];
-    int64_t centre =
-        k->p.kind == BM_DOT_BYTES ? k->patch.zero + (k->patch.type == BM_I8 ? 128 : 0) : 0;
+    int64_t centre = k->element_bytes == 1 ? k->patch.zero + (k->patch.type == BM_I8 ? 128 : 0) : 0;
     size_t count = (size_t)(3 * all_lanes(k));
     int32_t *stage = BM_NEW(plan->ctx, int32_t, count);
     for (int64_t f = 0, filters = bm_last_dim(k->n); f < filters; f++) {
         int64_t bias = bm_load_int(in[BM_QCONV_BIAS]->data, BM_I64, f);
         for (int64_t i = 0; centre && i < k->patch.fan_in; i++)
-            bias -= centre * bm_load_int(weight->data, BM_I8, i * filters + f);
+            bias -= centre * bm_load_int(weight->data, weight->type.dtype, i * filters + f);
         int64_t lane = 0;
         int32_t *vector = stage + vector_of(k, f, &lane) * 3 * k->lanes;
         bm_store_int(vector, BM_I32, lane, bias);

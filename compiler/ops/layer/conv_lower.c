@@ -10,6 +10,7 @@
 #include "ops/layer/product.h"
 
 enum {
+    THIN_BAND_PIXELS = 1,
     BAND_PIXELS = 64,      /* enough to hide the cost of starting a band */
     LONG_BAND_PIXELS = 256 /* for a sum over pixels, which ends by adding to memory */
 };
@@ -67,6 +68,11 @@ static struct banded cut(struct bm_geometry geometry, int64_t groups, int64_t fi
     for (int i = 0; i < BM_MAX_SPATIAL; i++)
         b.size[i] = b.padded ? bm_axis_reach(&axis[i], i ? axis[i].out : b.lines) : axis[i].in;
     return b;
+}
+
+static bool copies_all(const struct banded *b)
+{
+    return b->padded && b->lines == b->geometry.axis[0].out;
 }
 
 /* Floats between neighbours along an axis; axis -1 is the images'. */
@@ -212,6 +218,13 @@ void bm_lower_fconv(struct bm_plan *plan, const struct bm_node *n)
     if (bm_lower_winograd(plan, n, &geometry))
         return;
     struct banded b = cut(geometry, conv->groups, filters_of(n), BAND_PIXELS);
+    /* A depthwise layer does not need wide bands to share its weights, so it never copies a whole
+     * large image. Any other layer that does has no further need of its input's memory. */
+    if (b.depthwise && copies_all(&b) && n->type.rank > 3 &&
+        bm_type_span(&n->type, 1, n->type.rank - 1) > BAND_PIXELS)
+        b = cut(geometry, conv->groups, filters_of(n), THIN_BAND_PIXELS);
+    if (copies_all(&b) && geometry.images == 1 && n->n_in == 3)
+        bm_allow_in_place(plan, n, n->in[0]);
     struct bm_grid pixels = pixel_grid(&b);
     struct bm_grid taps = tap_grid(&b);
     struct bm_grid shifts = shift_grid(&b);
