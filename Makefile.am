@@ -19,7 +19,7 @@ ARFLAGS = cr
 BUILT_SOURCES =
 CLEANFILES = $(generated) $(kernels:.h=.c)
 EXTRA_DIST = $(embedded) $(kernels) $(scripts) build-aux/embed.sh build-aux/kernels.awk \
-	build-aux/registry.awk
+	build-aux/registry.awk .clang-tidy CHANGELOG.md LICENSE README.md bootstrap docs examples
 ops =
 unit_tests =
 test_programs =
