@@ -4,7 +4,7 @@
  * layer qconv(2 * step - 1, w)   -> qconv(step, 2 * w), with the rest in the bias quantize(2 * x -
  * 1)      -> quantize(x), with a scale that puts its boundary at the same float
  *
- * The first is a pass of its own, before integer-layers. All are exact, but that a float below
+ * The first is a pass of its own, before integer_layers. All are exact, but that a float below
  * 2^-126 in size may count as 0. Signs that can be 0, or that a layer pads with 0, stay 2-bit
  * words. */
 #include <float.h>
@@ -61,7 +61,7 @@ static bool sign_words(struct bm_graph *g)
 }
 
 const struct bm_pass bm_pass_sign_words = {
-    .name = "sign-words",
+    .name = "sign_words",
     .doc = "Gives the signs that binary layers read and give a format, so that they run in words.",
     .run = sign_words,
 };
@@ -172,7 +172,7 @@ static bool simplify_signs(struct bm_graph *g, struct bm_node *n)
 }
 
 const struct bm_pass bm_pass_binary_layers = {
-    .name = "binary-layers",
+    .name = "binary_layers",
     .doc = "Lets binary layers read one bit for each sign that cannot be 0.",
     .visit = simplify_signs,
 };
