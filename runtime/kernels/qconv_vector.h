@@ -135,7 +135,7 @@ BM_INLINE int bm_tile_pixels(enum bm_dot_tile tile)
 
 BM_INLINE int bm_tile_vectors(enum bm_dot_tile tile)
 {
-    return tile == BM_DOT_TILE_WIDE ? 2 : tile == BM_DOT_TILE_ONE_PIXEL ? 8 : 1;
+    return tile == BM_DOT_TILE_WIDE ? 2 : tile == BM_DOT_TILE_ONE_PIXEL ? 4 : 1;
 }
 
 BM_INLINE void bm_dot_any_sums(vi *out, const struct bm_dot_block *block, int32_t steps,
@@ -146,7 +146,7 @@ BM_INLINE void bm_dot_any_sums(vi *out, const struct bm_dot_block *block, int32_
     else if (tile == BM_DOT_TILE_WIDE)
         bm_dot_sums(out, block, steps, kind, BM_DOT_TILE_VECTORS / 2, 2);
     else if (tile == BM_DOT_TILE_ONE_PIXEL)
-        bm_dot_sums(out, block, steps, kind, 1, 8);
+        bm_dot_sums(out, block, steps, kind, 1, 4);
     else
         bm_dot_sums(out, block, steps, kind, 1, 1);
 }

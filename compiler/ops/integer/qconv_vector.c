@@ -60,7 +60,7 @@ static void choose_tile(struct packing *k, const struct bm_isa *isa)
         k->p.tile = BM_DOT_TILE_NARROW;
     else if (bm_patch_count(&k->patch) < FEW_PIXELS)
         k->p.tile =
-            vectors % 8 == 0 || vectors % 8 > 3 ? BM_DOT_TILE_ONE_PIXEL : BM_DOT_TILE_ONE_VECTOR;
+            (vectors + 3) / 4 * 3 <= vectors ? BM_DOT_TILE_ONE_PIXEL : BM_DOT_TILE_ONE_VECTOR;
     else
         k->p.tile = vectors % 2 ? BM_DOT_TILE_NARROW : BM_DOT_TILE_WIDE;
     k->vectors = bm_tile_vectors(k->p.tile);
