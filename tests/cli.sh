@@ -43,6 +43,13 @@ echo mine >net.c
 expect_error 1 "bmcc did not generate this file" "$BMCC" net.bmn
 [[ $(cat net.c) == mine && ! -e net.h ]] || fail "the refusal changed files"
 
+echo mine | tee net.onnx >net.json
+expect_error 1 "the default output already exists" "$BMCC" net.bmn -t onnx
+rm net.c
+expect_error 1 "net.json: error: bmcc did not generate" "$BMCC" net.bmn -t verilog -o .
+[[ $(cat net.onnx net.json) == $'mine\nmine' ]] || fail "a file of the user's was replaced"
+rm net.onnx net.json
+
 "$BMCC" report net.bmn --json >report.json
 expect_text '"multiplies": 6' report.json
 "$BMCC" report net.bmn --bm=all --no-tune >report.txt

@@ -41,9 +41,10 @@ static void add_manifest(struct bm_files *files, const struct bm_design *design,
                                  (json_int_t)design->timing.latency);
     if (mapped->tiles)
         json_object_set_new(manifest, "tiles", json_integer(mapped->tiles));
+    json_object_set_new(manifest, "note", json_string(BM_GENERATED));
     char *text = json_dumps(manifest, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
-    g_string_printf(bm_files_add(files, bm_format(netlist->ctx, "%s.json", netlist->name)), "%s\n",
-                    text);
+    g_string_printf(bm_files_add_guarded(files, bm_format(netlist->ctx, "%s.json", netlist->name)),
+                    "%s\n", text);
     free(text);
     json_decref(manifest);
 }

@@ -46,6 +46,11 @@ bool bm_command_compile(const struct bm_options *o)
     if (is_folder && g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return bm_error(o->ctx, BM_IN_FILE(path), "this is a file, and -t %s writes a folder",
                         bm_target_names[o->target]);
+    /* The default name is often that of a trained model, which took long to make. */
+    if (!is_folder && path && !o->output && g_file_test(path, G_FILE_TEST_EXISTS)) {
+        bm_error(o->ctx, BM_IN_FILE(path), "the default output already exists, so it stays");
+        return bm_note(o->ctx, "name the file to write with -o");
+    }
     struct bm_model model;
     if ((!is_folder && path && !bm_check_output(o, path)) || !bm_load_model(o, &model))
         return false;
