@@ -12,6 +12,7 @@
 
 #include "base/random.h"
 #include "rewrite/bm_prune.h"
+#include "rewrite/layer_names.h"
 #include "train/trainer.h"
 
 enum { DEFAULT_SAMPLES = 300000, MIN_EPOCHS = 3, MAX_EPOCHS = 50 };
@@ -123,10 +124,19 @@ void bm_schedule_tuning(struct bm_recipe *recipe, const struct bm_rewrite_option
     bm_recipe_follow(recipe, &options->training, samples);
 }
 
-/* Half the usual time is enough for most models, and the first plan's failure marks the others. */
+/* Convs need only half the usual time, unless a plan has failed already. An fc layer's weights each
+ * learn from one position of a sample, and need all of it. */
+static bool is_quick(const struct bm_rewrite_plan *plan)
+{
+    for (const struct bm_candidate *c = plan->layers; c < plan->layers + plan->n_layers; c++)
+        if (c->chosen && !bm_is_conv(c->node))
+            return false;
+    return plan->generosity == 0 && !plan->options->epochs;
+}
+
 static struct bm_recipe recipe_for(const struct tuning *t, double share)
 {
-    if (t->plan->generosity == 0 && !t->plan->options->epochs)
+    if (is_quick(t->plan))
         share /= 2;
     struct bm_recipe recipe = {0};
     bm_recipe_set_batch(&recipe, 0);
