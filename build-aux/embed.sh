@@ -4,7 +4,7 @@ set -e
 echo '#include "base/embedded.h"'
 n=0
 for file; do
-    echo "static const unsigned char text$n[] = {"
+    echo "static const unsigned char text${n}[] = {"
     od -An -v -tu1 "$file" | sed 's/[0-9][0-9]*/&,/g'
     echo '0};'
     n=$((n + 1))

@@ -33,7 +33,7 @@ column() {
 }
 
 printf '\n%-8s %14s %16s %16s %16s\n' '' 'test accuracy' 'us an image' 'weight bytes' multiplications
-# shellcheck disable=SC2046 # four words each
+# shellcheck disable=SC2046,SC2183 # four words each
 printf '%-8s %14s %16s %16s %16s\n' before $(column "$model" before.log) \
     after $(column fashion_bm.onnx after.log)
 printf '\nThe tuned model, the C and the Verilog are in %s\n' "$PWD"
