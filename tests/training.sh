@@ -1,28 +1,7 @@
 # shellcheck shell=bash
 # Training's options, models that are no classifiers, rewrites without labels, and checkpoints.
-# shellcheck source=tests/lib.sh
-source "$SRCDIR/tests/lib.sh"
-python=${PYTHON:-python3}
-"$python" -c 'import numpy' 2>/dev/null || skip "$python lacks numpy"
-"$python" "$SRCDIR/tests/training_data.py"
-
-# holds LABEL CONDITION: of the figure that follows LABEL in out.txt.
-holds() {
-    local got
-    got=$(sed -n "s/^$1: \([0-9.e-]*\).*/\1/p" out.txt)
-    if [[ -z $got ]] || ! awk "BEGIN { exit !($got $2) }"; then
-        fail "expected '$1' $2 in: $(cat out.txt)"
-    fi
-}
-
-run() {
-    "$BMCC" "$@" >out.txt 2>err.txt || fail "bmcc $*: $(cat err.txt)"
-}
-
-# network NAME INPUT LAYERS
-network() {
-    echo "input x: f32[1, $2]; output x - $3" >"$1.bmn"
-}
+# shellcheck source=tests/training_lib.sh
+source "$SRCDIR/tests/training_lib.sh"
 
 features='conv(8, 3, 3) - batchnorm - relu - maxpool(2, 2) - conv(12, 3, 3) - relu - maxpool(3, 3)'
 network net '1, 12, 12' "$features - dropout(0.05) - fc(3)"

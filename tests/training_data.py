@@ -1,4 +1,4 @@
-"""Writes the small data sets of tests/training.sh into the current folder."""
+"""Writes the small data sets of tests/training_lib.sh into the current folder."""
 
 from pathlib import Path
 
@@ -33,6 +33,22 @@ save("relabelled", pictures, np.roll(labels, 1))
 save("unlabelled", pictures)
 save("squares", pictures, (labels == 2).astype(np.int64))
 save("masks", pictures, 255 - 255 * shapes)
+
+# The same samples, as people save them.
+test, train = slice(400), slice(400, None)
+one_hot = np.eye(3, dtype=np.float32)[labels]
+np.savez("keras.npz", x_test=pictures[test, :, :, None], y_test=one_hot[test])
+np.savez("keras_train.npz", x=pictures[train, :, :, None], y=one_hot[train])
+np.savez_compressed(
+    "fortran.npz",
+    x_train=np.asfortranarray(pictures[train, None] / 255),
+    y_train=labels[train],
+    x_val=np.asfortranarray(pictures[test, None] / 255),
+    y_val=np.asfortranarray(one_hot[test].astype(bool)),
+)
+np.savez("bright.npz", x=pictures.astype(np.float32), y=np.roll(labels, 1))
+# 100 of the test samples, and 50 of the training samples.
+np.savez("overlap.npz", x=pictures[300:450], y=labels[300:450])
 
 points = rng.normal(size=(1600, 24)).astype(np.float32)
 save("lines", points, points @ rng.normal(size=(24, 2)).astype(np.float32) / 5)

@@ -8,14 +8,29 @@ struct geometry {
     bool channels_first;
 };
 
+static bool is_picture(int64_t channels)
+{
+    return channels == 1 || channels == 3 || channels == 4;
+}
+
+/* Either end of a shape may be its channels. Both can fit one port, so the end that looks like
+ * colours goes first; and a grey picture has no other reading, which would transpose it. */
+static int either_end(const int64_t *s, struct geometry *list)
+{
+    struct geometry first = {s[1], s[2], s[0], true}, last = {s[0], s[1], s[2], false};
+    bool likely_last = is_picture(last.channels) && !is_picture(first.channels);
+    list[0] = likely_last ? last : first;
+    list[1] = likely_last ? first : last;
+    return list[0].channels == 1 && !is_picture(list[1].channels) ? 1 : 2;
+}
+
 /* The readings worth trying, likeliest first. Returns how many. */
 static int readings(const struct bm_type *stored, const struct bm_type *port, struct geometry *list)
 {
     const int64_t *s = stored->dim + 1;
     int count = 0;
     if (stored->rank == 4) {
-        list[count++] = (struct geometry){s[1], s[2], s[0], true};
-        list[count++] = (struct geometry){s[0], s[1], s[2], false};
+        count = either_end(s, list);
     } else if (stored->rank == 3) {
         list[count++] = (struct geometry){s[0], s[1], 1, false};
         if (port->rank == 3)
@@ -26,11 +41,6 @@ static int readings(const struct bm_type *stored, const struct bm_type *port, st
                                               port->dim[port->dim[1] == 1 ? 3 : 2], 1, false};
     }
     return count;
-}
-
-static bool is_picture(int64_t channels)
-{
-    return channels == 1 || channels == 3 || channels == 4;
 }
 
 static bool fits(struct bm_ctx *ctx, struct geometry g, int64_t channels,
@@ -147,6 +157,8 @@ bool bm_fit_samples(struct bm_ctx *ctx, const char *path, const struct bm_tensor
     if (!bm_feed_fit(ctx, path, &feed, &wanted, bytes ? preprocess : &BM_DEFAULT_PREPROCESS) ||
         (bytes && !bm_check_bytes_fit(ctx, path, &feed)))
         return false;
+    if (port->rank == 2) /* a flat input takes pictures in the order that they are stored */
+        feed.channels_first = g.channels_first;
     int count = (int)stored->type.dim[0];
     int32_t *pick = BM_NEW(ctx, int32_t, (size_t)count);
     for (int i = 0; i < count; i++)

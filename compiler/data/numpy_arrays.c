@@ -6,7 +6,7 @@
 #include "data/npy.h"
 #include "data/source.h"
 
-#define SAMPLES "^x(_train|_test)?\\.npy$"
+#define SAMPLES "^x(_train|_test|_" BM_VALIDATION_WORD ")?\\.npy$"
 
 /* A folder's files, or an archive's. */
 struct arrays {
@@ -23,7 +23,8 @@ static bool open_archive(struct bm_ctx *ctx, const struct bm_folder *folder, str
         return bm_note(ctx, "give --data the path of one");
     }
     arrays->path = bm_join_path(ctx, folder->path, archives->pdata[0]);
-    arrays->archive = bm_own(ctx, zip_open(arrays->path, ZIP_RDONLY, NULL), (GDestroyNotify)zip_discard);
+    arrays->archive =
+        bm_own(ctx, zip_open(arrays->path, ZIP_RDONLY, NULL), (GDestroyNotify)zip_discard);
     if (!arrays->archive)
         return bm_error(ctx, BM_IN_FILE(arrays->path), "this is not a whole .npz file");
     GPtrArray *names = bm_list(ctx);
@@ -36,10 +37,12 @@ static bool open_archive(struct bm_ctx *ctx, const struct bm_folder *folder, str
     if (bm_matching(ctx, names, SAMPLES)->len)
         return true;
     bm_error(ctx, BM_IN_FILE(arrays->path), "it has no array named x_train, x_test or x");
-    return bm_note(ctx, "save it with np.savez(path, x_train=..., y_train=..., x_test=..., y_test=...)");
+    return bm_note(ctx,
+                   "save it with np.savez(path, x_train=..., y_train=..., x_test=..., y_test=...)");
 }
 
-static const char *unpack(struct bm_ctx *ctx, const struct arrays *arrays, const char *name, size_t *size)
+static const char *unpack(struct bm_ctx *ctx, const struct arrays *arrays, const char *name,
+                          size_t *size)
 {
     zip_stat_t status = {0};
     zip_stat(arrays->archive, name, 0, &status);
@@ -64,10 +67,12 @@ static bool read_array(struct bm_ctx *ctx, const struct arrays *arrays, const ch
     if (names->len == 0)
         return true;
     if (names->len > 1)
-        return bm_error(ctx, BM_IN_FILE(arrays->path), "it holds both %s and %s", (char *)names->pdata[0], (char *)names->pdata[1]);
+        return bm_error(ctx, BM_IN_FILE(arrays->path), "it holds both %s and %s",
+                        (char *)names->pdata[0], (char *)names->pdata[1]);
     size_t size;
     *path = bm_join_path(ctx, arrays->path, names->pdata[0]);
-    const char *bytes = arrays->archive ? unpack(ctx, arrays, names->pdata[0], &size) : bm_read_file(ctx, *path, &size);
+    const char *bytes = arrays->archive ? unpack(ctx, arrays, names->pdata[0], &size)
+                                        : bm_read_file(ctx, *path, &size);
     return bytes && bm_parse_npy(ctx, *path, bytes, size, tensor);
 }
 
@@ -78,6 +83,8 @@ static bool read_split(struct bm_ctx *ctx, const struct bm_folder *folder, enum 
     if (!bm_matching(ctx, folder->files, SAMPLES)->len && !open_archive(ctx, folder, &arrays))
         return false;
     const char *ending = split == BM_TRAIN_SPLIT ? "(_train)?\\.npy$" : "_test\\.npy$";
+    if (split == BM_TEST_SPLIT && !bm_matching(ctx, arrays.names, "^x_test\\.npy$")->len)
+        ending = "_" BM_VALIDATION_WORD "\\.npy$";
     return read_array(ctx, &arrays, bm_format(ctx, "^y%s", ending), &stored->path, &stored->y) &&
            read_array(ctx, &arrays, bm_format(ctx, "^x%s", ending), &stored->path, &stored->x);
 }

@@ -20,6 +20,9 @@ struct bm_folder bm_list_folder(struct bm_ctx *ctx, const char *path);
 /* The names in `names` that match a regular expression, ignoring case. */
 GPtrArray *bm_matching(struct bm_ctx *ctx, const GPtrArray *names, const char *pattern);
 
+/* A split of this name stands in for a missing test split. */
+#define BM_VALIDATION_WORD "val(id(ation)?)?"
+
 struct bm_source {
     const char *files; /* a folder is this source's if a file matches */
     /* Reads one split, or leaves `stored` empty if there is none. Samples that are not divided into

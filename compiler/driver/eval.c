@@ -6,6 +6,7 @@
 #include "driver/commands.h"
 #include "driver/model.h"
 #include "train/measures.h"
+#include "train/validation.h"
 
 /* Past this many classes the matrix would not fit a screen, and only its diagonal is shown. */
 enum { WIDEST_MATRIX = 40 };
@@ -86,12 +87,28 @@ static bool print_nearness(struct bm_ctx *ctx, const struct bm_graph *g,
     return true;
 }
 
+static bool note_choices(const struct bm_options *o, const struct bm_graph *g,
+                         const struct bm_samples *samples)
+{
+    struct bm_samples others;
+    if (!bm_unchosen_samples(g, samples, &others))
+        return true;
+    const char *score = bm_score_text(o->ctx, g, &others, o->train.loss);
+    if (score)
+        bm_say("note: %s of these samples validated this model as it was made; on the other %s, %s",
+               bm_thousands(o->ctx, samples->count - others.count),
+               bm_thousands(o->ctx, others.count), score);
+    return score != NULL;
+}
+
 bool bm_command_eval(const struct bm_options *o)
 {
     struct bm_model model;
     if (!bm_load_model(o, &model))
         return false;
-    const struct bm_samples *samples = bm_scored_samples(&model);
+    const struct bm_samples *samples = &model.scored;
+    if (!note_choices(o, model.graph, samples))
+        return false;
     return bm_scores_by_label(model.graph, samples, o->train.loss)
                ? print_accuracy(o, model.graph, samples)
                : print_nearness(o->ctx, model.graph, samples);

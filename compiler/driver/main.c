@@ -28,7 +28,7 @@ static int run(struct bm_ctx *ctx, int argc, char **argv)
         ok = commands[options.command](&options);
     if (fflush(stdout) != 0 || ferror(stdout))
         ok = bm_error(ctx, NULL, "cannot write to standard output: %s", g_strerror(errno));
-    if (ok && options.data)
+    if (ok && *options.has_trained)
         bm_checkpoints_remove(&options.train.checkpoints);
     return ok ? DONE : FAILED;
 }

@@ -10,6 +10,7 @@
 #include "driver/tensor_file.h"
 #include "passes/pipeline.h"
 #include "rewrite/mlutnet_plan.h"
+#include "train/validation.h"
 
 bool bm_wants_rewrite(const struct bm_options *o, const struct bm_graph *g)
 {
@@ -27,6 +28,24 @@ static struct bm_graph *import(const struct bm_options *o)
     return g && bm_finish_stage(g, "import") ? g : NULL;
 }
 
+static int last_class(const struct bm_samples *samples)
+{
+    int last = -1;
+    for (int i = 0; samples->labels && i < samples->count; i++)
+        last = MAX(last, bm_sample_label(samples, i));
+    return last;
+}
+
+static void check_val_classes(const struct bm_model *model)
+{
+    int given = last_class(model->val);
+    int all = MAX(last_class(&model->data.train), last_class(&model->data.test));
+    if (given >= 0 && given < all)
+        bm_say("note: --val has labels up to %d, and --data up to %d; if they are class folders, "
+               "give --val a folder for every class, even an empty one",
+               given, all);
+}
+
 static bool read_samples(const struct bm_options *o, struct bm_model *model)
 {
     const struct bm_graph *g = model->given;
@@ -38,12 +57,14 @@ static bool read_samples(const struct bm_options *o, struct bm_model *model)
     if (!bm_read_dataset(o->ctx, o->data, learns ? BM_BOTH_SPLITS : BM_TEST_SPLIT, input,
                          &model->preprocess, &model->data))
         return false;
+    model->scored = model->data.test.count ? model->data.test : model->data.train;
     if (!o->val)
         return true;
     struct bm_dataset *val = BM_NEW(o->ctx, struct bm_dataset, 1);
     if (!bm_read_dataset(o->ctx, o->val, BM_TEST_SPLIT, input, &model->preprocess, val))
         return false;
     model->val = val->test.count ? &val->test : &val->train;
+    check_val_classes(model);
     return true;
 }
 
@@ -64,6 +85,9 @@ static bool check_rewrite_options(const struct bm_options *o, const struct bm_gr
     if (r->no_tune || o->has_max_drop)
         return bm_error(o->ctx, NULL, "--%s needs --bm, --mlutnet S or --binary",
                         r->no_tune ? "no-tune" : "max-drop");
+    if (o->val && o->command != BM_TRAIN)
+        return bm_error(o->ctx, NULL,
+                        "--val is for training and for a rewrite, and there is neither");
     return !o->calibration.has_input_range || o->integer || o->command == BM_VERIFY ||
            bm_error(o->ctx, NULL, "--input-range needs --int, -t verilog or a rewrite");
 }
@@ -79,11 +103,6 @@ bool bm_open_model(const struct bm_options *o, struct bm_model *model)
     if (o->data || o->scale || o->mean || o->std)
         bm_preprocess_store(model->graph, &model->preprocess);
     return true;
-}
-
-const struct bm_samples *bm_scored_samples(const struct bm_model *model)
-{
-    return model->data.test.count ? &model->data.test : &model->data.train;
 }
 
 static struct bm_calibration calibration(const struct bm_options *o, const struct bm_model *model)
@@ -109,6 +128,20 @@ static bool save_miss(const struct bm_options *o, const struct bm_graph *g, bool
                    uses_bm ? ", --branches, --keep" : "");
 }
 
+/* From here on, the command scores only the samples that the rewrite kept for its report. */
+static bool keep_to_report(const struct bm_options *o, struct bm_model *model, bool tuned)
+{
+    struct bm_split split;
+    if (!tuned)
+        g_tree_remove(model->graph->metadata, BM_META_CHOSEN);
+    if (!tuned || !model->rewritten)
+        return true;
+    if (!bm_split_for_rewrite(model->graph, &model->data, model->val, o->seed, &split))
+        return false;
+    model->scored = split.report;
+    return true;
+}
+
 bool bm_rewrite_model(const struct bm_options *o, struct bm_model *model,
                       const struct bm_train_options *train)
 {
@@ -124,6 +157,7 @@ bool bm_rewrite_model(const struct bm_options *o, struct bm_model *model,
     options.data = o->data ? &model->data : NULL;
     options.val = model->val;
     options.calibration = calibration(o, model);
+    *o->has_trained |= !options.no_tune;
     struct bm_rewritten result = {0};
     if (!bm_rewrite_layers(model->graph, &options, &result))
         return false;
@@ -132,6 +166,8 @@ bool bm_rewrite_model(const struct bm_options *o, struct bm_model *model,
     fputs(result.summary ? result.summary : "", stdout_is_taken ? stderr : stdout);
     model->graph = result.graph;
     model->rewritten = !train;
+    if (!keep_to_report(o, model, !options.no_tune))
+        return false;
     return result.within_drop || options.no_tune ||
            save_miss(o, result.graph, bm_wants_bm(model->given, &options));
 }
@@ -148,7 +184,12 @@ bool bm_transform_model(const struct bm_options *o, struct bm_model *model)
                         o->training_option);
     if (o->integer) {
         struct bm_calibration from = calibration(o, model);
+        const struct bm_graph *given = model->graph;
         model->graph = bm_quantise(model->graph, &from);
+        if (o->command == BM_EVAL && model->graph && model->graph != given &&
+            !(model->data.train.count && model->data.test.count))
+            bm_say("note: --data has one split, so the samples that are scored also set the "
+                   "number formats");
     }
     return model->graph != NULL;
 }

@@ -11,6 +11,9 @@ struct bm_model {
     struct bm_preprocess preprocess;
     struct bm_dataset data;       /* empty without --data */
     const struct bm_samples *val; /* or NULL */
+    /* The test split or, where there is none, all samples; less any that this command tuned or
+     * chose on. */
+    struct bm_samples scored;
 };
 
 /* Imports the model, and reads the samples that the options name. False after an error. */
@@ -28,9 +31,6 @@ bool bm_rewrite_model(const struct bm_options *o, struct bm_model *model,
 
 /* Both of those. */
 bool bm_load_model(const struct bm_options *o, struct bm_model *model);
-
-/* The test split or, where there is none, all samples. */
-const struct bm_samples *bm_scored_samples(const struct bm_model *model);
 
 /* False, after an error, if `path` is the model's own file or cannot be written. For use before
  * long work. */

@@ -232,8 +232,10 @@ static void fill_defaults(struct bm_options *o)
 
 bool bm_parse_options(struct bm_ctx *ctx, int argc, char **argv, struct bm_options *options)
 {
-    *options =
-        (struct bm_options){.ctx = ctx, .rewrite.max_drop = 1, .train.checkpoints.interval = 20};
+    *options = (struct bm_options){.ctx = ctx,
+                                   .rewrite.max_drop = 1,
+                                   .train.checkpoints.interval = 20,
+                                   .has_trained = BM_NEW(ctx, bool, 1)};
     GPtrArray *seen = bm_list(ctx);
     if (!read_options(options, argc, argv, seen) ||
         !read_words(options, argc - optind, argv + optind))

@@ -44,6 +44,7 @@ struct bm_options {
     struct bm_rewrite_options rewrite;
     struct bm_train_options train;
     const char *training_option; /* the name of one that was given, or NULL */
+    bool *has_trained;           /* a command sets it if the checkpoints are its own */
 };
 
 /* False, after an error, for bad usage. */

@@ -2,15 +2,22 @@
  * network is split and made binary first, and trained in that form. */
 #include <stdio.h>
 
+#include "base/text.h"
 #include "driver/commands.h"
 #include "driver/model.h"
 #include "passes/pipeline.h"
 #include "rewrite/mlutnet_plan.h"
 #include "train/measures.h"
+#include "train/validation.h"
 
 static bool print_test_score(const struct bm_options *o, const struct bm_model *model)
 {
-    const struct bm_samples *test = &model->data.test;
+    struct bm_samples apart =
+        bm_test_apart_from(model->graph, &model->data.test, model->val, o->seed);
+    const struct bm_samples *test = &apart;
+    if (apart.count < model->data.test.count)
+        bm_say("note: scoring %s test samples, as --val has the others",
+               bm_thousands(o->ctx, apart.count));
     if (!test->count || (!test->labels && !test->targets.data))
         return true;
     struct bm_graph *g = bm_graph_clone(o->ctx, model->graph);
@@ -41,6 +48,7 @@ bool bm_command_train(const struct bm_options *o)
     struct bm_train_options options = o->train;
     options.data = &model.data;
     options.val = model.val;
+    *o->has_trained = true;
     if (!train(o, &model, &options))
         return false;
     return bm_save_onnx(o, model.graph, o->output) &&

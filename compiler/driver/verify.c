@@ -66,8 +66,7 @@ static void **data_inputs(const struct check *c, int *runs)
 {
     const struct bm_graph *g = c->model->graph;
     const struct bm_type *type = &g->inputs[0]->type;
-    struct bm_samples samples =
-        bm_samples_shuffled(g->ctx, bm_scored_samples(c->model), c->o->seed);
+    struct bm_samples samples = bm_samples_shuffled(g->ctx, &c->model->scored, c->o->seed);
     int usual = c->o->target == BM_TARGET_VERILOG ? SIMULATED_DATA_SAMPLES : DATA_SAMPLES;
     int count = MIN(samples.count, c->o->samples ? c->o->samples : usual);
     int batch = (int)type->dim[0];

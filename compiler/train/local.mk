@@ -10,6 +10,7 @@ sources += \
 	compiler/train/loss.c compiler/train/loss.h \
 	compiler/train/measures.c compiler/train/measures.h \
 	compiler/train/network.c compiler/train/network.h \
+	compiler/train/preprocess_check.c \
 	compiler/train/progress.c compiler/train/progress.h \
 	compiler/train/quick_conv.c compiler/train/quick_conv.h \
 	compiler/train/recipe.c compiler/train/recipe.h \
@@ -29,7 +30,8 @@ ops += compiler/ops/train/channel.c
 kernels += runtime/kernels/channel.h
 EXTRA_DIST += docs/training.md
 EXTRA_DIST += tests/bench/training.py tests/reproduce/reproduce.sh tests/training_data.py
-scripts += tests/training.sh
+scripts += tests/training.sh tests/splits.sh
+EXTRA_DIST += tests/training_lib.sh
 
 # `make reproduce`: the script lists its options.
 .PHONY: reproduce

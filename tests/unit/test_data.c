@@ -109,10 +109,12 @@ TEST(npz_archive)
 {
     root = bm_temp_folder(ctx);
     const char *names[] = {"x_test.npy", "y_test.npy"};
-    GString *members[] = {npy(BM_TYPE(BM_U8, 2, 2, 3, 1), grey), npy(BM_TYPE(BM_U8, 2, 1), classes)};
+    GString *members[] = {npy(BM_TYPE(BM_U8, 2, 2, 3, 1), grey),
+                          npy(BM_TYPE(BM_U8, 2, 1), classes)};
     zip_t *archive = zip_open(place("digits.npz"), ZIP_CREATE, NULL);
     for (int i = 0; i < 2; i++)
-        zip_file_add(archive, names[i], zip_source_buffer(archive, members[i]->str, members[i]->len, 0), 0);
+        zip_file_add(archive, names[i],
+                     zip_source_buffer(archive, members[i]->str, members[i]->len, 0), 0);
     REQUIRE(zip_close(archive) == 0);
     assert_grey_test_split();
     root = place("digits.npz");
@@ -121,8 +123,9 @@ TEST(npz_archive)
 
 TEST(npy_in_fortran_order_and_big_endian)
 {
-    static const char file[] = "\x93NUMPY\1\0\x3b\0{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }\n"
-                               "\0\1\0\4\0\2\0\5\0\3\1\0";
+    static const char file[] =
+        "\x93NUMPY\1\0\x3b\0{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }\n"
+        "\0\1\0\4\0\2\0\5\0\3\1\0";
     struct bm_tensor tensor;
     REQUIRE(bm_parse_npy(ctx, "a.npy", file, sizeof file - 1, &tensor));
     CU_ASSERT(memcmp(tensor.data, (int16_t[]){1, 2, 3, 4, 5, 256}, 12) == 0);
@@ -144,6 +147,50 @@ TEST(floats_are_taken_as_they_are_in_the_models_layout)
     put_npy("x.npy", BM_TYPE(BM_F64, 1, 12), last);
     CU_ASSERT_FALSE(load(BM_TYPE(BM_F32, 1, 3, 2, 2), &data));
     ASSERT_ERROR("do not say whether colours come first or last");
+}
+
+TEST(colours_are_found_at_either_end)
+{
+    root = bm_temp_folder(ctx);
+    const uint8_t last[] = {10, 20, 30, 11, 21, 31, 12, 22, 32, 13, 23, 33};
+    struct bm_preprocess centred = {1, 3, {10, 20, 30}, {1, 1, 1}};
+    struct bm_dataset data;
+    put_npy("x.npy", BM_TYPE(BM_U8, 1, 2, 2, 3), last);
+    const struct bm_type ports[] = {BM_TYPE(BM_F32, 1, 2, 2, 3), BM_TYPE(BM_F32, 1, 12)};
+    for (int i = 0; i < 2; i++) {
+        REQUIRE(bm_read_dataset(ctx, root, BM_BOTH_SPLITS, &ports[i], &centred, &data));
+        assert_sample(&data.train, 0, (float[]){0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3}, 12);
+    }
+
+    const struct bm_type greys[] = {BM_TYPE(BM_U8, 1, 2, 6, 1), BM_TYPE(BM_U8, 1, 1, 2, 6)};
+    for (int i = 0; i < 2; i++) {
+        put_npy("x.npy", greys[i], last);
+        CU_ASSERT_FALSE(load(BM_TYPE(BM_F32, 1, 1, 6, 2), &data));
+        ASSERT_ERROR("does not fit the model's [1,1,6,2]");
+    }
+}
+
+TEST(folders_that_would_renumber_the_classes)
+{
+    root = bm_temp_folder(ctx);
+    struct bm_dataset data;
+    const uint8_t flat[] = {51, 51, 51, 51, 51, 51};
+    stbi_write_jpg(place("bus/a.jpg"), 3, 2, 1, grey, 100);
+    place("car/");
+    stbi_write_jpg(place("train/a.JPEG"), 3, 2, 1, flat, 100);
+    put("zipped/a.zip", "junk", 4);
+    REQUIRE(load(GREY_INPUT, &data) && data.train.count == 2 && data.train.labels);
+    assert_sample(&data.train, 1, (float[]){0.2F, 0.2F, 0.2F, 0.2F, 0.2F, 0.2F}, 6);
+    CU_ASSERT_EQUAL(bm_sample_label(&data.train, 1), 2);
+    put("logs/run.txt", "junk", 4);
+    CU_ASSERT_FALSE(load(GREY_INPUT, &data));
+    ASSERT_ERROR("logs: error: this folder stands among the classes");
+
+    root = bm_temp_folder(ctx);
+    stbi_write_png(place("train/cat/a.png"), 3, 2, 1, grey, 0);
+    stbi_write_png(place("test/all/a.png"), 3, 2, 1, grey, 0);
+    CU_ASSERT_FALSE(load(GREY_INPUT, &data));
+    ASSERT_ERROR("none of its classes has images in");
 }
 
 TEST(class_folders_are_numbered_across_both_splits)
@@ -174,7 +221,8 @@ TEST(class_folders_are_numbered_across_both_splits)
 
 TEST(pairs_of_image_and_target)
 {
-    const char *const layouts[][2] = {{"page_source.png", "page_target.png"}, {"images/page.png", "masks/page.png"}};
+    const char *const layouts[][2] = {{"page_source.png", "page_target.png"},
+                                      {"images/page.png", "masks/page.png"}};
     for (int i = 0; i < 2; i++) {
         root = bm_temp_folder(ctx);
         stbi_write_png(place(layouts[i][0]), 3, 2, 1, grey + 6, 0);
