@@ -58,6 +58,11 @@ expect_text 'also set the number formats' err.txt
 run net.onnx --data bright.npz "${rewrite[@]}" -t onnx -o m.onnx
 expect_text 'float samples are taken as they are' err.txt
 
+# Only a classifier has classes to compare.
+network line 24 'fc(8) - relu - fc(2)'
+CFLAGS=-O0 run verify line.bmn --int --data lines --samples 2
+! grep 'same class' out.txt || fail 'a regression has no classes'
+
 # A command that trains nothing leaves an interrupted one's checkpoints alone.
 mkdir net.checkpoint
 checkpoint=net.checkpoint/$(printf '%064d' 0)

@@ -12,6 +12,7 @@
 #include "exec/noise.h"
 #include "ir/print.h"
 #include "ops/integer/integer.h"
+#include "train/head.h"
 
 enum { DATA_SAMPLES = 1000, SIMULATED_DATA_SAMPLES = 100, RANDOM_RUNS = 16 };
 
@@ -209,7 +210,8 @@ static void check_against_given(struct check *c)
                : close          ? "within tolerance"
                                 : "PAST TOLERANCE",
                d.largest, d.rms);
-    if (d.unequal_runs && d.rows && c->o->data)
+    if (d.unequal_runs && d.rows && c->o->data &&
+        bm_classifies(model->graph, &model->scored, c->o->train.loss))
         printf("; the same class for %.2f%%", 100.0 * d.same_class / d.rows);
     putchar('\n');
     c->passed &= close || model->rewritten;

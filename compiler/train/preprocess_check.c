@@ -24,7 +24,8 @@ bool bm_check_preprocessing(struct bm_graph *g, const struct bm_samples *samples
                percent);
     if (percent >= DOUBTFUL || !samples->pixels)
         return true;
-    struct bm_samples trial = bm_samples_slice(samples, 0, TRIAL_SAMPLES);
+    struct bm_samples trial = bm_samples_shuffled(g->ctx, samples, 0); /* they may be by class */
+    trial = bm_samples_slice(&trial, 0, TRIAL_SAMPLES);
     GString *scores = bm_string(g->ctx);
     double best = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(usual_preprocessing); i++) {
