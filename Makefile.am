@@ -86,6 +86,7 @@ include compiler/frontend/dsl/local.mk
 include compiler/train/local.mk
 include compiler/rewrite/local.mk
 include backends/verilog/local.mk
+include backends/mlut/local.mk
 include backends/onnx/local.mk
 include tests/local.mk
 

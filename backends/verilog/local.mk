@@ -56,6 +56,7 @@ embedded += \
 	backends/verilog/templates/harness.cpp.in \
 	backends/verilog/templates/keywords.txt \
 	backends/verilog/templates/make.in \
+	backends/verilog/templates/ports.v.in \
 	backends/verilog/templates/tb.v.in \
 	backends/verilog/templates/top.v.in
 

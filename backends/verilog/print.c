@@ -117,6 +117,16 @@ static void print_modules(GString *out, const struct bm_netlist *netlist)
     }
 }
 
+const char *bm_port_declarations(const struct bm_netlist *netlist)
+{
+    struct bm_ctx *ctx = netlist->ctx;
+    GString *text = bm_string(ctx);
+    bm_append_template(text, "backends/verilog/templates/ports.v.in", "IN_MSB",
+                       bm_format(ctx, "%d", netlist->input.stream->bits - 1), "OUT_MSB",
+                       bm_format(ctx, "%d", netlist->output.stream->bits - 1), NULL);
+    return text->str;
+}
+
 void bm_print_verilog(struct bm_files *files, const struct bm_netlist *netlist)
 {
     struct bm_ctx *ctx = netlist->ctx;
@@ -127,9 +137,7 @@ void bm_print_verilog(struct bm_files *files, const struct bm_netlist *netlist)
 
     GString *out = bm_files_add_guarded(files, bm_format(ctx, "%s.v", netlist->name));
     bm_append_template(out, "backends/verilog/templates/top.v.in", "NAME", netlist->name, "TOP",
-                       bm_top_module(netlist), "IN_MSB",
-                       bm_format(ctx, "%d", netlist->input.stream->bits - 1), "OUT_MSB",
-                       bm_format(ctx, "%d", netlist->output.stream->bits - 1), "OVERFLOWS",
+                       bm_top_module(netlist), "PORTS", bm_port_declarations(netlist), "OVERFLOWS",
                        bm_format(ctx, "%d", overflows), "BODY", body->str, NULL);
     print_modules(out, netlist);
     g_string_append(out, "\n/* verilator lint_on DECLFILENAME */\n");

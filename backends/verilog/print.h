@@ -13,4 +13,7 @@ bool bm_check_module_name(struct bm_ctx *ctx, const char *name);
 /* The top module's name as Verilog spells it: escaped, if it is a keyword. */
 const char *bm_top_module(const struct bm_netlist *netlist);
 
+/* The lines between the brackets of its header. */
+const char *bm_port_declarations(const struct bm_netlist *netlist);
+
 #endif

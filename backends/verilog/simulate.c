@@ -11,6 +11,8 @@
 /* Fewer samples than this are not worth a process of their own, and would hardly overlap. */
 enum { LEAST_SHARE = 16 };
 
+enum { USUAL_PASSES = 100 };
+
 struct simulation {
     const struct bm_netlist *netlist;
     const char *folder, *program;
@@ -28,16 +30,16 @@ void bm_add_harness(struct bm_files *files, const struct bm_design *design)
                        bm_bench_constants(design), NULL);
 }
 
-bool bm_verilate_harness(const struct bm_design *design, const char *folder, const char *option)
+bool bm_verilate_harness(const struct bm_design *design, const char *folder, int passes)
 {
     struct bm_ctx *ctx = design->netlist->ctx;
     /* clang-format off */
     const char *const argv[] = {
         "verilator", "--cc", "--exe", "--build", "-j", bm_format(ctx, "%d", bm_cores()),
         "-O3", "-Wno-fatal", "--x-assign", "fast", "--x-initial", "unique",
-        "--prefix", "Vdesign", "-o", "harness",
+        "--converge-limit", bm_format(ctx, "%d", passes), "--prefix", "Vdesign", "-o", "harness",
         "-MAKEFLAGS", "OPT_FAST=-O1 OPT_SLOW=-O0 OPT_GLOBAL=-O1",
-        bm_format(ctx, "%s.v", design->netlist->name), "harness.cpp", option, NULL};
+        bm_format(ctx, "%s.v", design->netlist->name), "harness.cpp", NULL};
     /* clang-format on */
     return bm_spawn(ctx, folder, argv, "verilator");
 }
@@ -128,6 +130,6 @@ bool bm_simulate_verilog(const struct bm_graph *g, const struct bm_verilog_optio
         return false;
     bm_print_verilog(files, design.netlist);
     bm_add_harness(files, &design);
-    return bm_files_write(files, folder) && bm_verilate_harness(&design, folder, NULL) &&
+    return bm_files_write(files, folder) && bm_verilate_harness(&design, folder, USUAL_PASSES) &&
            bm_run_harness(&design, folder, "./obj_dir/harness", options->seed, vectors, overflow);
 }

@@ -8,9 +8,9 @@
 /* Adds harness.cpp. */
 void bm_add_harness(struct bm_files *files, const struct bm_design *design);
 
-/* Builds that and NAME.v, which are in `folder`, into obj_dir/harness. `option` is one more for
- * Verilator, or NULL. False after an error. */
-bool bm_verilate_harness(const struct bm_design *design, const char *folder, const char *option);
+/* Builds that and NAME.v, which are in `folder`, into obj_dir/harness. Its logic must settle within
+ * that many `passes`. False after an error. */
+bool bm_verilate_harness(const struct bm_design *design, const char *folder, int passes);
 
 /* Runs `program` in `folder` to do what bm_simulate_verilog() promises. */
 bool bm_run_harness(const struct bm_design *design, const char *folder, const char *program,

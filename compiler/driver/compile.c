@@ -25,8 +25,9 @@ static bool write_folder(const struct bm_options *o, const struct bm_graph *g, c
 {
     struct bm_files *files = bm_files_new(o->ctx);
     struct bm_verilog_options verilog = {.name = o->name, .cycles = o->cycles, .seed = o->seed};
-    bool emitted = o->target == BM_TARGET_VERILOG ? bm_emit_verilog(files, g, &verilog)
-                                                  : bm_emit_c(files, g, o->name, o->isa, NULL);
+    bool emitted = o->has_fabric                    ? bm_emit_mlut(files, g, &verilog, &o->mlut)
+                   : o->target == BM_TARGET_VERILOG ? bm_emit_verilog(files, g, &verilog)
+                                                    : bm_emit_c(files, g, o->name, o->isa, NULL);
     return emitted && bm_files_write(files, folder);
 }
 

@@ -212,6 +212,32 @@ static bool read_input_bits(struct bm_options *o, const struct bm_option *option
            read_count(o, option, text);
 }
 
+static bool read_fabric(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    return o->has_fabric = choose(o, option, text, (const char *const[]){"mlut", NULL}) == 0;
+}
+
+static bool read_simulator(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    int choice = choose(o, option, text, (const char *const[]){"tables", "verilator", NULL});
+    o->mlut.in_verilator = choice == 1;
+    return o->has_simulator = choice >= 0;
+}
+
+static bool read_array(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    g_auto(GStrv) sides = g_strsplit(text, "x", 0);
+    gint64 width;
+    gint64 height;
+    if (g_strv_length(sides) != 2 ||
+        !g_ascii_string_to_signed(sides[0], 10, 1, BM_MAX_ARRAY_SIDE, &width, NULL) ||
+        !g_ascii_string_to_signed(sides[1], 10, 1, BM_MAX_ARRAY_SIDE, &height, NULL))
+        return refuse(o, option, text,
+                      bm_format(o->ctx, "WxH, each from 1 to %d", BM_MAX_ARRAY_SIDE));
+    o->mlut.array = (struct bm_size){(int)width, (int)height};
+    return true;
+}
+
 /* Splits NAME=VALUE at its last '=', and enters what `parse` makes of the value under the name. */
 static bool read_pair(struct bm_options *o, const struct bm_option *option, const char *text,
                       void *(*parse)(struct bm_ctx *ctx, const char *value))
@@ -285,6 +311,14 @@ const struct bm_option bm_option_table[] = {
     {"int", NULL, "integer arithmetic; Verilog always has it", ALL, read_flag, AT(integer)},
     {"cycles", "N", "for verilog: take a sample every N cycles; default 65536", TARGETED,
      read_count, AT(cycles)},
+    {"fabric", "mlut", "for verilog: map the design to an array of MLUT tiles", TARGETED,
+     read_fabric, AT(has_fabric)},
+    {"array", "WxH", "the array's columns and rows; by default bmcc finds a small one", TARGETED,
+     read_array, AT(mlut.array)},
+    {"image", "FILE", "run this configuration image, and map nothing", IN(VERIFY), read_text,
+     AT(mlut.image)},
+    {"simulator", "NAME", "what runs the array: tables, the default, or verilator", IN(VERIFY),
+     read_simulator, AT(mlut.in_verilator)},
     {"input-range", "LO:HI", "size integer words for inputs in this range", ALL, read_range,
      AT(calibration)},
 

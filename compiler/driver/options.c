@@ -134,6 +134,23 @@ static bool check_print_after(struct bm_options *o)
                     list);
 }
 
+/* --fabric implies -t verilog. */
+static bool check_fabric(struct bm_options *o, const GPtrArray *seen)
+{
+    for (guint i = 0; o->has_fabric && o->target != BM_TARGET_VERILOG && i < seen->len; i++)
+        if (((const struct bm_option *)seen->pdata[i])->letter == 't')
+            return bm_error(o->ctx, NULL, "--fabric needs -t verilog");
+    if (o->has_fabric)
+        o->target = BM_TARGET_VERILOG;
+    else if (o->mlut.array.width || o->mlut.image || o->has_simulator)
+        return bm_error(o->ctx, NULL, "--%s needs --fabric mlut",
+                        o->mlut.image      ? "image"
+                        : o->has_simulator ? "simulator"
+                                           : "array");
+    return !o->mlut.image || !o->mlut.array.width ||
+           bm_error(o->ctx, NULL, "an image has its own size: drop --array");
+}
+
 static bool check_combination(struct bm_options *o, const GPtrArray *seen)
 {
     struct bm_ctx *ctx = o->ctx;
@@ -242,7 +259,7 @@ bool bm_parse_options(struct bm_ctx *ctx, int argc, char **argv, struct bm_optio
         return false;
     if (options->help || options->version)
         return true;
-    if (!check_combination(options, seen))
+    if (!check_fabric(options, seen) || !check_combination(options, seen))
         return false;
     fill_defaults(options);
     return true;

@@ -2,6 +2,7 @@
 #ifndef BM_DRIVER_OPTIONS_H
 #define BM_DRIVER_OPTIONS_H
 
+#include "backends/mlut/mlut.h"
 #include "frontend/frontend.h"
 #include "ops/lower.h"
 #include "rewrite/bm.h"
@@ -33,6 +34,8 @@ struct bm_options {
     bool integer, json, has_max_drop;
     int cycles, samples;
     uint64_t seed;
+    bool has_fabric, has_simulator;
+    struct bm_mlut_options mlut;
 
     const char *data, *val;
     const char *scale, *mean, *std; /* as typed, or NULL */

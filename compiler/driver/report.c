@@ -76,8 +76,9 @@ static json_t *layer_row(struct bm_ctx *ctx, const struct bm_node *n, const stru
     return row;
 }
 
-static bool add_hardware(const struct bm_options *o, const struct bm_graph *g, json_t *rows)
+static bool add_hardware(const struct bm_options *o, const struct bm_graph *g, json_t *report)
 {
+    json_t *rows = json_object_get(report, "layers");
     struct bm_verilog_options options = {.name = o->name, .cycles = o->cycles, .seed = o->seed};
     const GArray *costs = bm_verilog_costs(g, &options);
     for (guint i = 0; costs && i < costs->len; i++) {
@@ -86,7 +87,9 @@ static bool add_hardware(const struct bm_options *o, const struct bm_graph *g, j
         set_count(json_array_get(rows, i), "cycles", cost->cycles);
         set_count(json_array_get(rows, i), "memory_bits", cost->memory_bits);
     }
-    return costs != NULL;
+    return costs &&
+           (!o->has_fabric ||
+            json_object_set_new(report, "fabric", bm_mlut_costs(g, &options, &o->mlut)) == 0);
 }
 
 static void add_totals(json_t *total, const json_t *rows)
@@ -116,7 +119,7 @@ static bool gather(const struct bm_options *o, const struct bm_graph *g, json_t 
         rewritten.branches += cost.branches;
     }
     struct bm_c_sizes sizes;
-    if ((o->target == BM_TARGET_VERILOG && !add_hardware(o, g, rows)) ||
+    if ((o->target == BM_TARGET_VERILOG && !add_hardware(o, g, report)) ||
         !bm_emit_c(bm_files_new(o->ctx), g, o->name, o->isa, &sizes))
         return false;
     add_totals(total, rows);
@@ -168,6 +171,8 @@ static void print_table(const struct bm_options *o, const json_t *report)
     printf("\nAs %s C: %s bytes of constants, %s bytes of workspace\n", o->isa->name,
            cell_text(o->ctx, json_object_get(report, "constant_bytes")),
            cell_text(o->ctx, json_object_get(report, "workspace_bytes")));
+    if (o->has_fabric)
+        printf("\n%s", bm_mlut_costs_text(o->ctx, json_object_get(report, "fabric")));
 }
 
 bool bm_command_report(const struct bm_options *o)

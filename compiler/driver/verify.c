@@ -161,9 +161,15 @@ static bool check_verilog(struct check *c)
     assert(c->raw);
     struct bm_runs got = bm_runs_new(o->ctx, c->raw, c->own.count, c->own_raw.inputs);
     struct bm_vectors vectors = {got.count, (const void *const *)got.inputs, got.outputs};
-    if (!bm_simulate_verilog(c->model->graph, &options, &vectors, got.overflow))
+    const struct bm_graph *g = c->model->graph;
+    if (o->has_fabric ? !bm_simulate_mlut(g, &options, &o->mlut, &vectors, got.overflow)
+                      : !bm_simulate_verilog(g, &options, &vectors, got.overflow))
         return false;
-    judge(c, "the Verilog, under random stalls,", bm_compare(c->raw, &c->own_raw, &got), true);
+    const char *what = !o->has_fabric         ? "the Verilog"
+                       : o->mlut.in_verilator ? "the array's netlist"
+                                              : "the array's tables";
+    judge(c, bm_format(o->ctx, "%s, under random stalls,", what),
+          bm_compare(c->raw, &c->own_raw, &got), true);
     if (memcmp(got.overflow, c->own_raw.overflow, (size_t)got.count * sizeof(bool)) != 0) {
         puts("its overflow output against bmcc's model: DIFFERENT");
         c->passed = false;

@@ -1,0 +1,16 @@
+/* The whole flow, from a model to a configured array. */
+#ifndef BM_BACKENDS_MLUT_MAP_H
+#define BM_BACKENDS_MLUT_MAP_H
+
+#include "backends/mlut/configure.h"
+#include "backends/mlut/mlut.h"
+#include "backends/verilog/design.h"
+
+/* Fills `design` and `mapping`. `size` may be zeros. False after an error. */
+bool bm_map_model(const struct bm_graph *g, const struct bm_verilog_options *options,
+                  struct bm_size size, struct bm_design *design, struct bm_mapping *mapping);
+
+/* Adds an array's configuration image. */
+void bm_add_image(struct bm_files *files, const char *name, const struct bm_array *array);
+
+#endif

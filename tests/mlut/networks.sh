@@ -1,0 +1,61 @@
+#!/bin/bash
+# Whole networks on the MLUT fabric, on 100 MNIST test images. `make check-fabric` runs it, and
+# NETWORKS names some of: tfc conv mlutnet.
+# shellcheck source=tests/rtl/lib.sh
+. "$SRCDIR/tests/rtl/lib.sh"
+mnist=$SHARED/data/mnist
+python=${PYTHON:-python3}
+need_path "$mnist" "$SHARED/models/tfc_1bit"
+need_program iverilog verilator yosys make gzip "$python"
+
+# bit_for_bit ARGUMENTS... of `bmcc verify`
+bit_for_bit() {
+    "$BMCC" verify "$@" --data "$mnist" --samples 100 | tee log.txt
+    expect_text "against bmcc's model: bit for bit" log.txt
+}
+
+# check_network FOLDER MODEL CYCLES: the C and the array both equal bmcc's model on the same images.
+check_network() {
+    echo "== $1"
+    "$BMCC" "$2" --data "$mnist" --fabric mlut --cycles "$3" --name net -o "$1"
+    "$python" "$SRCDIR/tests/mlut/neighbours.py" "$1/net.v"
+    bit_for_bit "$2" -t c --int
+    bit_for_bit "$2" --fabric mlut --cycles "$3" --image "$1/net.mlut"
+}
+
+# Gives the folder's bench one test image, with the twin's results, to run under stalls.
+check_in_icarus() (
+    "$BMCC" "$2" --name given -o "$1"
+    cd "$1"
+    cc -O1 -I. -DIN_BITS=1 -DOUT_BITS=16 -x c "$SRCDIR/tests/rtl/twin_check.c.in" net.c given.c -lm \
+        -o twin_check
+    gzip -dc "$mnist/t10k-images-idx3-ubyte.gz" >images.idx
+    ./twin_check 0.003921569 1 1 <images.idx >/dev/null
+    sed -i -e 's/TIMED = [0-9]*/TIMED = 0/; s/STALLED = [0-9]*/STALLED = 1/' \
+        -e '/complain("\(cycles_per_sample\|latency_cycles\)/d' net_tb.v
+    passes_sim . SIM=icarus
+    tail -n 2 sim.txt
+)
+
+check_tfc() {
+    local model=$SHARED/models/tfc_1bit/model.onnx
+    check_network tfc "$model" 1000
+    bit_for_bit "$model" --fabric mlut --cycles 1000 --image tfc/net.mlut --simulator verilator
+    check_in_icarus tfc "$model"
+}
+
+check_conv() {
+    echo 'input x: f32[batch,1,28,28]
+        output x - conv(6, 4, stride=3) - relu - maxpool(3) - fc(10)' >conv.bmn
+    "$BMCC" train conv.bmn --data "$mnist" --epochs 1 --bm=all --max-drop 100 -o conv.onnx
+    check_network conv conv.onnx 4000
+}
+
+check_mlutnet() {
+    check_network mlutnet "$SRCDIR/examples/models/mlp_mnist_binary.onnx" 10000
+}
+
+for network in ${NETWORKS:-tfc conv mlutnet}; do
+    "check_$network"
+done
+echo PASS

@@ -1,0 +1,34 @@
+#!/bin/bash
+# --array, the report, and what the MLUT back end refuses.
+# shellcheck source=tests/rtl/lib.sh
+. "$SRCDIR/tests/rtl/lib.sh"
+need_program yosys iverilog make
+
+echo 'input x: f32[1,8]; output x - fc(2)' >net.bmn
+net=(net.bmn --binary --no-tune --input-range 0:1 --fabric mlut)
+
+# The size that a refusal names works, as does a larger one, and a long thin one.
+expect_error 1 "does not fit an array of 3x3" "$BMCC" "${net[@]}" --array 3x3 -o never
+size=$(sed -n 's/.*it fits --array \([0-9x]*\),.*/\1/p' stderr.txt)
+"$BMCC" report "${net[@]}" --array "$size" >report.txt
+expect_text "MLUT array: $size, $((${size/x/*})) tiles" report.txt
+expect_text "longest path" report.txt
+"$BMCC" report "${net[@]}" --array 40x30 --json >report.json
+expect_text '"sram_bits": 19660800' report.json
+"$BMCC" "${net[@]}" --array 6x30 -o thin
+passes_sim thin SIM=icarus
+
+# This one is refused before synthesis.
+echo 'input x: f32[1,2048]; output x - fc(2048)' >huge.bmn
+expect_error 1 "needs more than" "$BMCC" huge.bmn --input-range 0:1 --cycles 5000000 --fabric mlut -o never
+
+expect_error 1 "yosys is not installed; Debian's package is yosys" \
+    env PATH=/nowhere "$BMCC" "${net[@]}" -o never
+[[ ! -e never ]] || fail "a refusal left output"
+
+expect_error 2 "one of: mlut" "$BMCC" net.bmn --fabric fpga
+expect_error 2 "needs -t verilog" "$BMCC" net.bmn -t c --fabric mlut
+expect_error 2 "needs --fabric mlut" "$BMCC" net.bmn -t verilog --array 9x9
+for size in 9 0x9 9x9x9 9x99999; do
+    expect_error 2 "must be WxH" "$BMCC" net.bmn --fabric mlut --array $size
+done
