@@ -91,6 +91,7 @@ grep -qx 'fc3  2 sub-layers of 5 x 2' out.txt || fail "$(cat out.txt)"
 expect_error 1 'add --data DIR, or --no-tune' "$BMCC" cnn.onnx --mlutnet 2
 expect_error 1 "did you mean 'fc2'" "$BMCC" mlp.bmn --mlutnet 2 --split fc22
 expect_error 1 'no layer to split' "$BMCC" mlp.bmn --mlutnet 2 --split conv
+expect_error 1 'both binary and BM' "$BMCC" mlp.bmn --bm=all --binary=fc2
 expect_error 1 'activation is sign' "$BMCC" mlp.bmn --mlutnet 2 --binary --activation relu
 expect_error 1 'first layer to be binary' "$BMCC" mlp.bmn --binary=fc2 --input-bits 8
 expect_error 1 'need --mlutnet S or --binary' "$BMCC" mlp.bmn --connect full

@@ -192,6 +192,22 @@ static bool choose_binary(struct bm_mlutnet_plan *plan, const struct bm_rewrite_
                       "--binary takes conv, fc, all or names, and no layer is both binary and BM");
 }
 
+/* BM planning would refuse such a layer too, but only after this network has been tuned. */
+static bool check_none_is_both(const struct bm_mlutnet_plan *plan,
+                               const struct bm_rewrite_options *options, const bool *declared_bm)
+{
+    const struct bm_graph *g = plan->source;
+    const bool *is_bm = options->layers ? bm_find_layers(g, "--bm", options->layers) : declared_bm;
+    for (int i = 0; is_bm && i < plan->n_layers; i++) {
+        const struct bm_node *n = plan->layers[i].node;
+        if (plan->layers[i].binary && is_bm[n->id]) {
+            bm_error(g->ctx, &n->loc, "this layer cannot be both binary and BM");
+            return bm_note(g->ctx, "give --bm and --binary different layers");
+        }
+    }
+    return is_bm != NULL;
+}
+
 /* Refuses the options that would change nothing. */
 static bool check_options(const struct bm_mlutnet_plan *plan)
 {
@@ -225,7 +241,8 @@ bool bm_mlutnet_plan(struct bm_mlutnet_plan *plan, const struct bm_graph *g,
         return false;
     bool *declared_bm = BM_NEW(g->ctx, bool, (size_t)plan->source->n_ids);
     return follow_forms(plan, declared_bm) && (!o->parts || choose_split(plan)) &&
-           (!o->binary || choose_binary(plan, options, declared_bm)) && check_options(plan);
+           (!o->binary || choose_binary(plan, options, declared_bm)) &&
+           check_none_is_both(plan, options, declared_bm) && check_options(plan);
 }
 
 bool bm_mlutnet_may_widen_input(const struct bm_mlutnet_plan *plan)
