@@ -209,10 +209,12 @@ static void shape_layer(const struct bm_rewrite_plan *plan, struct bm_candidate 
     double for_each_sign = fan_in * fmin(keep, 1) / 2;
     double most = c->keep > 0 ? for_each_sign : fan_in / 2;
     most = fmin(most, fan_in * generosity / (2 * FEWEST_PER_BRANCH));
-    if (c->most_branches)
-        most = fmin(most, c->most_branches);
     double branches = fmax(fmin(round(factor * sqrt(fan_in)), floor(most)), 1);
-    double length = fmax(round(for_each_sign / branches), c->keep > 0 ? 1 : MIN_LENGTH);
+    if (c->keep == 0)
+        for_each_sign = fmax(for_each_sign, branches * MIN_LENGTH);
+    if (c->most_branches) /* fewer branches then share the same weights */
+        branches = fmin(branches, c->most_branches);
+    double length = fmax(round(for_each_sign / branches), 1);
     c->form.branches = c->chosen ? (int)branches : 0;
     c->form.length = keep >= 1 ? 0 : (int)length;
 }
