@@ -237,7 +237,8 @@ static void describe_layers(const struct rewrite *r, GString *out, const struct 
         g_string_append(out, "rewritten: nothing, as BM form would not pay within these options\n");
 }
 
-static bool describe_accuracy(const struct rewrite *r, GString *out, const struct bm_graph *g)
+static bool describe_accuracy(const struct rewrite *r, GString *out, const struct bm_graph *g,
+                              bool within_drop)
 {
     struct bm_ctx *ctx = g->ctx;
     const struct bm_split *split = &r->split;
@@ -256,6 +257,10 @@ static bool describe_accuracy(const struct rewrite *r, GString *out, const struc
     g_string_append_printf(out, "%s before: %.2f%%\n%s after: %.2f%% (integer model%s)\n",
                            judge.name, judge.before, judge.name, after,
                            r->options->no_tune ? ", not tuned" : "");
+    if (!r->options->no_tune && within_drop && judge.before - after > r->options->max_drop + 1e-6)
+        bm_say("note: --max-drop %g held on the samples for choosing, but not on these; more of "
+               "those would hold it more closely",
+               r->options->max_drop);
     return true;
 }
 
@@ -264,7 +269,7 @@ static const struct bm_rewrite_options *with_method(struct bm_graph *g,
                                                     const struct bm_rewrite_options *given)
 {
     struct bm_rewrite_options *options = bm_copy(g->ctx, given, sizeof *given);
-    bool is_new = is_untrained(g) && !given->no_tune && bm_wants_bm(g, given);
+    bool is_new = is_untrained(g) && !given->no_tune && !given->train;
     if (is_new && !given->method)
         options->method = BM_FROM_SCRATCH;
     if (is_new && (options->method != BM_FROM_SCRATCH || bm_wants_mlutnet(g, given))) {
@@ -305,7 +310,7 @@ bool bm_rewrite_layers(struct bm_graph *g, const struct bm_rewrite_options *opti
         g_tree_remove(result->graph->metadata, BM_META_UNTRAINED);
     GString *summary = bm_string(g->ctx);
     describe_layers(&r, summary, result->graph);
-    if (compares && !describe_accuracy(&r, summary, result->graph))
+    if (compares && !describe_accuracy(&r, summary, result->graph, result->within_drop))
         return false;
     result->summary = summary->str;
     return true;
