@@ -18,6 +18,7 @@ enum {
     BM_TABLE_ROWS = 256,
     BM_TILE_BITS = 4 * BM_TABLE_ROWS * BM_TILE_WIRES,
     BM_MAX_ARRAY_SIDE = 2048,
+    BM_MAX_TILES = 1 << 18,
     BM_MAX_PORT_BITS = 32,
 };
 

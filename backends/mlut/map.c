@@ -11,12 +11,11 @@
 #include "backends/mlut/synthesise.h"
 #include "backends/verilog/print.h"
 #include "base/text.h"
+#include "ops/cost.h"
 
 enum {
     /* Larger arrays take more than a few minutes, and are tried only when asked for. */
     PATIENT_TILES = 16384,
-    /* No design holds more memory in a tile than this, so it bounds the size before synthesis. */
-    MOST_BITS_A_TILE = 1024,
     PINS_A_TILE = 8,
     PROBES = 2,
     PROBING_SWEEPS = 12,
@@ -119,29 +118,27 @@ static const struct bm_wiring *search(struct fitter *f)
     return found;
 }
 
-static bool is_worth_trying(double tiles, struct bm_size asked)
+/* False, after an error, if a design of about that size would take long and was not asked for. */
+static bool check_patience(struct bm_ctx *ctx, const char *file, double tiles, struct bm_size asked)
 {
-    return tiles <= PATIENT_TILES || tiles <= (double)area(asked);
-}
-
-static bool too_large(struct bm_ctx *ctx, const char *file, const char *bound, double tiles)
-{
+    if (tiles <= PATIENT_TILES || tiles <= (double)area(asked))
+        return true;
     struct bm_size size = size_for(tiles, 1);
-    bm_error(ctx, BM_IN_FILE(file), "the design needs %s %s tiles, an array of %dx%d", bound,
+    bm_error(ctx, BM_IN_FILE(file), "the design needs about %s tiles, an array of %dx%d",
              bm_thousands(ctx, area(size)), size.width, size.height);
-    bm_note(ctx, "past %s tiles mapping is slow, so bmcc tries it only if --array gives that many",
-            bm_thousands(ctx, PATIENT_TILES));
-    return bm_note(ctx,
-                   "--binary, --mlutnet, --data and a higher --cycles all make a design smaller");
+    if (area(size) > BM_MAX_TILES)
+        bm_note(ctx, "no array has more than %s", bm_thousands(ctx, BM_MAX_TILES));
+    else
+        bm_note(ctx,
+                "past %s tiles mapping is slow, so bmcc tries it only if --array gives that many",
+                bm_thousands(ctx, PATIENT_TILES));
+    return bm_note(ctx, "--binary, --mlutnet, --data and a higher --cycles make designs smaller");
 }
 
 static const struct bm_wiring *fit(struct fitter *f, struct bm_size asked)
 {
-    double likely = likely_tiles(f);
-    if (!is_worth_trying(likely, asked)) {
-        too_large(f->ctx, f->file, "about", likely);
+    if (!check_patience(f->ctx, f->file, likely_tiles(f), asked))
         return NULL;
-    }
     const struct bm_wiring *found = search(f);
     if (!found) {
         bm_error(f->ctx, BM_IN_FILE(f->file), "the design routes on no array that was tried");
@@ -164,13 +161,22 @@ static const struct bm_wiring *fit(struct fitter *f, struct bm_size asked)
     return found;
 }
 
-static bool check_memory(const struct bm_netlist *netlist, const char *file, struct bm_size asked)
+/* Roughly, for a design that might be too large even to synthesise. */
+static double tiles_before_synthesis(const struct bm_netlist *netlist)
 {
-    double bits = 0;
-    for (guint i = 0; i < netlist->instances->len; i++)
-        bits += (double)bm_memory_bits(netlist->instances->pdata[i]);
-    return is_worth_trying(bits / MOST_BITS_A_TILE, asked) ||
-           too_large(netlist->ctx, file, "more than", bits / MOST_BITS_A_TILE);
+    static const double memory_bits_a_tile = 512, bit_products_a_tile = 2.5;
+    double tiles = 0;
+    for (guint i = 0; i < netlist->instances->len; i++) {
+        const struct bm_instance *instance = netlist->instances->pdata[i];
+        tiles += (double)bm_memory_bits(instance) / memory_bits_a_tile;
+        if (!instance->lanes)
+            continue;
+        double weight_bits =
+            (double)instance->table_bits / (double)MAX(bm_layer_cost(instance->node).weights, 1);
+        tiles += (double)(instance->lanes * instance->node->in[0]->type.word.bits) *
+                 CLAMP(weight_bits, 1, 20) / bit_products_a_tile;
+    }
+    return tiles;
 }
 
 bool bm_map_model(const struct bm_graph *g, const struct bm_verilog_options *options,
@@ -180,7 +186,7 @@ bool bm_map_model(const struct bm_graph *g, const struct bm_verilog_options *opt
     struct bm_files *sources = bm_files_new(ctx);
     if (!bm_check_module_name(ctx, options->name) ||
         !bm_design_verilog(g, options, sources, design) ||
-        !check_memory(design->netlist, g->file, size))
+        !check_patience(ctx, g->file, tiles_before_synthesis(design->netlist), size))
         return false;
     const struct bm_circuit *circuit = bm_synthesise(design->netlist, sources);
     if (!circuit)

@@ -234,6 +234,9 @@ static bool read_array(struct bm_options *o, const struct bm_option *option, con
         !g_ascii_string_to_signed(sides[1], 10, 1, BM_MAX_ARRAY_SIDE, &height, NULL))
         return refuse(o, option, text,
                       bm_format(o->ctx, "WxH, each from 1 to %d", BM_MAX_ARRAY_SIDE));
+    if (width * height > BM_MAX_TILES)
+        return refuse(o, option, text,
+                      bm_format(o->ctx, "WxH, with at most %d tiles", BM_MAX_TILES));
     o->mlut.array = (struct bm_size){(int)width, (int)height};
     return true;
 }

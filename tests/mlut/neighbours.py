@@ -17,8 +17,8 @@ OUTPUT_BIT = r"(s_axis_tready|m_axis_tdata\[\d+\]|m_axis_tvalid|m_axis_tlast|ove
 def read_top(text):
     """The declared wires, the assigned outputs, and each tile's connections by its place."""
     text = re.sub(r"//.*|/\*.*?\*/", "", text)
-    name, header, body = re.search(r"module \\?(\w+) +\((.*?)\);(.*?)endmodule", text, re.S).groups()
-    assert re.findall(r"^module \\?(\w+)", text, re.M) == [name, f"{name}_mlut"]
+    name, header, body = re.search(r"module \\?(\w+) +\((.*?)\);(.*?)endmodule", text, re.DOTALL).groups()
+    assert re.findall(r"^module \\?(\w+)", text, re.MULTILINE) == [name, f"{name}_mlut"]
     wires, outputs, tiles = set(), {}, {}
     for statement in filter(None, (" ".join(s.split()) for s in body.split(";"))):
         if match := re.fullmatch(r"wire \[3:0\] ([\w, ]+)", statement):

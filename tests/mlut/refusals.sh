@@ -20,7 +20,7 @@ passes_sim thin SIM=icarus
 
 # This one is refused before synthesis.
 echo 'input x: f32[1,2048]; output x - fc(2048)' >huge.bmn
-expect_error 1 "needs more than" "$BMCC" huge.bmn --input-range 0:1 --cycles 5000000 --fabric mlut -o never
+expect_error 1 "needs about" "$BMCC" huge.bmn --input-range 0:1 --cycles 5000000 --fabric mlut -o never
 
 expect_error 1 "yosys is not installed; Debian's package is yosys" \
     env PATH=/nowhere "$BMCC" "${net[@]}" -o never
@@ -29,6 +29,6 @@ expect_error 1 "yosys is not installed; Debian's package is yosys" \
 expect_error 2 "one of: mlut" "$BMCC" net.bmn --fabric fpga
 expect_error 2 "needs -t verilog" "$BMCC" net.bmn -t c --fabric mlut
 expect_error 2 "needs --fabric mlut" "$BMCC" net.bmn -t verilog --array 9x9
-for size in 9 0x9 9x9x9 9x99999; do
+for size in 9 0x9 9x9x9 9x99999 2000x2000; do
     expect_error 2 "must be WxH" "$BMCC" net.bmn --fabric mlut --array $size
 done
