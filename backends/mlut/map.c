@@ -48,8 +48,7 @@ static struct bm_size size_for(double tiles, int least_height)
     return (struct bm_size){MAX((int)ceil(tiles / height), 4), height};
 }
 
-/* Each try starts from the last, and learns where that was crowded. NULL if nothing can be placed.
- */
+/* Starts from the last try, and learns where this one is crowded. NULL if it cannot be placed. */
 static const struct bm_wiring *place_and_route(struct fitter *f, struct bm_size size, int sweeps)
 {
     struct bm_layout *layout = bm_layout_new(f->ctx, f->circuit, size.width, size.height);
