@@ -26,6 +26,7 @@ done
 
 # The same tables in Icarus, in Verilator and in bmcc's simulator.
 passes_lint out net
+(cd out && yosys -q -p "read_verilog -defer net.v; hierarchy -check -top net_mlut; proc; check -assert")
 passes_sim out SIM=icarus
 "$BMCC" verify "${net[@]}" --image out/net.mlut --simulator verilator >log.txt
 expect_text "netlist, under random stalls, against bmcc's model: bit for bit" log.txt

@@ -19,20 +19,24 @@ module bm_mlut #(
     localparam [15:0] RIGHT_OUTPUTS = RAM_HALF ? 16'hffff : ~RAM_COLUMNS;
 
     reg [15:0] sram[0:1023];
-    reg [15:0] word_q;
+    reg [15:0] word_q, word;
 
     wire [7:0] left = {ll_in, ul_in}, right = {lr_in, ur_in};
-    wire [15:0] left_word = sram[{2'd0, left}], right_word = sram[{2'd2, right}];
 
     wire [9:0] ram_row = {RAM_HALF, 1'b1, (RAM_HALF ? right : left) & RAM_ADDRESS_MASK};
-    wire [15:0] write_data = RAM_HALF ? left_word : right_word;
+    wire [15:0] write_data = sram[RAM_HALF ? {2'd0, left} : {2'd2, right}];
     wire [15:0] write = RAM_COLUMNS & sram[RAM_HALF ? {2'd1, left} : {2'd3, right}];
 
     initial if (|FILE) $readmemh(FILE, sram);
 
-    // Forcing 0 also breaks the array's structural loops, which would otherwise hold X for ever.
-    assign {lr_out, ur_out, ll_out, ul_out} =
-        rst ? 16'h0000 : left_word & LEFT_OUTPUTS | right_word & RIGHT_OUTPUTS | word_q;
+    assign {lr_out, ur_out, ll_out, ul_out} = word;
+
+    // Forcing 0 also breaks the array's structural loops, which would otherwise hold X for ever. These
+    // tables never change, and leaving them off the list has Verilator treat each tile as a process:
+    // as plain logic, the loops make its code grow with the square of the array.
+    always @(rst or left or right or word_q)
+        word <= rst ? 16'h0000 :
+            sram[{2'd0, left}] & LEFT_OUTPUTS | sram[{2'd2, right}] & RIGHT_OUTPUTS | word_q;
 
     always @(posedge clk) begin
         word_q <= (sram[{2'd1, left}] | sram[{2'd3, right}]) & ~RAM_COLUMNS | sram[ram_row] & RAM_COLUMNS;
