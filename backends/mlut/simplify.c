@@ -66,7 +66,7 @@ static int add_table(struct copy *copy, struct bm_cell table)
 static struct bm_cell substitute(const struct bm_cell *old, const int *literals)
 {
     struct bm_cell cell = {.kind = old->kind};
-    int place[BM_HALF_WIRES];
+    int place[BM_HALF_WIRES] = {0};
     for (int last = BM_LOW;;) {
         int next = INT32_MAX;
         for (int k = 0; k < old->n_in; k++)
@@ -98,7 +98,7 @@ static bool depends_on(const struct bm_cell *table, int input)
 
 static int copy_table(struct copy *copy, const struct bm_cell *old)
 {
-    int literals[BM_HALF_WIRES];
+    int literals[BM_HALF_WIRES] = {0};
     for (int k = 0; k < old->n_in; k++)
         literals[k] = copy->literal[old->in[k]];
     struct bm_cell cell = substitute(old, literals);

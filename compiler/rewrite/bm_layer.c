@@ -117,7 +117,7 @@ static float finest_unit(const struct bm_layer *layer, int filter, const struct 
 
 void bm_layer_round(struct bm_layer *layer, const struct bm_observation *seen)
 {
-    g_autofree float *finest = g_new(float, (size_t)layer->filters);
+    g_autofree float *finest = g_new0(float, (size_t)layer->filters);
     float *scale = &layer->output.word.scale, input_unit = layer->input.word.scale;
     for (int f = 0; f < layer->filters; f++) {
         finest[f] = finest_unit(layer, f, seen->in);

@@ -20,8 +20,8 @@ static int by_sensitivity(const void *a, const void *b)
 static void rank_group(const struct bm_layer *layer, ptrdiff_t first, int counted, ptrdiff_t *order)
 {
     ptrdiff_t count = layer->form.branches, length = bm_layer_length(layer);
-    g_autofree struct rank *weights = g_new(struct rank, (size_t)(count * length));
-    g_autofree struct rank *branches = g_new(struct rank, (size_t)count);
+    g_autofree struct rank *weights = g_new0(struct rank, (size_t)(count * length));
+    g_autofree struct rank *branches = g_new0(struct rank, (size_t)count);
     for (ptrdiff_t i = 0; i < count * length; i++)
         weights[i] = (struct rank){layer->log_weight->square[first + i], first + i};
     for (ptrdiff_t k = 0; k < count; k++) {

@@ -78,6 +78,7 @@ static bool tells_class(const struct bm_head *head, const struct bm_samples *sam
 {
     if (!samples->labels)
         return false;
+    assert(head->logits);
     return head->logits->op == &bm_op_cast ||
            (classes_in(samples) <= 2 && (head->link || loss != BM_SQUARED_ERROR));
 }

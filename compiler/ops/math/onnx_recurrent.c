@@ -186,6 +186,7 @@ static struct bm_node *start(struct cell *c, const struct kind *kind, struct bm_
 {
     struct bm_graph *g = c->g;
     int n = kind->gates;
+    assert(in[X]);
     struct bm_node *bias = in[BIAS] ? part(g, in[BIAS], direction)
                                     : bm_const_fill(g, BM_TYPE(BM_F32, 2 * n * c->hidden), 0);
     struct bm_node *state_bias = gates(c, bias, n, n);
