@@ -126,6 +126,7 @@ void bm_draw_floorplan(GString *out, const struct bm_netlist *netlist,
     int height = (2 * array->height + 1) * step +
                  (6 + (int)layers.keys->len / LEGEND_COLUMNS) * LINE + MARGIN;
     g_string_append_printf(out,
+                           "<!-- " BM_GENERATED " -->\n"
                            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
                            "font-family=\"sans-serif\" font-size=\"13\">\n"
                            "<rect width=\"%d\" height=\"%d\" fill=\"white\"/>\n",

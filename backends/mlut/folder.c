@@ -68,8 +68,8 @@ bool bm_emit_mlut(struct bm_files *files, const struct bm_graph *g,
         return false;
     bm_print_array(files, design.netlist, map.array);
     bm_add_image(files, bm_format(ctx, "%s.mlut", verilog->name), map.array);
-    bm_draw_floorplan(bm_files_add(files, bm_format(ctx, "%s.svg", verilog->name)), design.netlist,
-                      &map);
+    bm_draw_floorplan(bm_files_add_guarded(files, bm_format(ctx, "%s.svg", verilog->name)),
+                      design.netlist, &map);
 
     json_auto_t *costs = gather_costs(&design, &map);
     const char *report = bm_mlut_costs_text(ctx, costs);

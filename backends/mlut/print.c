@@ -130,7 +130,7 @@ GString *bm_print_array(struct bm_files *files, const struct bm_netlist *netlist
     }
     GString *tile = g_string_append(bm_string(ctx), bm_embedded("backends/mlut/rtl/bm_mlut.v"));
     g_string_replace(tile, " bm_mlut", bm_format(ctx, " %s_mlut", name), 1);
-    GString *out = bm_files_add(files, bm_format(ctx, "%s.v", name));
+    GString *out = bm_files_add_guarded(files, bm_format(ctx, "%s.v", name));
     bm_append_template(out, "backends/mlut/templates/array.v.in", "NAME", name, "TOP",
                        bm_top_module(netlist), "WIDTH", bm_format(ctx, "%d", array->width),
                        "HEIGHT", bm_format(ctx, "%d", array->height), "PORTS",

@@ -252,7 +252,8 @@ struct bm_circuit *bm_synthesise(const struct bm_netlist *netlist, struct bm_fil
     bm_print_verilog(files, netlist);
     bm_append_template(bm_files_add(files, "script.ys"), "backends/mlut/templates/script.ys.in",
                        "NAME", netlist->name, NULL);
-    bm_append_template(bm_files_add(files, "ripple.v"), "backends/mlut/templates/ripple.v", NULL);
+    bm_append_template(bm_files_add(files, "ripple-carry.v"), "backends/mlut/templates/ripple.v",
+                       NULL);
     const char *const argv[] = {"yosys", "-q", "-s", "script.ys", NULL};
     if (!folder || !bm_files_write(files, folder) || !bm_spawn(ctx, folder, argv, "yosys"))
         return NULL;

@@ -15,8 +15,14 @@ expect_text "MLUT array: $size, $((${size/x/*})) tiles" report.txt
 expect_text "longest path" report.txt
 "$BMCC" report "${net[@]}" --array 40x30 --json >report.json
 expect_text '"sram_bits": 19660800' report.json
-"$BMCC" "${net[@]}" --array 6x30 -o thin
+"$BMCC" "${net[@]}" --array 6x30 --name ripple -o thin
 passes_sim thin SIM=icarus
+
+for file in net.v net.svg; do
+    mkdir "with-$file"
+    echo mine >"with-$file/$file"
+    expect_error 1 "did not generate" "$BMCC" "${net[@]}" -o "with-$file"
+done
 
 # This one is refused before synthesis.
 echo 'input x: f32[1,2048]; output x - fc(2048)' >huge.bmn
