@@ -140,7 +140,8 @@ static const struct bm_wiring *fit(struct fitter *f, struct bm_size asked)
         return NULL;
     const struct bm_wiring *found = search(f);
     if (!found) {
-        bm_error(f->ctx, BM_IN_FILE(f->file), "the design routes on no array that was tried");
+        bm_error(f->ctx, BM_IN_FILE(f->file), "the design does not route on %s tiles",
+                 bm_thousands(f->ctx, f->last ? f->last->n_tiles : 0));
         bm_note(f->ctx, "try another --seed, or a higher --cycles");
         return NULL;
     }

@@ -8,6 +8,8 @@
 #include "base/process.h"
 #include "base/text.h"
 
+static const char image_remedy[] = "give the model and options that the image was compiled with";
+
 static const struct bm_array *load_array(const struct bm_netlist *netlist, const char *path)
 {
     struct bm_ctx *ctx = netlist->ctx;
@@ -26,7 +28,7 @@ static const struct bm_array *load_array(const struct bm_netlist *netlist, const
         bm_error(ctx, BM_IN_FILE(path),
                  "its words have %d bits in and %d out, and the model's have %d and %d",
                  array->in_bits, array->out_bits, in_bits, out_bits);
-        bm_note(ctx, "give the model and the options that it was compiled with");
+        bm_note(ctx, "%s", image_remedy);
         return NULL;
     }
     return array;
@@ -80,7 +82,8 @@ bool bm_simulate_mlut(const struct bm_graph *g, const struct bm_verilog_options 
     bm_add_harness(files, &design);
     bool built = options->in_verilator ? build_on_verilator(files, &design, array, folder)
                                        : build_on_simulator(files, ctx, array, folder);
-    return built && bm_run_harness(&design, folder,
-                                   options->in_verilator ? "./obj_dir/harness" : "./harness",
-                                   verilog->seed, vectors, overflow);
+    const char *program = options->in_verilator ? "./obj_dir/harness" : "./harness";
+    if (built && bm_run_harness(&design, folder, program, verilog->seed, vectors, overflow))
+        return true;
+    return built && options->image && bm_note(ctx, "%s", image_remedy);
 }

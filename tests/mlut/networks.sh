@@ -23,26 +23,26 @@ check_network() {
     bit_for_bit "$2" --fabric mlut --cycles "$3" --image "$1/net.mlut"
 }
 
-# Gives the folder's bench one test image, with the twin's results, to run under stalls.
-check_in_icarus() (
-    "$BMCC" "$2" --name given -o "$1"
-    cd "$1"
+# check_bench SIMULATOR IMAGES: the emitted files, on test images under stalls, against the twin.
+check_bench() {
+    ./twin_check 0.003921569 "$2" "$2" <images.idx >/dev/null
+    sed -i -e "s/TIMED = [0-9]*/TIMED = 0/; s/STALLED = [0-9]*/STALLED = $2/" \
+        -e '/complain("\(cycles_per_sample\|latency_cycles\)/d' net_tb.v
+    passes_sim . SIM="$1"
+    echo "$1: $(tail -n 2 sim.txt)"
+}
+
+check_tfc() (
+    model=$SHARED/models/tfc_1bit/model.onnx
+    check_network tfc "$model" 1000
+    "$BMCC" "$model" --name given -o tfc
+    cd tfc
     cc -O1 -I. -DIN_BITS=1 -DOUT_BITS=16 -x c "$SRCDIR/tests/rtl/twin_check.c.in" net.c given.c -lm \
         -o twin_check
     gzip -dc "$mnist/t10k-images-idx3-ubyte.gz" >images.idx
-    ./twin_check 0.003921569 1 1 <images.idx >/dev/null
-    sed -i -e 's/TIMED = [0-9]*/TIMED = 0/; s/STALLED = [0-9]*/STALLED = 1/' \
-        -e '/complain("\(cycles_per_sample\|latency_cycles\)/d' net_tb.v
-    passes_sim . SIM=icarus
-    tail -n 2 sim.txt
+    check_bench icarus 1
+    check_bench verilator 100
 )
-
-check_tfc() {
-    local model=$SHARED/models/tfc_1bit/model.onnx
-    check_network tfc "$model" 1000
-    bit_for_bit "$model" --fabric mlut --cycles 1000 --image tfc/net.mlut --simulator verilator
-    check_in_icarus tfc "$model"
-}
 
 check_conv() {
     echo 'input x: f32[batch,1,28,28]

@@ -18,6 +18,21 @@ expect_text '"sram_bits": 19660800' report.json
 "$BMCC" "${net[@]}" --array 6x30 --name ripple -o thin
 passes_sim thin SIM=icarus
 
+# One cycle of reset is enough, even if it ends on the first clock edge.
+cat >brief.v <<'END'
+module brief;
+    reg clk = 0, rst = 1;
+    wire ready;
+    ripple dut (.clk(clk), .rst(rst), .s_axis_tdata(1'b0), .s_axis_tvalid(1'b0),
+                .s_axis_tlast(1'b0), .m_axis_tready(1'b1), .s_axis_tready(ready));
+    initial repeat (20) #1 clk = !clk;
+    always @(posedge clk) rst <= 0;
+    initial #30 $display("ready is %b", ready);
+endmodule
+END
+(cd thin && iverilog -o brief.vvp ../brief.v ripple.v && timeout 60 vvp -n brief.vvp) >sim.txt
+expect_text "ready is 1" sim.txt
+
 for file in net.v net.svg; do
     mkdir "with-$file"
     echo mine >"with-$file/$file"
