@@ -39,14 +39,17 @@ static void print_table(bool onnx)
 
 int main(void)
 {
-    printf("# Operators\n\n"
-           "This page is generated from the operators' descriptors, by `make operators`.\n\n"
-           "## ONNX operators\n\n"
-           "Each is read at every opset from %d to %d, and can be called by name in the DSL. An\n"
-           "attribute that is not listed is refused. [ONNX files](onnx.md) covers control flow and\n"
-           "functions.\n\n", BM_OLDEST_OPSET, BM_NEWEST_OPSET);
+    printf(
+        "# Operators\n\n"
+        "This page is generated from the operators' descriptors, by `make operators`.\n\n"
+        "## ONNX operators\n\n"
+        "Each is read at every opset from %d to %d, and can be called by name in the DSL. An\n"
+        "attribute that is not listed is refused. [ONNX files](onnx.md) covers control flow and\n"
+        "functions.\n\n",
+        BM_OLDEST_OPSET, BM_NEWEST_OPSET);
     print_table(true);
-    printf("\n## Primitives\n\nThe operators above expand into these, which are what `-t ir` shows.\n\n");
+    printf("\n## Primitives\n\nThe operators above expand into these, which are what `-t ir` "
+           "shows.\n\n");
     print_table(false);
     return 0;
 }

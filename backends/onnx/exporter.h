@@ -43,7 +43,8 @@ struct bm_ints bm_onnx_arranged(struct bm_ctx *ctx, const struct bm_onnx_layout 
 /* Records how n has been written; and gives n's tensor in a layout, converting it if need be. */
 void bm_onnx_put(struct bm_exporter *e, const struct bm_node *n, const char *name,
                  struct bm_onnx_layout layout);
-const char *bm_onnx_get(struct bm_exporter *e, const struct bm_node *n, struct bm_onnx_layout layout);
+const char *bm_onnx_get(struct bm_exporter *e, const struct bm_node *n,
+                        struct bm_onnx_layout layout);
 const char *bm_onnx_get_plain(struct bm_exporter *e, const struct bm_node *n);
 const char **bm_onnx_get_inputs(struct bm_exporter *e, const struct bm_node *n,
                                 struct bm_onnx_layout layout);
@@ -70,7 +71,8 @@ struct bm_ints bm_onnx_plane_pads(struct bm_ctx *ctx, const struct bm_window *wi
 bool bm_onnx_is_stored(const struct bm_node *n);
 void bm_onnx_write_stored(struct bm_exporter *e, const struct bm_node *n);
 /* Gives an input's or a constant's value its number format, if it has one. */
-const char *bm_onnx_with_format(struct bm_exporter *e, const char *name, const struct bm_type *type);
+const char *bm_onnx_with_format(struct bm_exporter *e, const char *name,
+                                const struct bm_type *type);
 
 /* integer.c: writes the body of an integer primitive's function, and returns its result. NULL for
  * any other operator. */

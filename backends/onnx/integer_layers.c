@@ -37,11 +37,15 @@ static const char *taps(struct bm_onnx_writer *w, const struct bm_node *n, int a
     const char *first = bm_onnx_i64(w, 0);
     const char *end = bm_onnx_i64(w, outputs * window->stride.v[axis]);
     const char *origins = BM_EMIT(w, "Range", first, end, bm_onnx_i64(w, window->stride.v[axis]));
-    return BM_EMIT(w, "Add", origins, bm_onnx_tensor(w, NULL, (struct bm_tensor){BM_TYPE(BM_I64, kernel, 1), offsets}));
+    return BM_EMIT(
+        w, "Add", origins,
+        bm_onnx_tensor(w, NULL, (struct bm_tensor){BM_TYPE(BM_I64, kernel, 1), offsets}));
 }
 
-/* From planes that hold `blocks` groups of channels, to [blocks, kernel..., channels, N, outputs...]. */
-static const char *patches(struct bm_onnx_writer *w, const struct bm_node *n, const char *x, int64_t blocks)
+/* From planes that hold `blocks` groups of channels, to [blocks, kernel..., channels, N,
+ * outputs...]. */
+static const char *patches(struct bm_onnx_writer *w, const struct bm_node *n, const char *x,
+                           int64_t blocks)
 {
     const struct bm_conv *conv = n->attrs;
     int spatial = conv->window.kernel.n;
@@ -65,20 +69,23 @@ static const char *patches(struct bm_onnx_writer *w, const struct bm_node *n, co
 }
 
 /* From a row for each filter to the layer's own shape. */
-static const char *channels_last(struct bm_onnx_writer *w, const struct bm_node *n, const char *rows)
+static const char *channels_last(struct bm_onnx_writer *w, const struct bm_node *n,
+                                 const char *rows)
 {
     rows = bm_onnx_reshape(w, rows, BM_INTS(bm_last_dim(n), columns(n)));
     return bm_onnx_reshape(w, bm_onnx_transpose(w, rows, BM_INTS(1, 0)), bm_shape(n));
 }
 
-static const char *wide_sums(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+static const char *wide_sums(struct bm_onnx_writer *w, const struct bm_node *n,
+                             const char *const *in)
 {
     int64_t groups = ((const struct bm_conv *)n->attrs)->groups;
     const char *x = planes(w, n, bm_onnx_centred(w, in[BM_QCONV_X], &n->in[0]->type.word, BM_I64));
     x = bm_onnx_reshape(w, patches(w, n, x, groups), BM_INTS(groups, bm_fan_in(n), columns(n)));
     const char *weight = bm_onnx_reshape(w, bm_onnx_cast(w, in[BM_QCONV_WEIGHT], BM_I64),
                                          BM_INTS(bm_fan_in(n), groups, bm_last_dim(n) / groups));
-    return channels_last(w, n, BM_EMIT(w, "MatMul", bm_onnx_transpose(w, weight, BM_INTS(1, 2, 0)), x));
+    return channels_last(w, n,
+                         BM_EMIT(w, "MatMul", bm_onnx_transpose(w, weight, BM_INTS(1, 2, 0)), x));
 }
 
 enum { BYTE_BIAS = 128 };
@@ -90,7 +97,8 @@ static const char *unsigned_bytes(struct bm_onnx_writer *w, const char *x, enum 
     return dtype == BM_U8 ? x : bm_onnx_cast(w, bm_onnx_centred(w, x, &moved, BM_I32), BM_U8);
 }
 
-static const char *byte_sums(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+static const char *byte_sums(struct bm_onnx_writer *w, const struct bm_node *n,
+                             const char *const *in)
 {
     const struct bm_conv *conv = n->attrs;
     const struct bm_type *type = &n->in[BM_QCONV_X]->type;
@@ -114,7 +122,8 @@ static const char *byte_sums(struct bm_onnx_writer *w, const struct bm_node *n, 
     return bm_onnx_transpose(w, y, bm_inverse_perm((struct bm_ints){rank, image.axis}, back));
 }
 
-const char *bm_onnx_qconv_sums(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+const char *bm_onnx_qconv_sums(struct bm_onnx_writer *w, const struct bm_node *n,
+                               const char *const *in)
 {
     const struct bm_conv *conv = n->attrs;
     bool in_bytes = n->in[BM_QCONV_X]->type.word.bits <= 8 &&
@@ -137,12 +146,14 @@ static const char *rows_read(struct bm_onnx_writer *w, const struct bm_node *n, 
     index = bm_onnx_cast(w, index, BM_I64);
     const char *is_negative = BM_EMIT(w, "Div", index, bm_onnx_i64(w, bm_fan_in(n)));
     const char *skip = BM_EMIT(w, "Mul", is_negative, bm_onnx_i64(w, (groups - 1) * bm_fan_in(n)));
-    const char *start = bm_onnx_tensor(w, NULL, (struct bm_tensor){BM_TYPE(BM_I64, filters, 1, 1, 1), starts});
+    const char *start =
+        bm_onnx_tensor(w, NULL, (struct bm_tensor){BM_TYPE(BM_I64, filters, 1, 1, 1), starts});
     return BM_EMIT(w, "Add", BM_EMIT(w, "Add", index, skip), start);
 }
 
 /* Codes are held in floats, which every runtime can take maxima of. */
-static const char *code_rows(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+static const char *code_rows(struct bm_onnx_writer *w, const struct bm_node *n,
+                             const char *const *in)
 {
     int64_t blocks = 2 * ((const struct bm_conv *)n->attrs)->groups;
     const char *x = planes(w, n, bm_onnx_centred(w, in[BM_BMCONV_X], &n->in[0]->type.word, BM_F32));
@@ -150,10 +161,12 @@ static const char *code_rows(struct bm_onnx_writer *w, const struct bm_node *n, 
     bm_onnx_set_int(w, "axis", 0);
     const char *parts = bm_onnx_cast(w, BM_EMIT(w, "Relu", both), BM_I32);
     const char *codes = bm_onnx_gather(w, bm_onnx_cast(w, in[BM_BMCONV_LOG], BM_F32), parts, 0);
-    return bm_onnx_reshape(w, patches(w, n, codes, blocks), BM_INTS(blocks * bm_fan_in(n), columns(n)));
+    return bm_onnx_reshape(w, patches(w, n, codes, blocks),
+                           BM_INTS(blocks * bm_fan_in(n), columns(n)));
 }
 
-const char *bm_onnx_bmconv_sums(struct bm_onnx_writer *w, const struct bm_node *n, const char *const *in)
+const char *bm_onnx_bmconv_sums(struct bm_onnx_writer *w, const struct bm_node *n,
+                                const char *const *in)
 {
     static const int64_t signs[] = {1, -1};
     const int64_t *dim = n->in[BM_BMCONV_INDEX]->type.dim; /* F, 2, K, L */
@@ -169,6 +182,7 @@ const char *bm_onnx_bmconv_sums(struct bm_onnx_writer *w, const struct bm_node *
     const char *branches = bm_onnx_gather(w, bm_onnx_cast(w, in[BM_BMCONV_EXP], BM_I64), entry, 0);
 
     const char *by_sign = bm_onnx_reduce(w, "ReduceSum", branches, 2, false);
-    by_sign = BM_EMIT(w, "Mul", by_sign, bm_onnx_tensor(w, NULL, (struct bm_tensor){BM_TYPE(BM_I64, 2, 1), signs}));
+    by_sign = BM_EMIT(w, "Mul", by_sign,
+                      bm_onnx_tensor(w, NULL, (struct bm_tensor){BM_TYPE(BM_I64, 2, 1), signs}));
     return channels_last(w, n, bm_onnx_reduce(w, "ReduceSum", by_sign, 1, false));
 }

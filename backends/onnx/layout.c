@@ -111,7 +111,8 @@ static const char *convert(struct bm_exporter *e, const struct bm_node *n,
                                                     : bm_onnx_reshape(&e->w, from->name, shape);
 }
 
-const char *bm_onnx_get(struct bm_exporter *e, const struct bm_node *n, struct bm_onnx_layout layout)
+const char *bm_onnx_get(struct bm_exporter *e, const struct bm_node *n,
+                        struct bm_onnx_layout layout)
 {
     const struct bm_onnx_form *first = g_hash_table_lookup(e->forms, n);
     for (const struct bm_onnx_form *form = first; form; form = form->next)

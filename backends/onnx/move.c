@@ -111,8 +111,9 @@ static const char *spread(struct bm_onnx_writer *w, const char *x, const char *v
                           struct bm_type *type, int axis, int64_t gap)
 {
     int64_t size = type->dim[axis];
-    x = bm_onnx_reshape(w, x, BM_INTS(bm_type_span(type, 0, axis + 1), 1,
-                                      bm_type_span(type, axis + 1, type->rank)));
+    x = bm_onnx_reshape(
+        w, x,
+        BM_INTS(bm_type_span(type, 0, axis + 1), 1, bm_type_span(type, axis + 1, type->rank)));
     x = padded(w, x, value, BM_INTS(0, 0, 0), BM_INTS(0, gap, 0));
     type->dim[axis] = size * (gap + 1);
     x = bm_onnx_reshape(w, x, (struct bm_ints){type->rank, type->dim});
@@ -146,7 +147,8 @@ static void write_concat(struct bm_exporter *e, const struct bm_node *n)
 {
     const struct bm_along *a = n->attrs;
     struct bm_onnx_layout layout = bm_onnx_common_layout(e, n);
-    bm_onnx_put(e, n, bm_onnx_add(&e->w, "Concat", n->n_in, bm_onnx_get_inputs(e, n, layout)), layout);
+    bm_onnx_put(e, n, bm_onnx_add(&e->w, "Concat", n->n_in, bm_onnx_get_inputs(e, n, layout)),
+                layout);
     bm_onnx_set_int(&e->w, "axis", bm_onnx_position(&layout, a->axis));
 }
 
@@ -161,9 +163,11 @@ static void write_gather(struct bm_exporter *e, const struct bm_node *n)
 {
     const struct bm_along *a = n->attrs;
     bool keeps_rank = n->in[1]->type.rank == 1;
-    struct bm_onnx_layout layout = keeps_rank ? bm_onnx_layout_of(e, n->in[0]) : bm_onnx_plain(n->in[0]->type.rank);
+    struct bm_onnx_layout layout =
+        keeps_rank ? bm_onnx_layout_of(e, n->in[0]) : bm_onnx_plain(n->in[0]->type.rank);
     const char *x = bm_onnx_get(e, n->in[0], layout);
-    const char *y = bm_onnx_gather(&e->w, x, indices_of(e, n->in[1]), (int)bm_onnx_position(&layout, a->axis));
+    const char *y =
+        bm_onnx_gather(&e->w, x, indices_of(e, n->in[1]), (int)bm_onnx_position(&layout, a->axis));
     bm_onnx_put(e, n, y, keeps_rank ? layout : bm_onnx_plain(n->type.rank));
 }
 
@@ -180,13 +184,16 @@ static void write_scatter(struct bm_exporter *e, const struct bm_node *n)
     int64_t outer = bm_type_span(&n->type, 0, axis);
     int64_t inner = bm_type_span(&n->type, axis + 1, n->type.rank);
     int64_t count = bm_type_count(&n->in[1]->type);
-    const char *x = bm_onnx_reshape(w, bm_onnx_get_plain(e, n->in[0]), BM_INTS(outer, n->type.dim[axis], inner));
+    const char *x = bm_onnx_reshape(w, bm_onnx_get_plain(e, n->in[0]),
+                                    BM_INTS(outer, n->type.dim[axis], inner));
     const char *indices = bm_onnx_reshape(w, indices_of(e, n->in[1]), BM_INTS(1, count, 1));
     indices = BM_EMIT(w, "Expand", indices, bm_onnx_list(w, BM_INTS(outer, count, inner)));
-    const char *updates = bm_onnx_reshape(w, bm_onnx_get_plain(e, n->in[2]), BM_INTS(outer, count, inner));
+    const char *updates =
+        bm_onnx_reshape(w, bm_onnx_get_plain(e, n->in[2]), BM_INTS(outer, count, inner));
     const char *y = BM_EMIT(w, "ScatterElements", x, indices, updates);
     bm_onnx_set_int(w, "axis", 1);
-    bm_onnx_set(w, "reduction", (struct bm_value){BM_ATTR_STRING, .string = reductions[a->reduction]});
+    bm_onnx_set(w, "reduction",
+                (struct bm_value){BM_ATTR_STRING, .string = reductions[a->reduction]});
     bm_onnx_put(e, n, bm_onnx_reshape(w, y, bm_shape(n)), bm_onnx_plain(n->type.rank));
 }
 

@@ -103,8 +103,8 @@ static void set_channels(struct bm_netlist *netlist, struct bm_instance *round,
 {
     int words = round->in->words;
     int64_t entries = count;
- while (entries % words)
- entries *= 2;
+    while (entries % words)
+        entries *= 2;
     bm_set_parameter(netlist, round, "WORDS", words);
     bm_set_parameter(netlist, round, "BEATS", entries / words);
     bm_set_parameter(netlist, round, "OFFSET_BITS", r->offset_bits);
@@ -155,14 +155,16 @@ const struct bm_stream *bm_round_sums(const struct bm_stage *stage, const struct
 }
 
 /* Element i of a constant that is broadcast to `shape`, less its zero point. */
-static int64_t broadcast_word(const struct bm_node *constant, const struct bm_type *shape, int64_t i)
+static int64_t broadcast_word(const struct bm_node *constant, const struct bm_type *shape,
+                              int64_t i)
 {
     const struct bm_type *type = &constant->type;
     struct bm_levels levels = {0};
     for (int axis = shape->rank - 1; axis >= 0; axis--)
         bm_levels_add(&levels, shape->dim[axis],
                       type->dim[axis] > 1 ? bm_type_span(type, axis + 1, type->rank) : 0);
-    return bm_load_int(constant->data, type->dtype, bm_levels_address(&levels, i)) - type->word.zero;
+    return bm_load_int(constant->data, type->dtype, bm_levels_address(&levels, i)) -
+           type->word.zero;
 }
 
 /* After how many words a rescale's constant operands repeat. */
@@ -184,10 +186,12 @@ const struct bm_stream *bm_stage_rescale(const struct bm_stage *stage, const str
     struct bm_channel *channels = BM_NEW(stage->netlist->ctx, struct bm_channel, (size_t)count);
     for (int64_t c = 0; c < count; c++) {
         channels[c] = (struct bm_channel){{bm_word_min(x) - x->zero, bm_word_max(x) - x->zero},
-                                          -x->zero, .shift = (int)attrs->shift};
+                                          -x->zero,
+                                          .shift = (int)attrs->shift};
         for (int i = 0; i < n->n_in; i++) {
             if (n->in[i]->data)
-                channels[c].addend += broadcast_word(n->in[i], &n->type, c) * attrs->multiplier.v[i];
+                channels[c].addend +=
+                    broadcast_word(n->in[i], &n->type, c) * attrs->multiplier.v[i];
             else
                 channels[c].multiplier = attrs->multiplier.v[i];
         }

@@ -1,4 +1,5 @@
-/* A netlist's timing, to the cycle, when its input is always offered and its output always taken. */
+/* A netlist's timing, to the cycle, when its input is always offered and its output always taken.
+ */
 #ifndef BM_BACKENDS_VERILOG_TIMING_H
 #define BM_BACKENDS_VERILOG_TIMING_H
 

@@ -7,9 +7,9 @@
 /* A selection of a data set's samples. Copying it is cheap, and threads may share it. */
 struct bm_samples {
     int count;
-    const int32_t *pick; /* which of the stored ones, in order */
+    const int32_t *pick;   /* which of the stored ones, in order */
     const uint8_t *pixels; /* each [height, width, channels]; NULL unless the samples are 8-bit */
-    const float *values; /* likewise, for all other samples, which are taken as they are */
+    const float *values;   /* likewise, for all other samples, which are taken as they are */
     const int32_t *labels; /* NULL if there are none */
     struct bm_tensor targets; /* as stored, if there are any: see bm_sample_targets() */
     const char *path;

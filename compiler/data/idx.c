@@ -56,14 +56,16 @@ static bool read_part(struct bm_ctx *ctx, const struct bm_folder *folder, enum b
                       const char *part, const char **path, struct bm_tensor *tensor)
 {
     const char *word = split == BM_TRAIN_SPLIT ? "train" : "(t10k|test)";
-    GPtrArray *names = bm_matching(ctx, folder->files, bm_format(ctx, "%s[-._]%s" ENDING, word, part));
+    GPtrArray *names =
+        bm_matching(ctx, folder->files, bm_format(ctx, "%s[-._]%s" ENDING, word, part));
     if (names->len == 0)
         return true;
     /* The same file often lies there both packed and unpacked. */
     const char *first = names->pdata[0];
     const char *last = names->pdata[names->len - 1];
     if (strncmp(first, last, strlen(first) - strlen("-idx3-ubyte.gz")) != 0)
-        return bm_error(ctx, BM_IN_FILE(folder->path), "it holds several data sets: %s and %s", first, last);
+        return bm_error(ctx, BM_IN_FILE(folder->path), "it holds several data sets: %s and %s",
+                        first, last);
     *path = bm_join_path(ctx, folder->path, first);
     return read_idx(ctx, *path, tensor);
 }

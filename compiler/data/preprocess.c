@@ -144,7 +144,8 @@ void bm_feed_values(const struct bm_feed *feed, const float *values, void *input
     ptrdiff_t area = (ptrdiff_t)feed->height * feed->width;
     for (ptrdiff_t i = 0; i < area; i++)
         for (int c = 0; c < feed->channels; c++)
-            bm_store_real(input, feed->dtype, feed->channels_first ? c * area + i : i * feed->channels + c, *values++);
+            bm_store_real(input, feed->dtype,
+                          feed->channels_first ? c * area + i : i * feed->channels + c, *values++);
 }
 
 bool bm_preprocess_bytes(struct bm_ctx *ctx, const char *file, const struct bm_preprocess *p,

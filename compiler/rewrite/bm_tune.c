@@ -124,8 +124,8 @@ void bm_schedule_tuning(struct bm_recipe *recipe, const struct bm_rewrite_option
     bm_recipe_follow(recipe, &options->training, samples);
 }
 
-/* Convs need only half the usual time, unless a plan has failed or their branches are limited. An fc
- * layer's weights each learn from one position of a sample, and need all of it. */
+/* Convs need only half the usual time, unless a plan has failed or their branches are limited. An
+ * fc layer's weights each learn from one position of a sample, and need all of it. */
 static bool is_quick(const struct bm_rewrite_plan *plan)
 {
     for (const struct bm_candidate *c = plan->layers; c < plan->layers + plan->n_layers; c++)

@@ -46,7 +46,9 @@ struct bm_node *bm_quantise_layer(struct bm_graph *g, struct bm_node *x,
 struct bm_node *bm_quantise_sum(struct bm_graph *g, int count, struct bm_node *const *x,
                                 const double *gain, const struct bm_result *result);
 
-/* A qsoftmax or qlogsoftmax along the last axis, whose table takes steps of at most `step` in the logits. */
-struct bm_node *bm_quantise_softmax(struct bm_graph *g, struct bm_node *x, bool is_log, double step);
+/* A qsoftmax or qlogsoftmax along the last axis, whose table takes steps of at most `step` in the
+ * logits. */
+struct bm_node *bm_quantise_softmax(struct bm_graph *g, struct bm_node *x, bool is_log,
+                                    double step);
 
 #endif

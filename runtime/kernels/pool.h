@@ -36,7 +36,8 @@ struct bm_pool_data {
     const float *pooled, *gradient;
 };
 
-BM_INLINE void bm_taps_clip(const struct bm_pool_params *p, int axis, int32_t i, struct bm_taps *taps)
+BM_INLINE void bm_taps_clip(const struct bm_pool_params *p, int axis, int32_t i,
+                            struct bm_taps *taps)
 {
     int32_t apart = p->dilation[axis];
     int32_t start = i * p->stride[axis] - p->before[axis];
@@ -51,10 +52,11 @@ BM_INLINE void bm_taps_clip(const struct bm_pool_params *p, int axis, int32_t i,
 }
 
 /* Runs the next statement with `at` at each tap's first channel. */
-#define BM_FOR_TAPS(at, taps)                                                              \
-    for (ptrdiff_t i_ = 0; i_ < (taps)->count[0]; i_++)                                    \
-        for (ptrdiff_t j_ = 0; j_ < (taps)->count[1]; j_++)                                \
-            for (ptrdiff_t k_ = 0, (at) = (taps)->first + i_ * (taps)->step[0] + j_ * (taps)->step[1]; \
+#define BM_FOR_TAPS(at, taps)                                                                  \
+    for (ptrdiff_t i_ = 0; i_ < (taps)->count[0]; i_++)                                        \
+        for (ptrdiff_t j_ = 0; j_ < (taps)->count[1]; j_++)                                    \
+            for (ptrdiff_t k_ = 0,                                                             \
+                           (at) = (taps)->first + i_ * (taps)->step[0] + j_ * (taps)->step[1]; \
                  k_ < (taps)->count[2]; k_++, (at) += (taps)->step[2])
 
 BM_INLINE void bm_pool_floats(const struct bm_pool_params *p, const struct bm_taps *taps, int mean,
@@ -63,7 +65,8 @@ BM_INLINE void bm_pool_floats(const struct bm_pool_params *p, const struct bm_ta
     for (ptrdiff_t c = 0; c < p->channels; c += VF_LANES) {
         ptrdiff_t count = p->channels % VF_LANES ? p->channels - c : VF_LANES;
         vf result = vf_splat(mean ? 0.0F : -INFINITY);
-        BM_FOR_TAPS(at, taps) {
+        BM_FOR_TAPS(at, taps)
+        {
             vf value = vf_load_upto(x + at + c, count);
             result = mean ? vf_add(value, result) : vf_max(value, result);
         }
@@ -79,7 +82,8 @@ BM_INLINE void bm_pool_some_bytes(const struct bm_pool_params *p, const struct b
     uint8_t best[16];
     for (int c = 0; c < count; c++)
         best[c] = (uint8_t)(p->lowest ^ flip);
-    BM_FOR_TAPS(at, taps) {
+    BM_FOR_TAPS(at, taps)
+    {
         for (int c = 0; c < count; c++) {
             uint8_t value = (uint8_t)(x[at + c] ^ flip);
             best[c] = BM_MAX(best[c], value);
@@ -110,7 +114,8 @@ BM_INLINE void bm_pool_words(const struct bm_pool_params *p, const struct bm_tap
 {
     for (ptrdiff_t c = 0; c < p->channels; c++) {
         int64_t best = p->lowest;
-        BM_FOR_TAPS(at, taps) {
+        BM_FOR_TAPS(at, taps)
+        {
             int64_t value = bm_load_int(x, p->type, at + c);
             best = BM_MAX(best, value);
         }
@@ -125,7 +130,8 @@ BM_INLINE void bm_pool_argmax(const struct bm_pool_params *p, const struct bm_ta
     ptrdiff_t pixels = (ptrdiff_t)p->in[0] * p->in[1] * p->in[2];
     for (ptrdiff_t c = 0; c < p->channels; c++) {
         ptrdiff_t best = -1;
-        BM_FOR_TAPS(at, taps) {
+        BM_FOR_TAPS(at, taps)
+        {
             if (best < 0 || x[at + c] > x[best + c])
                 best = at;
         }
@@ -141,7 +147,8 @@ BM_INLINE void bm_pool_back(const struct bm_pool_params *p, const struct bm_taps
         ptrdiff_t count = p->channels - c;
         vf left = vf_load_upto(data->gradient + place + c, count);
         vf best = mean ? vf_zero() : vf_load_upto(data->pooled + place + c, count);
-        BM_FOR_TAPS(at, taps) {
+        BM_FOR_TAPS(at, taps)
+        {
             float *dx = (float *)data->y + at + c;
             vf given = vf_mul(left, vf_splat(p->share));
             if (!mean) {
@@ -161,7 +168,8 @@ BM_INLINE void bm_pool_window(const struct bm_pool_params *p, enum bm_pooling ki
                               ptrdiff_t place)
 {
     if (kind == BM_POOL_MAX || kind == BM_POOL_MEAN)
-        bm_pool_floats(p, taps, kind == BM_POOL_MEAN, (float *)data->y + place, (const float *)data->x);
+        bm_pool_floats(p, taps, kind == BM_POOL_MEAN, (float *)data->y + place,
+                       (const float *)data->x);
     else if (kind == BM_POOL_MAX_BYTES)
         bm_pool_bytes(p, taps, (uint8_t *)data->y + place, (const uint8_t *)data->x);
     else if (kind == BM_POOL_MAX_WORDS)
@@ -172,7 +180,8 @@ BM_INLINE void bm_pool_window(const struct bm_pool_params *p, enum bm_pooling ki
         bm_pool_back(p, taps, kind == BM_POOL_MEAN_GRAD, data, place);
 }
 
-BM_INLINE void bm_pool_windows(const struct bm_pool_params *p, enum bm_pooling kind, struct bm_pool_data data)
+BM_INLINE void bm_pool_windows(const struct bm_pool_params *p, enum bm_pooling kind,
+                               struct bm_pool_data data)
 {
     struct bm_taps taps;
     taps.step[2] = (ptrdiff_t)p->dilation[2] * p->channels;
@@ -196,10 +205,12 @@ BM_INLINE void bm_pool_windows(const struct bm_pool_params *p, enum bm_pooling k
 }
 
 /* The interpreter has no constant parameters, so the commonest window is made one here. */
-BM_INLINE void bm_pool(const struct bm_pool_params *p, enum bm_pooling kind, struct bm_pool_data data)
+BM_INLINE void bm_pool(const struct bm_pool_params *p, enum bm_pooling kind,
+                       struct bm_pool_data data)
 {
     struct bm_pool_params known = *p;
-    if ((kind == BM_POOL_MAX || kind == BM_POOL_MAX_GRAD) && !p->padded && !p->overlapping && p->kernel[0] == 2 && p->kernel[1] == 1 && p->kernel[2] == 2) {
+    if ((kind == BM_POOL_MAX || kind == BM_POOL_MAX_GRAD) && !p->padded && !p->overlapping &&
+        p->kernel[0] == 2 && p->kernel[1] == 1 && p->kernel[2] == 2) {
         known.kernel[0] = known.kernel[2] = 2;
         known.kernel[1] = 1;
         known.padded = known.overlapping = 0;

@@ -56,8 +56,9 @@ static bool bind_port(const struct peer *p, bool is_input, const char *name,
 {
     const OrtApi *api = p->api;
     OrtValue *value = NULL;
-    bool bound = ok(p, api->CreateTensorWithDataAsOrtValue(p->memory, data, bm_type_bytes(type), type->dim, (size_t)type->rank,
-                                                           (ONNXTensorElementDataType)type->dtype, &value)) &&
+    bool bound = ok(p, api->CreateTensorWithDataAsOrtValue(
+                           p->memory, data, bm_type_bytes(type), type->dim, (size_t)type->rank,
+                           (ONNXTensorElementDataType)type->dtype, &value)) &&
                  ok(p, (is_input ? api->BindInput : api->BindOutput)(p->binding, name, value));
     api->ReleaseValue(value); /* the binding keeps a reference */
     return bound;
@@ -73,7 +74,8 @@ struct peer *peer_open(struct bm_ctx *ctx, const char *path, const struct bm_gra
     for (int i = 0; good && i < g->n_inputs; i++)
         good = bind_port(p, true, g->inputs[i]->loc.node, &g->inputs[i]->type, tensors->inputs[i]);
     for (int i = 0; good && i < g->n_outputs; i++)
-        good = bind_port(p, false, g->outputs[i].name, &g->outputs[i].node->type, tensors->outputs[i]);
+        good =
+            bind_port(p, false, g->outputs[i].name, &g->outputs[i].node->type, tensors->outputs[i]);
     return good && ok(p, p->api->RunWithBinding(p->session, NULL, p->binding)) ? p : NULL;
 }
 

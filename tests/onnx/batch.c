@@ -57,7 +57,7 @@ bool batch_add(struct batch *batch, const struct test_case *c, int number)
         return false;
     GString *out = batch->text;
     g_string_append_printf(out,
-                           
+
                            "static void call%d(const void *const *in, void *const *out, void *w)\n"
                            "{\n"
                            "    (void)in;\n"
@@ -67,7 +67,8 @@ bool batch_add(struct batch *batch, const struct test_case *c, int number)
         g_string_append_printf(out, "in[%d], ", i);
     for (int i = 0; i < c->g->n_outputs; i++)
         g_string_append_printf(out, "out[%d], ", i);
-    g_string_append_printf(out, "w);\n}\nconst struct entry entry%d = {M%d_WORKSPACE_BYTES, call%d};\n",
+    g_string_append_printf(out,
+                           "w);\n}\nconst struct entry entry%d = {M%d_WORKSPACE_BYTES, call%d};\n",
                            number, number, number);
     return true;
 }

@@ -26,11 +26,13 @@ static gboolean examples;
 
 static const GOptionEntry options[] = {
     {"target", 't', 0, G_OPTION_ARG_STRING, &target, "Run generated C too", "c|simd"},
-    {"command", 0, 0, G_OPTION_ARG_FILENAME, &settings.command, "Interpret with 'BMCC run'", "BMCC"},
-    {"round-trip", 'r', 0, G_OPTION_ARG_NONE, &settings.round_trip, "Export and import first", NULL},
+    {"command", 0, 0, G_OPTION_ARG_FILENAME, &settings.command, "Interpret with 'BMCC run'",
+     "BMCC"},
+    {"round-trip", 'r', 0, G_OPTION_ARG_NONE, &settings.round_trip, "Export and import first",
+     NULL},
     {"tidy", 0, 0, G_OPTION_ARG_NONE, &settings.tidy_only, "With -r, do not simplify first", NULL},
-{"examples", 0, 0, G_OPTION_ARG_NONE, &examples, "Run the primitives' examples too", NULL},
-{"save", 0, 0, G_OPTION_ARG_FILENAME, &settings.save, "With -r, keep the exports", "FOLDER"},
+    {"examples", 0, 0, G_OPTION_ARG_NONE, &examples, "Run the primitives' examples too", NULL},
+    {"save", 0, 0, G_OPTION_ARG_FILENAME, &settings.save, "With -r, keep the exports", "FOLDER"},
     {"only", 'k', 0, G_OPTION_ARG_STRING_ARRAY, &only, "Only names with a given word", "WORD"},
     {"except", 'x', 0, G_OPTION_ARG_STRING_ARRAY, &except, "No names with this word", "WORD"},
     {"slack", 0, 0, G_OPTION_ARG_DOUBLE, &settings.slack, "Tolerance, of the largest value", "F"},
@@ -140,7 +142,8 @@ static void find_cases(GPtrArray *folders, const char *parent)
 static bool run_all(char *const *folders, int count)
 {
     size_t bytes = sizeof(enum verdict) * (size_t)count;
-    enum verdict *verdicts = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    enum verdict *verdicts =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (verdicts == MAP_FAILED) {
         puts("no cases were found");
         return false;
@@ -176,7 +179,7 @@ int main(int argc, char **argv)
     for (int i = 1; i < argc; i++)
         find_cases(folders, argv[i]);
     bool ok = !examples || list_examples(folders);
-g_ptr_array_sort(folders, compare_paths);
-ok &= run_all((char *const *)folders->pdata, (int)folders->len);
-return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    g_ptr_array_sort(folders, compare_paths);
+    ok &= run_all((char *const *)folders->pdata, (int)folders->len);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -9,8 +9,8 @@ struct settings {
     const struct bm_isa *isa; /* of the generated C; NULL to use only the interpreter */
     const char *command;      /* a bmcc whose `run` stands in for the interpreter, or NULL */
     gboolean round_trip;      /* test what comes back from an export */
-    gboolean tidy_only; /* export as training does, without simplifying */
-const char *save;         /* a folder for the exported models and their data, or NULL */
+    gboolean tidy_only;       /* export as training does, without simplifying */
+    const char *save;         /* a folder for the exported models and their data, or NULL */
     double slack;             /* absolute tolerance, as a share of an output's largest magnitude */
     char **steps;             /* NAME=STEP: a quantised model, which may be three steps off */
 };
@@ -19,7 +19,7 @@ struct test_case {
     struct bm_ctx *ctx;
     const struct settings *settings;
     const char *folder, *name;
-    const char *model;  /* the file that `g` was read from */
+    const char *model; /* the file that `g` was read from */
     struct bm_graph *g;
     GPtrArray *inputs;   /* struct bm_tensor, for each of g's */
     GPtrArray *files;    /* that they came from */

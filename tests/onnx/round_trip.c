@@ -12,7 +12,8 @@ static void save_tensors(const struct test_case *c, struct bm_files *files, cons
                          const GPtrArray *tensors)
 {
     for (guint i = 0; i < tensors->len; i++)
-        bm_append_npy(bm_files_add(files, bm_format(c->ctx, "%s_%u.npy", kind, i)), tensors->pdata[i]);
+        bm_append_npy(bm_files_add(files, bm_format(c->ctx, "%s_%u.npy", kind, i)),
+                      tensors->pdata[i]);
 }
 
 static bool same_node(const struct bm_node *a, const struct bm_node *b)
@@ -44,7 +45,8 @@ static bool keeps_integer_model(const struct bm_graph *before, const struct bm_g
     const struct bm_node *b = next_on_words(after->first);
     for (; a && b && same_node(a, b); b = next_on_words(b->next))
         a = next_on_words(a->next);
-    return (!a && !b) || bm_error(before->ctx, a ? &a->loc : &b->loc, "the export changed this node");
+    return (!a && !b) ||
+           bm_error(before->ctx, a ? &a->loc : &b->loc, "the export changed this node");
 }
 
 /* Layers, and what training needs, come back under their names. */

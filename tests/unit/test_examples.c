@@ -31,11 +31,14 @@ static void **random_inputs(const struct bm_graph *g, int runs)
     for (int i = 0; i < g->n_inputs; i++) {
         const struct bm_type *type = &g->inputs[i]->type;
         double low = type->word.bits ? (double)bm_word_min(&type->word) : 0;
-        double high = type->word.bits ? (double)bm_word_max(&type->word) : type->dtype == BM_BOOL ? 1 : 5;
+        double high = type->word.bits          ? (double)bm_word_max(&type->word)
+                      : type->dtype == BM_BOOL ? 1
+                                               : 5;
         for (int64_t k = 0; k < runs * bm_type_count(type); k++) {
             double u = bm_random_uniform(&random);
             double real = (0.2 + 1.5 * u) * (bm_random_below(&random, 3) ? 1 : -1);
-            bm_store_real(inputs[i], type->dtype, k, bm_dtype_is_float(type->dtype) ? real : round(low + u * (high - low)));
+            bm_store_real(inputs[i], type->dtype, k,
+                          bm_dtype_is_float(type->dtype) ? real : round(low + u * (high - low)));
         }
     }
     return inputs;
@@ -116,7 +119,8 @@ TEST(examples_agree_in_generated_c)
         double seconds;
         if (!bm_host_runs(isa))
             continue;
-        REQUIRE(bm_harness_build(&harness, g, isa) && bm_harness_run(&harness, false, &got, &seconds));
+        REQUIRE(bm_harness_build(&harness, g, isa) &&
+                bm_harness_run(&harness, false, &got, &seconds));
         for (int i = 0; i < g->n_outputs; i++) {
             struct bm_graph one = {.outputs = g->outputs + i, .n_outputs = 1};
             struct bm_runs a = {RUNS, .outputs = expected.outputs + i};
@@ -156,7 +160,9 @@ static int check_gradient(const char *text, int port)
     for (int64_t i = 0; i < bm_type_count(&y->type); i++)
         weights[i] = bm_random_normal(&random);
     struct bm_node *gradient = NULL;
-    if (!bm_differentiate(derived, y, bm_const(derived, y->type, weights), 1, &derived->inputs[port], &gradient) || !gradient)
+    if (!bm_differentiate(derived, y, bm_const(derived, y->type, weights), 1,
+                          &derived->inputs[port], &gradient) ||
+        !gradient)
         return 0;
     derived->n_outputs = 0;
     bm_add_output(derived, "gradient", gradient);
@@ -176,7 +182,8 @@ static int check_gradient(const char *text, int port)
         double slack = 0.005 + 0.02 * fabs(slope);
         if (fabs(above - below) > 2 * slack || !isfinite(claimed[i]))
             continue;
-        expect(fabs(claimed[i] - slope) <= slack, bm_format(ctx, "input %d: %g, not %g", port, claimed[i], slope), text);
+        expect(fabs(claimed[i] - slope) <= slack,
+               bm_format(ctx, "input %d: %g, not %g", port, claimed[i], slope), text);
         checked++;
     }
     return checked;
@@ -185,7 +192,8 @@ static int check_gradient(const char *text, int port)
 static bool is_differentiable(const struct bm_graph *g)
 {
     BM_FOR_NODES (n, g)
-        if (n->n_in && n->type.dtype == BM_F32 && (!n->op->grad || n->op->traits & BM_STRAIGHT_THROUGH))
+        if (n->n_in && n->type.dtype == BM_F32 &&
+            (!n->op->grad || n->op->traits & BM_STRAIGHT_THROUGH))
             return false;
     return g->outputs[0].node->type.dtype == BM_F32;
 }

@@ -25,7 +25,8 @@ struct operand {
 static struct trial start(int seed)
 {
     struct bm_ctx *own = bm_ctx_new();
-    return (struct trial){own, bm_graph_new(own, "trial", bm_evaluate), {(uint64_t)seed}, .seed = seed};
+    return (struct trial){
+        own, bm_graph_new(own, "trial", bm_evaluate), {(uint64_t)seed}, .seed = seed};
 }
 
 static int64_t between(struct trial *t, int64_t low, int64_t high)
@@ -113,13 +114,16 @@ static struct bm_window random_window(struct trial *t, int rank)
 }
 
 /* Images that the window fits. With few channels they may be large enough to have several bands. */
-static struct bm_type random_images(struct trial *t, const struct bm_window *window, int64_t channels)
+static struct bm_type random_images(struct trial *t, const struct bm_window *window,
+                                    int64_t channels)
 {
     int rank = window->kernel.n;
     int64_t spare = (channels > 8 ? BM_INTS(0, 20, 8, 2) : BM_INTS(0, 600, 30, 6)).v[rank];
-    struct bm_type type = {.dtype = BM_F32, .rank = rank + 2, .dim = {between(t, 1, rank ? 3 : 20)}};
+    struct bm_type type = {
+        .dtype = BM_F32, .rank = rank + 2, .dim = {between(t, 1, rank ? 3 : 20)}};
     for (int i = 0; i < rank; i++) {
-        int64_t least = bm_window_span(window, i) - window->pad_before.v[i] - window->pad_after.v[i];
+        int64_t least =
+            bm_window_span(window, i) - window->pad_before.v[i] - window->pad_after.v[i];
         type.dim[i + 1] = MAX(least, 1) + between(t, 0, spare);
     }
     type.dim[rank + 1] = channels;
@@ -176,17 +180,18 @@ static void naive_conv(const struct conv_case *c)
 }
 
 /* `channels` and `filters` are those of one group. */
-static struct conv_case conv_case(struct trial *t, struct bm_conv conv, int64_t channels, int64_t filters, bool constant)
+static struct conv_case conv_case(struct trial *t, struct bm_conv conv, int64_t channels,
+                                  int64_t filters, bool constant)
 {
-int rank = conv.window.kernel.n;
-struct bm_type weight = {.dtype = BM_F32, .rank = rank + 2};
+    int rank = conv.window.kernel.n;
+    struct bm_type weight = {.dtype = BM_F32, .rank = rank + 2};
     for (int i = 0; i < rank; i++)
         weight.dim[i] = conv.window.kernel.v[i];
     weight.dim[rank] = channels;
     weight.dim[rank + 1] = filters * conv.groups;
 
-    
-    struct conv_case c = {.x = random_operand(t, random_images(t, &conv.window, channels * conv.groups), false)};
+    struct conv_case c = {
+        .x = random_operand(t, random_images(t, &conv.window, channels * conv.groups), false)};
     c.weight = random_operand(t, weight, constant);
     c.bias = random_operand(t, BM_TYPE(BM_F32, filters * conv.groups), constant);
     c.node = BM_ADD(t->g, &bm_op_fconv, &conv, c.x.node, c.weight.node, c.bias.node);
@@ -206,7 +211,10 @@ static struct conv_case random_conv(struct trial *t)
     struct bm_conv conv = {.window = random_window(t, rank)};
     conv.groups = one_of(t, depthwise ? BM_INTS(3, 8, 17, 32) : BM_INTS(1, 1, 1, 1, 2));
     int64_t channels = depthwise ? 1 : one_of(t, BM_INTS(1, 1, 2, 3, 9, 16));
-    int64_t filters = depthwise ? 1 : one_of(t, channels > 8 || rank == 0 ? BM_INTS(1, 7, 16, 30, 40, 64, 130) : BM_INTS(1, 2, 4, 6, 8, 17));
+    int64_t filters = depthwise
+                          ? 1
+                          : one_of(t, channels > 8 || rank == 0 ? BM_INTS(1, 7, 16, 30, 40, 64, 130)
+                                                                : BM_INTS(1, 2, 4, 6, 8, 17));
     return conv_case(t, conv, channels, filters, between(t, 0, 1));
 }
 
@@ -291,7 +299,8 @@ TEST(winograd_matches_naive_loops)
         struct bm_conv conv = {{.kernel = BM_INTS(3, 3), .dilation = BM_INTS(1, 1)}, 1};
         conv.window.pad_before = random_list(&t, 2, BM_INTS(0, 1, 2));
         conv.window.pad_after = random_list(&t, 2, BM_INTS(0, 1, 2));
-        struct conv_case c = conv_case(&t, conv, seed % 3 ? 16 : 32, one_of(&t, BM_INTS(12, 16, 35)), true);
+        struct conv_case c =
+            conv_case(&t, conv, seed % 3 ? 16 : 32, one_of(&t, BM_INTS(12, 16, 35)), true);
         struct bm_ints side = bm_ints_filled(t.ctx, 2, 1 + seed % 2);
         check_ending(&t, &c, (struct bm_window){.kernel = side, .stride = side});
     }
@@ -303,8 +312,12 @@ TEST(pools_and_their_gradients_match_naive_loops)
         struct trial t = start(seed);
         struct bm_window window = random_window(&t, (int)between(&t, 1, 3));
         struct bm_type type = random_images(&t, &window, one_of(&t, BM_INTS(1, 7, 9, 16, 35)));
-        type.dtype = (enum bm_dtype)one_of(&t, BM_INTS(BM_F32, BM_F32, BM_F32, BM_U8, BM_I8, BM_I16));
-        double lowest = type.dtype == BM_F32 ? -INFINITY : type.dtype == BM_I16 ? INT16_MIN : type.dtype == BM_I8 ? INT8_MIN : 0;
+        type.dtype =
+            (enum bm_dtype)one_of(&t, BM_INTS(BM_F32, BM_F32, BM_F32, BM_U8, BM_I8, BM_I16));
+        double lowest = type.dtype == BM_F32   ? -INFINITY
+                        : type.dtype == BM_I16 ? INT16_MIN
+                        : type.dtype == BM_I8  ? INT8_MIN
+                                               : 0;
         struct bm_node *x = bm_add_input(t.g, "x", type);
         double *values = room_for(&t, x);
         t.inputs[0] = bm_alloc(t.ctx, bm_type_bytes(&type), 1);
@@ -312,9 +325,11 @@ TEST(pools_and_their_gradients_match_naive_loops)
             bm_store_real(t.inputs[0], type.dtype, i, 50.0 * (double)between(&t, -3, 3));
             values[i] = bm_load_real(t.inputs[0], type.dtype, i);
         }
-        const struct bm_op *op = type.dtype == BM_F32 && seed % 2 ? &bm_op_pool_mean : &bm_op_pool_max;
+        const struct bm_op *op =
+            type.dtype == BM_F32 && seed % 2 ? &bm_op_pool_mean : &bm_op_pool_max;
         struct bm_node *y = BM_ADD(t.g, op, &window, x);
-        struct operand dy = type.dtype == BM_F32 ? random_operand(&t, y->type, false) : (struct operand){0};
+        struct operand dy =
+            type.dtype == BM_F32 ? random_operand(&t, y->type, false) : (struct operand){0};
         double *dx = room_for(&t, x);
         expect(&t, y, naive_pool(&t, y, values, lowest, dy.values, dx));
         if (dy.node)

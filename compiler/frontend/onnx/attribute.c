@@ -58,9 +58,10 @@ bool bm_onnx_attribute_value(struct bm_importer *importer, const Onnx__Attribute
     case BM_ONNX_TENSOR:
     case BM_ONNX_SPARSE_TENSOR:
         if (!a->t && !a->sparse_tensor)
-return BM_FAIL(g, "attribute '%s' lacks its tensor", a->name);
-*value = (struct bm_value){BM_ATTR_TENSOR, .tensor = bm_onnx_constant(importer, a->t, a->sparse_tensor)};
-return value->tensor != NULL;
+            return BM_FAIL(g, "attribute '%s' lacks its tensor", a->name);
+        *value = (struct bm_value){BM_ATTR_TENSOR,
+                                   .tensor = bm_onnx_constant(importer, a->t, a->sparse_tensor)};
+        return value->tensor != NULL;
     default:
         return BM_FAIL(g, "attribute '%s' is of kind %d, which is not supported", a->name, a->type);
     }

@@ -48,7 +48,7 @@ const struct bm_op *bm_onnx_operator(const struct bm_onnx_scope *scope, const On
     struct bm_graph *g = scope->importer->g;
     const char *domain = bm_onnx_domain(node->domain);
     const char *type = bm_onnx_type(g->ctx, node);
-if (*node->overload) {
+    if (*node->overload) {
         BM_FAIL(g, "the model has no function '%s' with the overload '%s'", type, node->overload);
         return NULL;
     }

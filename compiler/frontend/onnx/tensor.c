@@ -69,8 +69,8 @@ static const void *elements(struct bm_onnx_file *file, const struct bm_loc *loc,
     return NULL;
 }
 
-static bool read_dense(struct bm_onnx_file *file, const struct bm_loc *loc, const Onnx__Tensor *stored,
-                   struct bm_tensor *tensor)
+static bool read_dense(struct bm_onnx_file *file, const struct bm_loc *loc,
+                       const Onnx__Tensor *stored, struct bm_tensor *tensor)
 {
     if (!read_type(file->ctx, loc, stored, stored->n_dims, stored->dims, &tensor->type))
         return false;
@@ -104,7 +104,7 @@ static int64_t position(const struct bm_type *type, const struct bm_tensor *indi
 }
 
 static bool read_sparse(struct bm_onnx_file *file, const struct bm_loc *loc,
-                    const Onnx__SparseTensor *stored, struct bm_tensor *tensor)
+                        const Onnx__SparseTensor *stored, struct bm_tensor *tensor)
 {
     struct bm_ctx *ctx = file->ctx;
     struct bm_type *type = &tensor->type;

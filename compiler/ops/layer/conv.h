@@ -7,9 +7,10 @@
 
 struct bm_ending_params;
 
-/* fconv_fused(x, weight, bias[, residual]) = clamp(fconv + residual, min, max). With `shifts`, it is
- * the largest such result as the window moves on by `shift_step`, that many times along each axis:
- * a max pool, whose own stride has gone into the window's. Only graphs fitted to a CPU hold it. */
+/* fconv_fused(x, weight, bias[, residual]) = clamp(fconv + residual, min, max). With `shifts`, it
+ * is the largest such result as the window moves on by `shift_step`, that many times along each
+ * axis: a max pool, whose own stride has gone into the window's. Only graphs fitted to a CPU hold
+ * it. */
 struct bm_fused_conv {
     struct bm_conv conv;
     float min, max;
@@ -38,9 +39,11 @@ void bm_lower_fconv_transposed(struct bm_plan *plan, const struct bm_node *n);
 void bm_lower_fconv_weight_grad(struct bm_plan *plan, const struct bm_node *n);
 
 /* Fills in what follows the sums of an fconv, fused or not, and returns its residual, if any. */
-struct bm_ref bm_lower_ending(struct bm_plan *plan, const struct bm_node *n, struct bm_ending_params *ending);
+struct bm_ref bm_lower_ending(struct bm_plan *plan, const struct bm_node *n,
+                              struct bm_ending_params *ending);
 
 /* Lowers such a layer by Winograd's method and returns true, if that suits it. */
-bool bm_lower_winograd(struct bm_plan *plan, const struct bm_node *n, const struct bm_geometry *geometry);
+bool bm_lower_winograd(struct bm_plan *plan, const struct bm_node *n,
+                       const struct bm_geometry *geometry);
 
 #endif

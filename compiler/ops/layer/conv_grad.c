@@ -93,14 +93,18 @@ struct bm_node *bm_conv_transposed(struct bm_graph *g, const struct bm_conv *con
                    conv->window.pad_before.v, size);
 }
 
-/* dy times the transpose of each group's matrix. Whichever is smaller gets transposed: if that is dy,
- * the two change places, and the weight's rows pass through a layer that dy is the weight of. */
-static struct bm_node *fc_input_grad(struct bm_graph *g, const struct bm_conv *conv, struct bm_node *dy, struct bm_node *weight)
+/* dy times the transpose of each group's matrix. Whichever is smaller gets transposed: if that is
+ * dy, the two change places, and the weight's rows pass through a layer that dy is the weight of.
+ */
+static struct bm_node *fc_input_grad(struct bm_graph *g, const struct bm_conv *conv,
+                                     struct bm_node *dy, struct bm_node *weight)
 {
     int64_t samples = dy->type.dim[0], channels = weight->type.dim[0], groups = conv->groups;
     if (weight->data || samples >= channels)
-        return BM_ADD(g, &bm_op_fconv, conv, dy, flipped(g, weight, groups), zeros(g, groups * channels));
-    struct bm_node *dx = BM_ADD(g, &bm_op_fconv, conv, weight, flipped(g, dy, groups), zeros(g, groups * samples));
+        return BM_ADD(g, &bm_op_fconv, conv, dy, flipped(g, weight, groups),
+                      zeros(g, groups * channels));
+    struct bm_node *dx =
+        BM_ADD(g, &bm_op_fconv, conv, weight, flipped(g, dy, groups), zeros(g, groups * samples));
     return dx ? flipped(g, dx, groups) : NULL;
 }
 

@@ -11,8 +11,8 @@
 enum { BM_MAX_SPATIAL = 3 };
 
 /* Each list has one entry for each spatial axis, so all are empty for fc. No pad is negative, and a
- * window that would pass the padding's end is left out. Adding a node fills any list left empty, with
- * ones, or zeros for the pads. */
+ * window that would pass the padding's end is left out. Adding a node fills any list left empty,
+ * with ones, or zeros for the pads. */
 struct bm_window {
     struct bm_ints kernel, stride, dilation, pad_before, pad_after;
 };

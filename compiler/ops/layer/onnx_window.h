@@ -4,7 +4,13 @@
 
 #include "ops/layer/layer.h"
 
-enum bm_auto_pad { BM_PAD_NOTSET, BM_PAD_SAME_UPPER, BM_PAD_SAME_LOWER, BM_PAD_VALID, BM_PAD_EMPTY };
+enum bm_auto_pad {
+    BM_PAD_NOTSET,
+    BM_PAD_SAME_UPPER,
+    BM_PAD_SAME_LOWER,
+    BM_PAD_VALID,
+    BM_PAD_EMPTY
+};
 extern const char *const bm_auto_pad_names[];
 
 struct bm_onnx_window {

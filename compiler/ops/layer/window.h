@@ -31,8 +31,8 @@ int64_t bm_ints_product(struct bm_ints list);
 bool bm_ints_all(struct bm_ints list, int64_t value);
 struct bm_ints bm_ints_filled(struct bm_ctx *ctx, int count, int64_t value);
 
-/* Checks that `list` has `count` entries from `least` up to the size limit; if it is empty, fills it
- * with `least`. False after an error. */
+/* Checks that `list` has `count` entries from `least` up to the size limit; if it is empty, fills
+ * it with `least`. False after an error. */
 bool bm_check_list(struct bm_graph *g, const char *name, struct bm_ints *list, int count,
                    int64_t least);
 
