@@ -66,6 +66,7 @@ sources = \
 	compiler/frontend/frontend.h \
 	compiler/ir/attr.c compiler/ir/attr.h \
 	compiler/ir/constant.c \
+	compiler/ir/elements.c compiler/ir/elements.h \
 	compiler/ir/graph.c compiler/ir/graph.h \
 	compiler/ir/op.c compiler/ir/op.h \
 	compiler/ir/type.c compiler/ir/type.h \

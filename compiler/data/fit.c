@@ -1,6 +1,7 @@
 /* Fitting a stored array to a model's port: its layout, its channels and its element type. */
 #include "data/image.h"
 #include "data/source.h"
+#include "ir/elements.h"
 
 /* One way to read a stored sample's shape. */
 struct geometry {
@@ -117,14 +118,6 @@ static const void *converted(struct bm_ctx *ctx, const struct bm_tensor *stored,
     return data;
 }
 
-static bool all_finite(const float *values, int64_t count)
-{
-    for (int64_t i = 0; i < count; i++)
-        if (!isfinite(values[i]))
-            return false;
-    return true;
-}
-
 bool bm_fit_samples(struct bm_ctx *ctx, const char *path, const struct bm_tensor *stored,
                     const struct bm_type *port, const struct bm_preprocess *preprocess,
                     struct bm_samples *samples)
@@ -167,6 +160,6 @@ bool bm_fit_samples(struct bm_ctx *ctx, const char *path, const struct bm_tensor
     *samples = (struct bm_samples){
         count,        pick,        .pixels = bytes ? data : NULL, .values = bytes ? NULL : data,
         .path = path, .feed = feed};
-    return bytes || all_finite(data, count * bm_type_count(&wanted)) ||
+    return bytes || bm_all_finite(data, BM_F32, count * bm_type_count(&wanted)) ||
            bm_error(ctx, BM_IN_FILE(path), "the samples hold NaN or infinity");
 }

@@ -10,6 +10,7 @@
 #include "driver/model.h"
 #include "driver/tensor_file.h"
 #include "exec/interpret.h"
+#include "ir/elements.h"
 #include "passes/pipeline.h"
 
 enum { MOST_PRINTED = 100 };
@@ -55,14 +56,10 @@ static bool fill_from_tensor(struct bm_ctx *ctx, const char *path, const struct 
     }
     if (tensor->type.dtype == BM_U8 && bm_dtype_is_float(type->dtype))
         return bm_preprocess_bytes(ctx, path, &model->preprocess, tensor->data, type, input);
-    for (int64_t i = 0; i < bm_type_count(type); i++) {
-        double value = bm_load_real(tensor->data, tensor->type.dtype, i);
-        bm_store_real(input, type->dtype, i, value);
-        if (!bm_dtype_is_float(type->dtype) && bm_load_real(input, type->dtype, i) != value)
-            return bm_error(ctx, BM_IN_FILE(path), "it holds %g, but the input '%s' is %s", value,
-                            port->loc.node, bm_type_text(ctx, type));
-    }
-    return true;
+    double misfit;
+    return bm_convert_elements(input, type->dtype, tensor, &misfit) ||
+           bm_error(ctx, BM_IN_FILE(path), "it holds %g, but the input '%s' is %s", misfit,
+                    port->loc.node, bm_type_text(ctx, type));
 }
 
 static void print_output(struct bm_ctx *ctx, const char *name, const struct bm_tensor *tensor)

@@ -1,6 +1,8 @@
 /* Differences between results. */
 #include "exec/compare.h"
 
+#include "ir/elements.h"
+
 /* One output's expected and actual values, over all runs. */
 struct pair {
     const struct bm_type *type;
@@ -48,21 +50,12 @@ static bool within_tolerance(const struct pair *p, int run)
     return true;
 }
 
-static int64_t largest_at(const void *values, enum bm_dtype dtype, int64_t from, int64_t count)
-{
-    int64_t best = from;
-    for (int64_t i = from; i < from + count; i++)
-        if (bm_load_real(values, dtype, i) > bm_load_real(values, dtype, best))
-            best = i;
-    return best;
-}
-
 static void count_classes(const struct pair *p, int runs, struct bm_difference *d)
 {
     int64_t width = p->type->rank > 1 ? bm_type_span(p->type, 1, p->type->rank) : 0;
     for (int64_t row = 0; width > 1 && row < runs * p->type->dim[0]; row++, d->rows++)
-        d->same_class += largest_at(p->expected, p->type->dtype, row * width, width) ==
-                         largest_at(p->got, p->type->dtype, row * width, width);
+        d->same_class += bm_largest_at(p->expected, p->type->dtype, row * width, width) ==
+                         bm_largest_at(p->got, p->type->dtype, row * width, width);
 }
 
 static void measure(const struct pair *p, int runs, struct bm_difference *d)

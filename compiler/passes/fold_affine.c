@@ -4,6 +4,7 @@
  * for constants s and t that vary only by channel, with or without a reshape between. Equal but for
  * rounding, since a layer is linear. Padding stands for zeros after the shift, so it forbids the
  * second form. fold_bias does only the additions of the first, which leave the weights alone. */
+#include "ir/elements.h"
 #include "ops/layer/layer.h"
 #include "ops/math/math.h"
 #include "ops/move/move.h"
@@ -82,21 +83,13 @@ static bool is_foldable(const struct bm_node *layer, bool needs_weights)
            (!needs_weights || (layer->in[1]->data && layer->in[1]->uses == 1));
 }
 
-static bool is_finite(const struct bm_node *c)
-{
-    for (int64_t i = 0, count = bm_type_count(&c->type); i < count; i++)
-        if (!isfinite(((const float *)c->data)[i]))
-            return false;
-    return true;
-}
-
 /* A layer like `layer` on x, with its weights multiplied by `scale` if that is given. NULL if they
  * overflow. */
 static struct bm_node *refitted(struct bm_graph *g, const struct bm_node *layer, struct bm_node *x,
                                 struct bm_node *scale, const float *bias)
 {
     struct bm_node *weight = scale ? bm_binary(g, &bm_op_mul, layer->in[1], scale) : layer->in[1];
-    if (!weight || (scale && !is_finite(weight)))
+    if (!weight || (scale && !bm_all_finite(weight->data, BM_F32, bm_type_count(&weight->type))))
         return NULL;
     return bm_add_like(g, layer,
                        (struct bm_node *[]){x, weight, bm_const(g, layer->in[2]->type, bias)});

@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "exec/program.h"
+#include "ir/elements.h"
 #include "ops/math/math.h"
 #include "passes/pipeline.h"
 
@@ -208,14 +209,6 @@ static void tally_output(struct tally *tally, const struct bm_type *type, const 
     tally->count += count;
 }
 
-static int64_t largest_at(const float *values, int64_t count)
-{
-    int64_t best = 0;
-    for (int64_t i = 1; i < count; i++)
-        best = values[i] > values[best] ? i : best;
-    return best;
-}
-
 static double share_changed(const struct bm_survey *survey, const float *expected, const float *got)
 {
     const struct bm_type *type = &survey->judged[0].node->type;
@@ -225,8 +218,8 @@ static double share_changed(const struct bm_survey *survey, const float *expecte
     int64_t classes = bm_type_count(type) / batch;
     int changed = 0;
     for (int64_t i = 0; i < batch; i++)
-        changed +=
-            largest_at(expected + i * classes, classes) != largest_at(got + i * classes, classes);
+        changed += bm_largest_at(expected, BM_F32, i * classes, classes) !=
+                   bm_largest_at(got, BM_F32, i * classes, classes);
     return changed / (double)(batch * survey->runs);
 }
 

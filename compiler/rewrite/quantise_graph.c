@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "ir/elements.h"
 #include "ops/integer/binary.h"
 #include "ops/math/math.h"
 #include "ops/move/move.h"
@@ -75,10 +76,7 @@ static struct bm_node *build_cast(struct quantiser *q, const struct bm_node *n)
 
 static bool all_finite(const struct bm_node *constant)
 {
-    for (int64_t i = 0, count = bm_type_count(&constant->type); i < count; i++)
-        if (!isfinite(bm_load_real(constant->data, constant->type.dtype, i)))
-            return false;
-    return true;
+    return bm_all_finite(constant->data, constant->type.dtype, bm_type_count(&constant->type));
 }
 
 static const char *refuse_fconv(const struct bm_node *n)

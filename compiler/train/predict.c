@@ -3,6 +3,7 @@
 
 #include "base/process.h"
 #include "exec/program.h"
+#include "ir/elements.h"
 #include "passes/pipeline.h"
 #include "passes/rebatch.h"
 
@@ -125,11 +126,7 @@ int bm_predicted_class(const struct bm_predictions *predictions, int i)
         return values[0] > 0;
     if (predictions->width == 1)
         return values[0] >= -0.5F && values[0] < 0x1p24F ? (int)lrintf(values[0]) : -1;
-    int best = 0;
-    for (int k = 1; k < predictions->width; k++)
-        if (values[k] > values[best])
-            best = k;
-    return best;
+    return (int)bm_largest_at(values, BM_F32, 0, predictions->width);
 }
 
 bool bm_check_labels(struct bm_ctx *ctx, const struct bm_graph *g, const struct bm_samples *samples)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "frontend/onnx/importer.h"
+#include "ir/elements.h"
 #include "ops/math/math.h"
 
 struct inputs {
@@ -270,14 +271,11 @@ static struct bm_node *bound_input(const struct inputs *inputs, const Onnx__Port
     struct bm_tensor tensor = {type, given->data};
     if (given->type.dtype != type.dtype) {
         void *data = bm_alloc(g->ctx, bm_type_bytes(&type), 1);
-        for (int64_t i = 0, count = bm_type_count(&type); i < count; i++) {
-            double value = bm_load_real(given->data, given->type.dtype, i);
-            bm_store_real(data, type.dtype, i, value);
-            if (!bm_dtype_is_float(type.dtype) && bm_load_real(data, type.dtype, i) != value) {
-                BM_FAIL(g, "--bind gives input '%s' the value %g, which %s cannot hold", port->name,
-                        value, bm_dtype_name(type.dtype));
-                return NULL;
-            }
+        double misfit;
+        if (!bm_convert_elements(data, type.dtype, given, &misfit)) {
+            BM_FAIL(g, "--bind gives input '%s' the value %g, which %s cannot hold", port->name,
+                    misfit, bm_dtype_name(type.dtype));
+            return NULL;
         }
         tensor.data = data;
     }
