@@ -3,6 +3,7 @@ sources += \
 	compiler/train/augment.c compiler/train/augment.h \
 	compiler/train/autodiff.c compiler/train/autodiff.h \
 	compiler/train/checkpoint.c compiler/train/checkpoint.h \
+	compiler/train/curve.c compiler/train/curve.h \
 	compiler/train/denormals.h \
 	compiler/train/head.c compiler/train/head.h \
 	compiler/train/judge.c compiler/train/judge.h \

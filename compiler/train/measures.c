@@ -213,15 +213,24 @@ bool bm_scores_by_label(const struct bm_graph *g, const struct bm_samples *sampl
     return bm_classifies(g, samples, loss) && (samples->labels || !samples->targets.data);
 }
 
+bool bm_score(struct bm_ctx *ctx, const struct bm_graph *g, const struct bm_samples *samples,
+              enum bm_loss_id loss, struct bm_score *score)
+{
+    *score = (struct bm_score){.is_accuracy = bm_scores_by_label(g, samples, loss)};
+    struct bm_nearness near = {0};
+    if (score->is_accuracy ? !bm_accuracy(ctx, g, samples, &score->value)
+                           : !measure(ctx, g, samples, false, &near))
+        return false;
+    if (!score->is_accuracy)
+        score->value = near.squared_error;
+    score->text = score->is_accuracy ? bm_format(ctx, "accuracy: %.2f%%", score->value)
+                                     : bm_format(ctx, "mean squared error: %.6g", score->value);
+    return true;
+}
+
 const char *bm_score_text(struct bm_ctx *ctx, const struct bm_graph *g,
                           const struct bm_samples *samples, enum bm_loss_id loss)
 {
-    double percent;
-    struct bm_nearness near;
-    if (bm_scores_by_label(g, samples, loss))
-        return bm_accuracy(ctx, g, samples, &percent) ? bm_format(ctx, "accuracy: %.2f%%", percent)
-                                                      : NULL;
-    return measure(ctx, g, samples, false, &near)
-               ? bm_format(ctx, "mean squared error: %.6g", near.squared_error)
-               : NULL;
+    struct bm_score score;
+    return bm_score(ctx, g, samples, loss, &score) ? score.text : NULL;
 }

@@ -38,7 +38,18 @@ bool bm_measure_nearness(struct bm_ctx *ctx, const struct bm_graph *g,
 bool bm_scores_by_label(const struct bm_graph *g, const struct bm_samples *samples,
                         enum bm_loss_id loss);
 
-/* The main figure: "accuracy: 98.91%" or "mean squared error: 0.0125". NULL after an error. */
+/* The main figure. */
+struct bm_score {
+    bool is_accuracy;
+    double value;
+    const char *text; /* "accuracy: 98.91%" or "mean squared error: 0.0125" */
+};
+
+/* False after an error. */
+bool bm_score(struct bm_ctx *ctx, const struct bm_graph *g, const struct bm_samples *samples,
+              enum bm_loss_id loss, struct bm_score *score);
+
+/* Its text alone. NULL after an error. */
 const char *bm_score_text(struct bm_ctx *ctx, const struct bm_graph *g,
                           const struct bm_samples *samples, enum bm_loss_id loss);
 

@@ -27,7 +27,7 @@ struct bm_network bm_network_new(struct bm_ctx *ctx, const struct bm_graph *like
 {
     GArray *bindings = g_array_new(FALSE, FALSE, sizeof(struct bm_binding));
     return (struct bm_network){bm_graph_like(ctx, like), training,
-                               bm_own(ctx, bindings, (GDestroyNotify)g_array_unref)};
+                               bm_own(ctx, bindings, (GDestroyNotify)g_array_unref), like};
 }
 
 static struct bm_node *bind_input(struct bm_network *net, struct bm_type type,

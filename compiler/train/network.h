@@ -38,7 +38,8 @@ struct bm_binding {
 struct bm_network {
     struct bm_graph *graph; /* its first input takes samples */
     bool training;
-    GArray *bindings; /* of struct bm_binding */
+    GArray *bindings;            /* of struct bm_binding */
+    const struct bm_graph *like; /* its metadata keeps the curve of training */
 };
 
 /* An empty network, with the file name and metadata of `like`. */

@@ -23,22 +23,24 @@ struct course {
 };
 
 /* Simplifying copies the weights, so each epoch's score is found in a context of its own. */
-static bool report_epoch(void *data, const struct bm_trainer *trainer, int epoch)
+static bool report_epoch(void *data, struct bm_trainer *trainer, int epoch)
 {
     const struct course *course = data;
     struct bm_ctx *scratch = bm_ctx_new();
-    const char *score = "";
+    struct bm_score score = {.text = ""};
+    bool ok = true;
     if (course->validation) {
         struct bm_graph *g = bm_weights_freeze(scratch, &course->weights);
-        score = g && bm_simplify(g)
-                    ? bm_score_text(scratch, g, course->validation, course->options->loss)
-                    : NULL;
+        ok = g && bm_simplify(g) &&
+             bm_score(scratch, g, course->validation, course->options->loss, &score);
+        bm_series_note(score.is_accuracy ? &trainer->curve.accuracy : &trainer->curve.squared_error,
+                       trainer->step, trainer->recipe.steps, score.value);
     }
-    if (score)
+    if (ok)
         bm_say("epoch %d of %d: loss %.4g%s%s", epoch, course->epochs, trainer->loss,
-               *score ? ", validation " : "", score);
+               *score.text ? ", validation " : "", score.text);
     bm_ctx_close(scratch, course->source->ctx);
-    return score != NULL;
+    return ok;
 }
 
 static bool start(struct course *course, struct bm_graph *g, const struct bm_train_options *options)

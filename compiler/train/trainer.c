@@ -65,6 +65,7 @@ static struct bm_checkpoint *checkpoint_for(struct bm_ctx *ctx, struct bm_traine
     bm_checkpoint_depend_on_graph(c, net->graph);
     bm_checkpoint_keep(c, &t->step, sizeof t->step);
     bm_checkpoint_keep(c, &t->loss, sizeof t->loss);
+    bm_checkpoint_keep(c, &t->curve, sizeof t->curve);
     bm_checkpoint_keep(c, &t->random, sizeof t->random);
     bm_checkpoint_keep(c, &t->taken, sizeof t->taken);
     bm_checkpoint_keep(c, t->order, (size_t)t->lessons->samples->count * sizeof *t->order);
@@ -113,11 +114,12 @@ static bool take_step(struct bm_trainer *t, struct bm_step *step, int32_t *picks
     double loss = bm_step_take(step, &batch);
     t->step++;
     t->loss += (loss - t->loss) / (double)MIN(t->step, BM_AVERAGED_STEPS);
+    bm_series_note(&t->curve.loss, t->step, t->recipe.steps, t->loss);
     bm_progress_show(&t->progress, t->step, t->loss);
     return isfinite(t->loss);
 }
 
-static bool report_epoch(const struct bm_trainer *t)
+static bool report_epoch(struct bm_trainer *t)
 {
     int64_t steps = bm_recipe_steps_for(&t->recipe, t->lessons->samples->count);
     if (!t->after_epoch || t->step % steps)
@@ -156,6 +158,7 @@ bool bm_trainer_run(struct bm_trainer *trainer, struct bm_network *net, struct b
     struct bm_ctx *scratch = bm_ctx_new();
     bool ok = logits && run(scratch, trainer, net, logits, until);
     bm_progress_clear(&trainer->progress);
+    bm_curve_store(trainer, net->like);
     bm_ctx_free(scratch);
     return ok;
 }

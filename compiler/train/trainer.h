@@ -6,6 +6,7 @@
 #ifndef BM_TRAIN_TRAINER_H
 #define BM_TRAIN_TRAINER_H
 
+#include "train/curve.h"
 #include "train/lessons.h"
 #include "train/network.h"
 #include "train/progress.h"
@@ -20,9 +21,10 @@ struct bm_trainer {
     int32_t *order; /* of the samples, in this epoch */
     int taken;      /* from `order` */
     struct bm_progress progress;
+    struct bm_curve curve;
 
     /* If set, it is called after each epoch, to report. False after an error. */
-    bool (*after_epoch)(void *data, const struct bm_trainer *trainer, int epoch);
+    bool (*after_epoch)(void *data, struct bm_trainer *trainer, int epoch);
     void *data;
 };
 
