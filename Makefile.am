@@ -54,8 +54,10 @@ sources = \
 	compiler/data/idx.c \
 	compiler/data/image.c compiler/data/image.h \
 	compiler/data/image_folders.c \
+	compiler/data/image_stack.c compiler/data/image_stack.h \
 	compiler/data/npy.c compiler/data/npy.h \
 	compiler/data/numpy_arrays.c \
+	compiler/data/pages.c compiler/data/pages.h \
 	compiler/data/preprocess.c compiler/data/preprocess.h \
 	compiler/data/source.h \
 	compiler/exec/adapter.h \

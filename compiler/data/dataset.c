@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "data/source.h"
 
 /* Archives and torchvision put files up to two folders down. A folder with many more in it holds
@@ -84,10 +85,10 @@ static const int32_t *labels_in(struct bm_ctx *ctx, const struct bm_tensor *y)
 }
 
 static bool read_split(struct bm_ctx *ctx, const struct found *found, enum bm_splits split,
-                       const struct bm_type *input, const struct bm_preprocess *preprocess,
-                       struct bm_samples *samples)
+                       bool is_scored, const struct bm_type *input,
+                       const struct bm_preprocess *preprocess, struct bm_samples *samples)
 {
-    struct bm_stored stored = {0};
+    struct bm_stored stored = {.is_scored = is_scored};
     if (!found->source->read(ctx, &found->folder, split, input, &stored))
         return false;
     if (!stored.x.data || (stored.x.type.rank && stored.x.type.dim[0] == 0))
@@ -101,6 +102,11 @@ static bool read_split(struct bm_ctx *ctx, const struct found *found, enum bm_sp
                         samples->count, bm_shape_text(ctx, &stored.y.type));
     samples->labels = labels_in(ctx, &stored.y);
     samples->targets = stored.y;
+    samples->pages = stored.pages;
+    if (stored.pages)
+        bm_say("%s: %s pages, in %s patches of %dx%d", stored.path,
+               bm_thousands(ctx, stored.pages->pages->len), bm_thousands(ctx, samples->count),
+               stored.pages->height, stored.pages->width);
     return true;
 }
 
@@ -111,14 +117,15 @@ bool bm_read_dataset(struct bm_ctx *ctx, const char *folder, enum bm_splits want
     struct bm_samples *train = &dataset->train;
     struct bm_samples *test = &dataset->test;
     struct found found = {.source = &bm_image_source};
+    bool learns = wanted & BM_TRAIN_SPLIT;
     *dataset = (struct bm_dataset){0};
     if (!find_source(ctx, folder, &found))
         return false;
     for (int pass = 0; pass < 2 && !train->count && !test->count; pass++, wanted ^= BM_BOTH_SPLITS)
         if ((wanted & BM_TRAIN_SPLIT &&
-             !read_split(ctx, &found, BM_TRAIN_SPLIT, input, preprocess, train)) ||
+             !read_split(ctx, &found, BM_TRAIN_SPLIT, !learns, input, preprocess, train)) ||
             (wanted & BM_TEST_SPLIT &&
-             !read_split(ctx, &found, BM_TEST_SPLIT, input, preprocess, test)))
+             !read_split(ctx, &found, BM_TEST_SPLIT, true, input, preprocess, test)))
             return false;
     if (train->count && test->count && !train->pixels != !test->pixels) {
         bm_error(ctx, BM_IN_FILE(folder),
@@ -159,6 +166,7 @@ bool bm_sample_targets(struct bm_ctx *ctx, const struct bm_samples *samples,
         return bm_note(ctx, "those are the targets, and the model's output");
     targets->count = samples->count;
     targets->pick = samples->pick;
+    targets->pages = samples->pages;
     return true;
 }
 
@@ -184,4 +192,38 @@ struct bm_samples bm_samples_shuffled(struct bm_ctx *ctx, const struct bm_sample
     struct bm_samples shuffled = *samples;
     shuffled.pick = pick;
     return shuffled;
+}
+
+int bm_samples_of_page(const struct bm_samples *samples, int first)
+{
+    int end = first + 1;
+    while (samples->pages && end < samples->count &&
+           bm_patch_at(samples->pages, samples->pick[end])->page ==
+               bm_patch_at(samples->pages, samples->pick[first])->page)
+        end++;
+    return end - first;
+}
+
+void bm_samples_cut(struct bm_ctx *ctx, const struct bm_samples *all, uint64_t seed, int count,
+                    struct bm_samples *part, struct bm_samples *rest)
+{
+    int32_t *starts = BM_NEW(ctx, int32_t, (size_t)all->count);
+    struct bm_samples groups = {.pick = starts};
+    for (int i = 0; i < all->count; i += bm_samples_of_page(all, i))
+        starts[groups.count++] = i;
+    groups = bm_samples_shuffled(ctx, &groups, seed);
+
+    int32_t *pick = BM_NEW(ctx, int32_t, (size_t)all->count);
+    struct bm_samples shuffled = *all;
+    shuffled.pick = pick;
+    int boundary = 0;
+    for (int i = 0, filled = 0; i < groups.count; i++) {
+        int length = bm_samples_of_page(all, groups.pick[i]);
+        boundary = boundary < count ? filled : boundary;
+        memcpy(pick + filled, all->pick + groups.pick[i], (size_t)length * sizeof *pick);
+        filled += length;
+    }
+    count = boundary ? boundary : count;
+    *part = bm_samples_slice(&shuffled, 0, count);
+    *rest = bm_samples_slice(&shuffled, count, shuffled.count - count);
 }

@@ -14,6 +14,7 @@ struct bm_samples {
     struct bm_tensor targets; /* as stored, if there are any: see bm_sample_targets() */
     const char *path;
     struct bm_feed feed;
+    const struct bm_pages *pages; /* if the stored samples are their patches */
 };
 
 /* A split that the folder lacks has no samples. */
@@ -46,5 +47,14 @@ bool bm_sample_targets(struct bm_ctx *ctx, const struct bm_samples *samples,
 struct bm_samples bm_samples_slice(const struct bm_samples *samples, int first, int count);
 struct bm_samples bm_samples_shuffled(struct bm_ctx *ctx, const struct bm_samples *samples,
                                       uint64_t seed);
+
+/* Shuffles `all`, which may be either of the parts, and cuts it after `count` samples. A page's
+ * patches stay together and in order, so the cut moves on to the end of a page, if another follows.
+ */
+void bm_samples_cut(struct bm_ctx *ctx, const struct bm_samples *all, uint64_t seed, int count,
+                    struct bm_samples *part, struct bm_samples *rest);
+
+/* How many samples, from `first` on, are patches of one page; 1 if they are no patches. */
+int bm_samples_of_page(const struct bm_samples *samples, int first);
 
 #endif

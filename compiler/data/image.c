@@ -1,7 +1,8 @@
-/* Images are decoded by stb_image. */
+/* Images are decoded and encoded by stb. */
 #include "data/image.h"
 
 #include <stb_image.h>
+#include <stb_image_write.h>
 
 #include "base/files.h"
 #include "data/preprocess.h"
@@ -20,23 +21,63 @@ int bm_input_channels(const struct bm_type *input)
                                                                                                 : 1;
 }
 
+static bool undecodable(struct bm_ctx *ctx, const char *path)
+{
+    return bm_error(ctx, BM_IN_FILE(path), "cannot decode the image: %s", stbi_failure_reason());
+}
+
+/* The file's bytes, or NULL after an error. */
+static const stbi_uc *open_image(struct bm_ctx *ctx, const char *path, int *length,
+                                 struct bm_type *size)
+{
+    size_t bytes;
+    const stbi_uc *file = (const stbi_uc *)bm_read_file(ctx, path, &bytes);
+    int width = 0, height = 0, channels = 0;
+    *length = file ? (int)bytes : 0;
+    if (!file || (!stbi_info_from_memory(file, *length, &width, &height, &channels) &&
+                  !undecodable(ctx, path)))
+        return NULL;
+    *size = BM_TYPE(BM_U8, llabs(height), width, channels < 3 ? 1 : 3);
+    if (size->dim[0] && width > 0)
+        return bm_type_check(ctx, BM_IN_FILE(path), size) ? file : NULL;
+    bm_error(ctx, BM_IN_FILE(path), "the image has no pixels");
+    return NULL;
+}
+
+bool bm_image_shape(struct bm_ctx *ctx, const char *path, struct bm_type *size)
+{
+    struct bm_ctx *scratch = bm_ctx_new();
+    int length;
+    bool ok = open_image(scratch, path, &length, size);
+    bm_ctx_close(scratch, ctx);
+    return ok;
+}
+
 bool bm_read_image(struct bm_ctx *ctx, const char *path, int channels, struct bm_tensor *image)
 {
-    size_t size;
-    const stbi_uc *bytes = (const stbi_uc *)bm_read_file(ctx, path, &size);
-    if (!bytes)
+    int length, width, height;
+    const stbi_uc *file = open_image(ctx, path, &length, &image->type);
+    if (!file)
         return false;
-    int width = 0;
-    int height = 0;
-    if (stbi_info_from_memory(bytes, (int)size, &width, &height, NULL)) {
-        image->type = BM_TYPE(BM_U8, llabs(height), width, channels);
-        if (!bm_type_check(ctx, BM_IN_FILE(path), &image->type))
-            return false;
-        stbi_uc *pixels = stbi_load_from_memory(bytes, (int)size, &width, &height, NULL, channels);
-        if ((image->data = bm_own(ctx, pixels, stbi_image_free)))
-            return true;
-    }
-    return bm_error(ctx, BM_IN_FILE(path), "cannot decode the image: %s", stbi_failure_reason());
+    image->type.dim[2] = channels;
+    stbi_uc *pixels = stbi_load_from_memory(file, length, &width, &height, NULL, channels);
+    image->data = bm_own(ctx, pixels, stbi_image_free);
+    return pixels || undecodable(ctx, path);
+}
+
+static void append_bytes(void *out, void *bytes, int count)
+{
+    g_string_append_len(out, bytes, count);
+}
+
+bool bm_write_png(struct bm_ctx *ctx, const char *path, const struct bm_tensor *image)
+{
+    const int64_t *dim = image->type.dim;
+    GString *file = bm_string(ctx);
+    if (!stbi_write_png_to_func(append_bytes, file, (int)dim[1], (int)dim[0], (int)dim[2],
+                                image->data, 0))
+        return bm_error(ctx, BM_IN_FILE(path), "there is not enough memory to encode the image");
+    return bm_write_file(ctx, path, file->str, file->len);
 }
 
 /* A mean shows that the user has placed the bytes, and knows what saturates. */

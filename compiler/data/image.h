@@ -13,6 +13,11 @@ int bm_input_channels(const struct bm_type *input);
 /* Decodes to [height, width, channels] bytes, converting between grey and colour. */
 bool bm_read_image(struct bm_ctx *ctx, const char *path, int channels, struct bm_tensor *image);
 
+/* The shape that bm_read_image() would give in the file's own colours. False after an error. */
+bool bm_image_shape(struct bm_ctx *ctx, const char *path, struct bm_type *size);
+
+bool bm_write_png(struct bm_ctx *ctx, const char *path, const struct bm_tensor *image);
+
 /* False, after an error, if preprocessing would leave bright bytes too large for an int8 input. */
 struct bm_feed;
 bool bm_check_bytes_fit(struct bm_ctx *ctx, const char *path, const struct bm_feed *feed);

@@ -2,7 +2,7 @@
  * in the order of their names; pairs of image and target; or images alone. */
 #include "base/files.h"
 #include "data/image.h"
-#include "data/source.h"
+#include "data/image_stack.h"
 
 #define TRAIN_FOLDER "^train(ing)?$"
 #define TEST_FOLDER "^test(ing)?$"
@@ -11,49 +11,6 @@
 #define TARGETS_FOLDER "^(targets?|masks?|labels?|gt)$"
 #define IMAGE_MARK "_(source|input|image|in)$"
 #define TARGET_MARK "_(target|mask|gt)$"
-
-/* Images of one size, end to end. */
-struct stack {
-    struct bm_ctx *ctx;
-    GString *pixels;
-    struct bm_type type;
-    const char *first;
-    int channels;
-};
-
-static bool push(struct stack *stack, const char *path)
-{
-    struct bm_ctx *scratch = bm_ctx_new();
-    struct bm_tensor image;
-    bool ok = bm_read_image(scratch, path, stack->channels, &image);
-    const int64_t *dim = image.type.dim;
-    if (ok && !stack->first) {
-        stack->first = path;
-        stack->type = BM_TYPE(BM_U8, 0, dim[0], dim[1], dim[2]);
-    }
-    if (ok && (dim[0] != stack->type.dim[1] || dim[1] != stack->type.dim[2]))
-        ok = bm_error(scratch, BM_IN_FILE(path), "it is %dx%d, but %s is %dx%d", (int)dim[0],
-                      (int)dim[1], stack->first, (int)stack->type.dim[1], (int)stack->type.dim[2]);
-    if (ok && stack->pixels->len + bm_type_bytes(&image.type) > INT32_MAX)
-        ok = bm_error(scratch, BM_IN_FILE(path), "the images take more than the limit of 2 GiB");
-    if (ok) {
-        g_string_append_len(stack->pixels, image.data, (gssize)bm_type_bytes(&image.type));
-        stack->type.dim[0]++;
-    }
-    bm_ctx_close(scratch, stack->ctx);
-    return ok;
-}
-
-static bool read_images(struct bm_ctx *ctx, const GPtrArray *paths, int channels,
-                        struct bm_tensor *tensor)
-{
-    struct stack stack = {ctx, bm_string(ctx), .channels = channels};
-    for (guint i = 0; i < paths->len; i++)
-        if (!push(&stack, paths->pdata[i]))
-            return false;
-    *tensor = (struct bm_tensor){stack.type, paths->len ? stack.pixels->str : NULL};
-    return true;
-}
 
 static GPtrArray *images_in(struct bm_ctx *ctx, const struct bm_folder *folder)
 {
@@ -237,13 +194,10 @@ static bool read_split(struct bm_ctx *ctx, const struct bm_folder *top, enum bm_
         return false;
     if (images->len == 0) {
         images = images_in(ctx, own_folder ? &inputs : folder);
-        if (!pair_up(ctx, images, images_in(ctx, &apart), targets) ||
-            !read_images(ctx, targets, 3, &stored->y))
+        if (!pair_up(ctx, images, images_in(ctx, &apart), targets))
             return false;
     }
-    /* A model with a flat input takes the images' own colours. */
-    int channels = input->rank == 4 ? bm_input_channels(input) : 3;
-    return read_images(ctx, images, channels, &stored->x);
+    return bm_stack_images(ctx, images, targets, input, stored);
 }
 
 const struct bm_source bm_image_source = {NULL, read_split};

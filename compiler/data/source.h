@@ -3,11 +3,14 @@
 #define BM_DATA_SOURCE_H
 
 #include "data/dataset.h"
+#include "data/pages.h"
 
 /* The first dimension counts samples. An array that is absent has no data. */
 struct bm_stored {
     const char *path; /* for messages */
     struct bm_tensor x, y;
+    const struct bm_pages *pages; /* if the samples are their patches */
+    bool is_scored;               /* given: the split is not read to be learnt from */
 };
 
 /* The names in a folder, sorted, without hidden ones and the litter of file managers. */

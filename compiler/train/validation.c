@@ -58,15 +58,6 @@ static struct bm_samples without(struct bm_ctx *ctx, const struct bm_samples *al
     return rest;
 }
 
-/* `all` may be either of the parts. */
-static void cut(struct bm_ctx *ctx, const struct bm_samples *all, uint64_t seed, int count,
-                struct bm_samples *part, struct bm_samples *rest)
-{
-    struct bm_samples shuffled = bm_samples_shuffled(ctx, all, seed);
-    *part = bm_samples_slice(&shuffled, 0, count);
-    *rest = bm_samples_slice(&shuffled, count, shuffled.count - count);
-}
-
 /* `part` was cut with `seed`. */
 static void record(struct bm_graph *g, const char *key, const struct bm_samples *part,
                    uint64_t seed)
@@ -88,7 +79,7 @@ static bool cut_as_recorded(const struct bm_graph *g, const char *key, const str
     json_decref(fields);
     if (!whole || count < 1 || count >= all->count)
         return false;
-    cut(g->ctx, all, (uint64_t)seed, (int)count, part, rest);
+    bm_samples_cut(g->ctx, all, (uint64_t)seed, (int)count, part, rest);
     return bm_samples_checksum(part) == crc;
 }
 
@@ -115,13 +106,13 @@ static void hold_out(struct bm_ctx *ctx, struct bm_split *split, float share, ui
     int all = split->train.count;
     int count = share > 0 ? (int)MIN(lround((double)share * all), all - 1)
                           : MIN(all / HELD_OUT_ONE_IN, MOST_HELD_OUT);
-    cut(ctx, &split->train, seed, count, &split->choose, &split->train);
+    bm_samples_cut(ctx, &split->train, seed, count, &split->choose, &split->train);
 }
 
 static void halve(struct bm_ctx *ctx, struct bm_split *split, const struct bm_samples *samples,
                   const char *text, uint64_t seed)
 {
-    cut(ctx, samples, seed, samples->count / 2, &split->choose, &split->report);
+    bm_samples_cut(ctx, samples, seed, samples->count / 2, &split->choose, &split->report);
     split->choose_text = bm_format(ctx, "a seeded half of %s", text);
     split->report_text = bm_format(ctx, "the other half of %s", text);
 }
