@@ -2,6 +2,7 @@
  * Sums are i64, as there. */
 #include "backends/onnx/exporter.h"
 #include "ops/integer/binary.h"
+#include "ops/integer/elementwise.h"
 #include "ops/integer/result.h"
 
 const char *bm_onnx_centred(struct bm_onnx_writer *w, const char *x, const struct bm_word *word,
@@ -99,6 +100,39 @@ static const char *rescale_body(struct bm_onnx_writer *w, const struct bm_node *
         sum = sum ? BM_EMIT(w, "Add", sum, term) : term;
     }
     return to_words(w, n, shifted(w, sum, bm_onnx_i64(w, a->shift), a->result.ties_to_even));
+}
+
+static const char *finish_shifted(struct bm_onnx_writer *w, const struct bm_node *n,
+                                  const char *sum)
+{
+    const struct bm_shifted *a = n->attrs;
+    return to_words(w, n, shifted(w, sum, bm_onnx_i64(w, a->shift), false));
+}
+
+static const char *qmul_body(struct bm_onnx_writer *w, const struct bm_node *n,
+                             const char *const *in)
+{
+    const char *a = bm_onnx_centred(w, in[0], &n->in[0]->type.word, BM_I64);
+    const char *b = bm_onnx_centred(w, in[1], &n->in[1]->type.word, BM_I64);
+    return finish_shifted(w, n, BM_EMIT(w, "Mul", a, b));
+}
+
+/* A binary search for the piece, so that no tensor is larger than x. */
+static const char *qtable_body(struct bm_onnx_writer *w, const struct bm_node *n,
+                               const char *const *in)
+{
+    const char *x = bm_onnx_cast(w, in[BM_QTABLE_X], BM_I64);
+    const char *at = bm_onnx_i64(w, 0);
+    for (int64_t left = bm_last_dim(n->in[BM_QTABLE_OFFSETS]); left > 1; left -= left / 2) {
+        const char *start =
+            bm_onnx_gather(w, in[BM_QTABLE_STARTS], with(w, "Add", at, left / 2 - 1), 0);
+        const char *passed = bm_onnx_cast(w, BM_EMIT(w, "LessOrEqual", start, x), BM_I64);
+        at = BM_EMIT(w, "Add", at, with(w, "Mul", passed, left / 2));
+    }
+    const char *slope = bm_onnx_gather(w, bm_onnx_cast(w, in[BM_QTABLE_SLOPES], BM_I64), at, 0);
+    const char *product = BM_EMIT(w, "Mul", x, slope);
+    const char *offset = bm_onnx_gather(w, in[BM_QTABLE_OFFSETS], at, 0);
+    return finish_shifted(w, n, BM_EMIT(w, "Add", offset, product));
 }
 
 static const char *finish_layer(struct bm_onnx_writer *w, const struct bm_node *n, const char *sum,
@@ -212,6 +246,7 @@ bm_onnx_body *bm_onnx_integer_body(const struct bm_op *op)
         {&bm_op_qconv, qconv_body},       {&bm_op_bmconv, bmconv_body},
         {&bm_op_qsoftmax, qsoftmax_body}, {&bm_op_qlogsoftmax, qlogsoftmax_body},
         {&bm_op_connect, connect_body},   {&bm_op_signs, signs_body},
+        {&bm_op_qmul, qmul_body},         {&bm_op_qtable, qtable_body},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(bodies); i++)
         if (bodies[i].op == op)

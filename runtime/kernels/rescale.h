@@ -1,4 +1,4 @@
-/* A weighted sum of two tensors of words, with broadcasting. */
+/* A weighted sum or a product of two tensors of words, with broadcasting. */
 #ifndef BM_RUNTIME_RESCALE_H
 #define BM_RUNTIME_RESCALE_H
 
@@ -17,6 +17,7 @@ struct bm_rescale_params {
     int32_t shift;
     struct bm_result_params result;
     int32_t in_vectors; /* how many of each row: their steps are 1, and all values fit 32 bits */
+    int32_t multiplies;
 };
 
 BM_INLINE int64_t bm_term_value(const struct bm_term_params *p, const void *x, ptrdiff_t i)
@@ -52,14 +53,17 @@ BM_KERNEL void bm_k_rescale(const struct bm_rescale_params *p, void *y, const vo
         }
         for (int32_t i = 0; i < p->in_vectors; i += BM_WORD_LANES) {
             vi sum = bm_term_vector(&p->a, a, at_a + i);
-            if (p->b.multiplier)
+            if (p->multiplies)
+                sum = vi_mul_i32(sum, bm_term_vector(&p->b, b, at_b + i));
+            else if (p->b.multiplier)
                 sum = vi_add_i32(sum, bm_term_vector(&p->b, b, at_b + i));
             bm_store_words(&p->result, y, out + i, bm_rescale_vector(p, sum), BM_WORD_LANES,
                            overflow);
         }
         for (int32_t i = p->in_vectors; i < p->dim[0]; i++) {
-            int64_t sum = bm_term_value(&p->a, a, at_a + i * p->a.step[0]) +
-                          bm_term_value(&p->b, b, at_b + i * p->b.step[0]);
+            int64_t first = bm_term_value(&p->a, a, at_a + i * p->a.step[0]);
+            int64_t second = bm_term_value(&p->b, b, at_b + i * p->b.step[0]);
+            int64_t sum = p->multiplies ? first * second : first + second;
             bm_store_int(y, p->result.type, out + i,
                          bm_sum_to_word(&p->result, sum, p->shift, overflow));
         }

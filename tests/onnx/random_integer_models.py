@@ -114,6 +114,27 @@ def rescale() -> str:
     )
 
 
+def qmul() -> str:
+    bits, other_bits, out_bits = (rng.choice([8, 16, 30]) for _ in range(3))
+    return (
+        f"{words('x', [9, 13], bits)}{words('y', [9, 1], other_bits)}"
+        f"output qmul(x, y, shift={max(bits + other_bits - out_bits, 0)}, {word(out_bits)[1]})"
+    )
+
+
+def qtable() -> str:
+    bits, pieces = rng.choice([8, 16, 32]), rng.randint(2, 40)
+    starts = sorted(rng.randrange(1 << (bits - 1)) for _ in range(pieces - 1))
+    reach = 1 << (bits + 24)
+    return (
+        f"{words('x', [9, 13], bits)}"
+        f"s = {table('i64', [pieces - 1], starts)}\n"
+        f"o = {drawn('i64', [pieces], -reach, reach)}\n"
+        f"m = {drawn('i32', [pieces], -(1 << 24), 1 << 24)}\n"
+        f"output qtable(x, s, o, m, shift=25, {word(bits)[1]})"
+    )
+
+
 def softmax() -> str:
     bits = rng.choice([8, 16, 32])
     exp = [round(65535 * math.exp(-i / 8)) for i in range(48)]
@@ -138,6 +159,7 @@ def pool() -> str:
 
 def main() -> None:
     kinds: list[Callable[[], str]] = [qconv, qconv, bmconv, bmconv, rescale, softmax, convert, pool]
+    kinds += [qmul, qtable]
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
     for number in range(int(sys.argv[2])):

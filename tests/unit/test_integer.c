@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "exec/program.h"
 #include "ops/integer/binary.h"
+#include "ops/integer/elementwise.h"
 #include "ops/move/move.h"
 #include "passes/pipeline.h"
 #include "tests/unit/unit.h"
@@ -486,6 +487,53 @@ TEST(rescale_follows_its_definition)
                 sum += (broadcast_word(x[i], &y.node->type, out) - in[i]->type.word.zero) *
                        multiplier[i];
             y.words[out] = to_word(&a.result, sum, a.shift);
+        }
+        check(y, seed);
+    }
+}
+
+TEST(qmul_follows_its_definition)
+{
+    for (int seed = 0; seed < 150; seed++) {
+        start_trial(seed);
+        struct bm_type shape = BM_TYPE(BM_U8, pick(1, 3), pick(1, 3), pick(1, 40));
+        struct value a = random_input(shape, one_in(3) ? 32 : 8);
+        shape.dim[pick(0, 2)] = 1;
+        struct value b = random_input(shape, one_in(3) ? 28 : 8);
+        const struct bm_word *aw = &a.node->type.word;
+        const struct bm_word *bw = &b.node->type.word;
+        struct bm_shifted attrs = {random_result(32), pick(0, aw->bits + bw->bits)};
+        struct value y = new_value(BM_ADD(trial.g, &bm_op_qmul, &attrs, a.node, b.node));
+        for (int64_t out = 0; out < count_of(y.node); out++) {
+            int64_t other = broadcast_word(b, &y.node->type, out) - bw->zero;
+            y.words[out] = to_word(&attrs.result, (a.words[out] - aw->zero) * other, attrs.shift);
+        }
+        check(y, seed);
+    }
+}
+
+TEST(qtable_follows_its_definition)
+{
+    for (int seed = 0; seed < 150; seed++) {
+        start_trial(seed);
+        struct value x = random_input(BM_TYPE(BM_U8, pick(1, 90)), 32);
+        const struct bm_word *word = &x.node->type.word;
+        int64_t pieces = pick(2, 20);
+        int64_t *starts = BM_NEW(ctx, int64_t, (size_t)pieces);
+        for (int64_t i = 0, last = bm_word_min(word); i < pieces; i++)
+            starts[i] = last += pick(0, (bm_word_max(word) - last) / 3);
+        int64_t reach = INT64_C(99) << word->bits;
+        struct bm_node *offsets = random_const(BM_TYPE(BM_I64, pieces), -reach, reach);
+        struct bm_node *slopes = random_const(BM_TYPE(BM_I32, pieces), -99, 99);
+        struct bm_shifted a = {random_result(32), pick(0, word->bits + 7)};
+        struct bm_node *list = bm_const_ints(trial.g, (struct bm_ints){(int)pieces - 1, starts});
+        struct value y =
+            new_value(BM_ADD(trial.g, &bm_op_qtable, &a, x.node, list, offsets, slopes));
+        for (int64_t k = 0; k < count_of(y.node); k++) {
+            int64_t i = 0;
+            while (i < pieces - 1 && starts[i] <= x.words[k])
+                i++;
+            y.words[k] = to_word(&a.result, at(offsets, i) + x.words[k] * at(slopes, i), a.shift);
         }
         check(y, seed);
     }

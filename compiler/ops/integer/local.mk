@@ -12,9 +12,11 @@ ops += \
 	compiler/ops/integer/qconv.c \
 	compiler/ops/integer/qonnx.c \
 	compiler/ops/integer/qsoftmax.c \
+	compiler/ops/integer/qtable.c \
 	compiler/ops/integer/rescale.c
 sources += \
 	compiler/ops/integer/binary.h \
+	compiler/ops/integer/elementwise.h \
 	compiler/ops/integer/integer.h \
 	compiler/ops/integer/linear.h \
 	compiler/ops/integer/qconv_binary.c \
@@ -37,6 +39,7 @@ kernels += \
 	runtime/kernels/qconv_vector.h \
 	runtime/kernels/qmean.h \
 	runtime/kernels/qsoftmax.h \
+	runtime/kernels/qtable.h \
 	runtime/kernels/quantize.h \
 	runtime/kernels/rescale.h \
 	runtime/kernels/signs.h \

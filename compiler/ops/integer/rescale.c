@@ -1,6 +1,7 @@
-/* rescale: a weighted sum of words, in a new format. */
+/* rescale and qmul: a weighted sum of words, or a product, in a new format. */
 #include "runtime/kernels/rescale.h"
 
+#include "ops/integer/elementwise.h"
 #include "ops/integer/result.h"
 
 static bool broadcast_into(struct bm_graph *g, struct bm_type *type, const struct bm_type *other)
@@ -40,6 +41,31 @@ static bool rescale_infer(struct bm_graph *g, struct bm_node *n)
     return bm_infer_result(g, n, &a->result);
 }
 
+/* The range of a qmul's sum. False if that passes 64 bits. */
+static bool product_range(const struct bm_node *n, struct bm_interval *range)
+{
+    struct bm_interval a = bm_centred_range(&n->in[0]->type.word);
+    struct bm_interval b = bm_centred_range(&n->in[1]->type.word);
+    struct bm_interval low = {0};
+    struct bm_interval high = {0};
+    bool fits = bm_accumulate(&low, a, b.min) && bm_accumulate(&high, a, b.max);
+    *range = (struct bm_interval){MIN(low.min, high.min), MAX(low.max, high.max)};
+    return fits;
+}
+
+static bool qmul_infer(struct bm_graph *g, struct bm_node *n)
+{
+    const struct bm_shifted *a = n->attrs;
+    struct bm_interval range;
+    n->type = n->in[0]->type;
+    return bm_check_between(g, "the shift", a->shift, 0, BM_MAX_SHIFT) &&
+           bm_need_words(g, n->in[0]) && bm_need_words(g, n->in[1]) &&
+           broadcast_into(g, &n->type, &n->in[1]->type) &&
+           ((product_range(n, &range) && bm_has_headroom(range, a->shift)) ||
+            BM_FAIL(g, "the product could pass 64 bits")) &&
+           bm_infer_result(g, n, &a->result);
+}
+
 struct term {
     const struct bm_type *shape;
     struct bm_ref ref;
@@ -50,10 +76,11 @@ static struct term input_term(struct bm_plan *plan, const struct bm_node *n, int
 {
     const struct bm_rescale *a = n->attrs;
     const struct bm_type *type = &n->in[i]->type;
+    int64_t multiplier = n->op == &bm_op_qmul ? 1 : a->multiplier.v[i];
     return (struct term){
         type,
         bm_ref_of(plan, n->in[i]),
-        {.type = type->dtype, .zero = type->word.zero, .multiplier = a->multiplier.v[i]},
+        {.type = type->dtype, .zero = type->word.zero, .multiplier = multiplier},
     };
 }
 
@@ -83,12 +110,23 @@ static bool suits_vectors(const struct bm_node *n, const struct bm_rescale_param
 {
     const struct bm_rescale *a = n->attrs;
     struct bm_interval sum = {0};
-    if (n->n_in > 2 || a->shift < 0 || a->shift > 30 || p->a.step[0] != 1 || p->b.step[0] != 1)
+    if (n->n_in > 2 || p->shift < 0 || p->shift > 30 || p->a.step[0] != 1 || p->b.step[0] != 1)
         return false;
-    for (int i = 0; i < n->n_in; i++)
+    if (p->multiplies)
+        product_range(n, &sum);
+    for (int i = 0; i < n->n_in && !p->multiplies; i++)
         bm_accumulate(&sum, bm_centred_range(&n->in[i]->type.word), a->multiplier.v[i]);
-    int64_t room = INT32_MAX - (INT64_C(1) << a->shift >> 1) - llabs(p->result.zero);
+    int64_t room = INT32_MAX - (INT64_C(1) << p->shift >> 1) - llabs(p->result.zero);
     return sum.min >= -room && sum.max <= room && p->result.max <= INT32_MAX;
+}
+
+static void lower_pair(struct bm_plan *plan, const struct bm_node *n, struct bm_rescale_params *p,
+                       struct bm_ref y, const struct term *a, const struct term *b)
+{
+    set_axes(p, &n->type, a->shape, b->shape);
+    if (suits_vectors(n, p))
+        p->in_vectors = p->dim[0] - p->dim[0] % (plan->isa->vector_bytes / 4);
+    BM_CALL(plan, rescale, p, y, a->ref, b->ref, plan->overflow);
 }
 
 /* The kernel adds two terms, so any more gather in 64-bit scratch. */
@@ -112,14 +150,27 @@ static void rescale_lower(struct bm_plan *plan, const struct bm_node *n)
             p.shift = (int32_t)attrs->shift;
             p.result = bm_result_params(&attrs->result);
         }
-        set_axes(&p, &n->type, a.shape, b.shape);
-        if (suits_vectors(n, &p))
-            p.in_vectors = p.dim[0] - p.dim[0] % (plan->isa->vector_bytes / 4);
         struct bm_ref y =
             last ? bm_ref_of(plan, n) : bm_ref_scratch(plan, (size_t)count * sizeof(int64_t));
-        BM_CALL(plan, rescale, &p, y, a.ref, b.ref, plan->overflow);
+        lower_pair(plan, n, &p, y, &a, &b);
         a = (struct term){&n->type, y, {.type = BM_I64, .multiplier = 1}};
     }
+}
+
+static void qmul_lower(struct bm_plan *plan, const struct bm_node *n)
+{
+    const struct bm_shifted *attrs = n->attrs;
+    struct term a = input_term(plan, n, 0);
+    struct term b = input_term(plan, n, 1);
+    struct bm_rescale_params p = {
+        .count = (int32_t)bm_type_count(&n->type),
+        .a = a.params,
+        .b = b.params,
+        .shift = (int32_t)attrs->shift,
+        .result = bm_result_params(&attrs->result),
+        .multiplies = true,
+    };
+    lower_pair(plan, n, &p, bm_ref_of(plan, n), &a, &b);
 }
 
 static const struct bm_attr rescale_attrs[] = {
@@ -150,4 +201,26 @@ const struct bm_op bm_op_rescale = {
     .infer = rescale_infer,
     .lower = rescale_lower,
     .examples = rescale_examples,
+};
+
+static const char *const qmul_examples[] = {
+    "input x: f32[2,3,17]; input y: f32[2,1,17]; a = quantize(x, bits=8, scale=0.02, zero=99)\n"
+    "b = quantize(y, bits=12, signed=true, scale=0.001)\n"
+    "output qmul(a, b, shift=9, bits=8, signed=true, min=-100)",
+    "input x: f32[5,3]; a = quantize(x, bits=30, signed=true, scale=1e-8)\n"
+    "output qmul(a, quantize(random(f32[5,1]), bits=20, signed=true, scale=4e-6), shift=20,\n"
+    "            bits=32, signed=true)",
+    NULL,
+};
+
+const struct bm_op bm_op_qmul = {
+    .name = "qmul",
+    .doc = "Multiplies words, and gives the product a new format.",
+    .inputs = 2,
+    .traits = BM_ELEMENTWISE,
+    BM_ATTRS(struct bm_shifted, bm_shifted_attrs),
+    .defaults = &(const struct bm_shifted){.result = BM_DEFAULT_RESULT},
+    .infer = qmul_infer,
+    .lower = qmul_lower,
+    .examples = qmul_examples,
 };

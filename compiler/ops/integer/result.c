@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "ops/integer/binary.h"
+#include "ops/integer/elementwise.h"
 #include "ops/integer/vector.h"
 #include "ops/move/move.h"
 
@@ -79,7 +80,9 @@ const struct bm_result *bm_result_of(const struct bm_node *n)
 {
     if (n->op == &bm_op_qconv || n->op == &bm_op_bmconv || n->op == &bm_op_bmconv_planes)
         return &((const struct bm_integer_conv *)n->attrs)->result;
-    return n->op == &bm_op_quantize || n->op == &bm_op_rescale ? n->attrs : NULL;
+    bool starts_with_one = n->op == &bm_op_quantize || n->op == &bm_op_rescale ||
+                           n->op == &bm_op_qmul || n->op == &bm_op_qtable;
+    return starts_with_one ? n->attrs : NULL;
 }
 
 bool bm_never_overflows(const struct bm_result *result)
