@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 
+#include "backends/verilog/port.h"
 #include "backends/verilog/print.h"
 #include "base/text.h"
 #include "exec/noise.h"

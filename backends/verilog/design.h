@@ -17,8 +17,4 @@ struct bm_design {
 bool bm_design_verilog(const struct bm_graph *g, const struct bm_verilog_options *options,
                        struct bm_files *files, struct bm_design *design);
 
-/* Writes a port's tensor as words in stream order, each masked to its bits; and the reverse. */
-void bm_port_to_stream(const struct bm_port *port, const void *tensor, uint32_t *words);
-void bm_port_from_stream(const struct bm_port *port, const uint32_t *words, void *tensor);
-
 #endif

@@ -47,7 +47,7 @@ int64_t bm_levels_jump(const struct bm_levels *levels, int level, int64_t period
     return jump;
 }
 
-static int64_t common_divisor(int64_t a, int64_t b)
+int64_t bm_common_divisor(int64_t a, int64_t b)
 {
     while (b) {
         int64_t rest = a % b;
@@ -62,7 +62,7 @@ void bm_levels_split(const struct bm_levels *levels, int64_t ways, struct bm_lev
 {
     *steps = *ports = (struct bm_levels){0};
     for (int i = 0; i < levels->n; i++) {
-        int64_t share = common_divisor(levels->count[i], ways);
+        int64_t share = bm_common_divisor(levels->count[i], ways);
         bm_levels_add(ports, share, levels->stride[i]);
         bm_levels_add(steps, levels->count[i] / share, levels->stride[i] * share);
         ways /= share;

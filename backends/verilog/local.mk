@@ -9,16 +9,21 @@ sources += \
 
 sources += \
 	backends/verilog/bench.c backends/verilog/bench.h \
+	backends/verilog/buffers.c backends/verilog/buffers.h \
 	backends/verilog/design.c backends/verilog/design.h \
 	backends/verilog/folder.c backends/verilog/folder.h \
+	backends/verilog/layer.c backends/verilog/layer.h \
 	backends/verilog/levels.c backends/verilog/levels.h \
 	backends/verilog/netlist.c backends/verilog/netlist.h \
+	backends/verilog/port.c backends/verilog/port.h \
 	backends/verilog/print.c backends/verilog/print.h \
+	backends/verilog/rhythm.c backends/verilog/rhythm.h \
 	backends/verilog/separate.c backends/verilog/separate.h \
 	backends/verilog/simulate.c backends/verilog/simulate.h \
 	backends/verilog/stage.c backends/verilog/stage.h \
 	backends/verilog/stage_binary.c \
 	backends/verilog/stage_bmconv.c \
+	backends/verilog/stage_move.c \
 	backends/verilog/stage_qconv.c \
 	backends/verilog/stage_round.c \
 	backends/verilog/stage_route.c \

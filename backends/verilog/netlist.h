@@ -6,7 +6,7 @@
 #ifndef BM_BACKENDS_VERILOG_NETLIST_H
 #define BM_BACKENDS_VERILOG_NETLIST_H
 
-#include "backends/verilog/levels.h"
+#include "backends/verilog/rhythm.h"
 #include "backends/verilog/verilog.h"
 
 struct bm_stream {
@@ -37,32 +37,6 @@ enum bm_route {
     BM_MERGES, /* takes a beat from the input whose turn it is */
 };
 
-/* When a module takes and gives words. Every module is one pipeline that halts as a whole while its
- * output waits, and either reads its input directly or through a line buffer. */
-struct bm_rhythm {
-    int latency; /* from a step to the beat that it completes */
-    enum bm_route route;
-    struct bm_turns turns;
-
-    /* Read directly: a beat a step, unless `takes` is given and is 0 for that step of its cycle. */
-    const uint8_t *takes;
-    int64_t n_takes;
-    int64_t gathers; /* steps that complete one beat, if more than one */
-
-    /* Through a buffer of 2^address_bits words: at each position, a window of `span` words is
-     * worked on in rounds, each of which completes `burst` beats. */
-    int64_t span; /* 0 if there is no buffer */
-    int address_bits;
-    int64_t
-        least_words; /* that it must hold, if more than a window, or the design could deadlock */
-    bool is_banked;  /* then it holds just two windows, each in a RAM of 2^address_bits words */
-    struct bm_levels positions;
-    int64_t period; /* words from one start of the positions to the next */
-    int64_t words;  /* in each sample */
-    const int64_t *round_steps;
-    int64_t n_rounds, burst;
-};
-
 struct bm_instance {
     const char *module; /* in rtl/, without "bm_" */
     const char *name;
@@ -72,6 +46,8 @@ struct bm_instance {
     const struct bm_stream *in, *out; /* the first of each */
     bool has_overflow;
     struct bm_rhythm rhythm;
+    enum bm_route route;
+    struct bm_turns turns;
 
     int64_t cycles;             /* that it works on each sample, where folding can change that */
     int64_t table_bits;         /* in all its tables */

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "backends/verilog/bench.h"
+#include "backends/verilog/port.h"
 #include "backends/verilog/print.h"
 #include "base/process.h"
 #include "base/text.h"

@@ -1,19 +1,11 @@
 /* The table of stages, and the walk that joins them into a netlist between two ports. */
 #include "backends/verilog/stage.h"
 
+#include "backends/verilog/buffers.h"
+#include "backends/verilog/layer.h"
 #include "base/text.h"
 #include "ops/integer/binary.h"
 #include "ops/move/move.h"
-
-struct stage_kind {
-    const struct bm_op *op;
-    const char *name;
-    bm_stage_builder *build; /* NULL if the words pass as they are, or if it gathers */
-    bool is_buffered;
-    bool (*suits)(const struct bm_node *n); /* if not every use of the operator does */
-    const struct bm_stream *(*gather)(const struct bm_stage *stage,
-                                      const struct bm_stream *const *in);
-};
 
 static bool adds_streams(const struct bm_node *n)
 {
@@ -23,34 +15,38 @@ static bool adds_streams(const struct bm_node *n)
     return streams > 1;
 }
 
-/* The first that suits a node is its kind. Only separation makes nodes that gather. */
-static const struct stage_kind kinds[] = {
-    {&bm_op_qconv, "layer", bm_stage_binary, true, .suits = bm_is_binary},
-    {&bm_op_qconv, "scale", bm_stage_scaling, .suits = bm_only_scales},
-    {&bm_op_qconv, "layer", bm_stage_qconv, .is_buffered = true},
-    {&bm_op_bmconv, "layer", bm_stage_bmconv, .is_buffered = true},
-    {&bm_op_pool_max, "max", bm_stage_pool_max, .is_buffered = true},
-    {&bm_op_transpose, "order", bm_stage_reorder, .is_buffered = true},
+static struct bm_demand asks_any_beat(G_GNUC_UNUSED const struct bm_node *n,
+                                      const struct bm_node *x, G_GNUC_UNUSED struct bm_demand asked)
+{
+    return (struct bm_demand){bm_type_count(&x->type), 0};
+}
+
+static const struct bm_stage_kind kinds[] = {
+    {&bm_op_transpose, "order", bm_stage_reorder, .asks = asks_any_beat},
     {&bm_op_slice, "part", .suits = bm_is_channel_slice},
-    {&bm_op_slice, "order", bm_stage_reorder, .is_buffered = true},
-    {&bm_op_broadcast, "order", bm_stage_reorder, .is_buffered = true},
+    {&bm_op_slice, "order", bm_stage_reorder, .asks = asks_any_beat},
+    {&bm_op_broadcast, "order", bm_stage_reorder, .asks = asks_any_beat},
     {&bm_op_pad, "border", .build = bm_stage_pad},
     {&bm_op_rescale, "sum", .suits = adds_streams, .gather = bm_join},
-    {&bm_op_rescale, "scale", .build = bm_stage_rescale},
-    {&bm_op_words, "scale", .build = bm_stage_words},
     {&bm_op_concat, "whole", .gather = bm_merge},
-    {&bm_op_qsoftmax, "scores", bm_stage_softmax, .is_buffered = true},
-    {&bm_op_qlogsoftmax, "scores", bm_stage_softmax, .is_buffered = true},
     {&bm_op_reshape, .name = "view"},
     {&bm_op_input, .name = "input"},
+    {0},
 };
 
-static const struct stage_kind *kind_of(const struct bm_node *n)
+static const struct bm_stage_kind *kind_in(const struct bm_stage_kind *kind,
+                                           const struct bm_node *n)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        if (kinds[i].op == n->op && (!kinds[i].suits || kinds[i].suits(n)))
-            return &kinds[i];
+    for (; kind->op; kind++)
+        if (kind->op == n->op && (!kind->suits || kind->suits(n)))
+            return kind;
     return NULL;
+}
+
+static const struct bm_stage_kind *kind_of(const struct bm_node *n)
+{
+    const struct bm_stage_kind *kind = kind_in(kinds, n);
+    return kind ? kind : kind_in(bm_layer_kinds, n);
 }
 
 const struct bm_node *bm_streamed_input(const struct bm_node *n)
@@ -68,26 +64,6 @@ struct bm_instance *bm_stage_instance(const struct bm_stage *stage, const char *
     struct bm_instance *instance = bm_add_instance(stage->netlist, module, name, in, bits, words);
     instance->node = stage->node;
     return instance;
-}
-
-int bm_beat_for(const struct bm_stage *stage, int64_t channels)
-{
-    int words = 1;
-    while (stage->demand.words / words > stage->budget &&
-           (channels | stage->demand.multiple) % (2 * words) == 0)
-        words *= 2;
-    return words;
-}
-
-bool bm_prefer_fold(struct bm_fold *best, struct bm_fold other, int64_t allowed)
-{
-    int64_t best_steps = MAX(best->steps, allowed);
-    int64_t other_steps = MAX(other.steps, allowed);
-    bool is_better = !best->cost || other_steps < best_steps ||
-                     (other_steps == best_steps && other.cost < best->cost);
-    if (is_better)
-        *best = other;
-    return is_better;
 }
 
 /* Why a node has no hardware, or NULL. */
@@ -180,7 +156,7 @@ static void add_outlet(struct bm_netlist *netlist, const struct bm_stream *in)
 
 /* What is known about one node while its netlist is built. */
 struct site {
-    const struct stage_kind *kind;
+    const struct bm_stage_kind *kind;
     struct bm_demand demand;
     GPtrArray *users;         /* once for each operand that it is */
     const GPtrArray *streams; /* for each of those */
@@ -190,7 +166,7 @@ struct site {
 struct builder {
     const struct bm_graph *g;
     struct bm_netlist *netlist;
-    struct bm_netlist_choices choices;
+    const struct bm_netlist_choices *choices;
     struct site *sites; /* by id */
     int stages;
 };
@@ -202,7 +178,7 @@ static struct bm_demand demand_of(const struct builder *b, const struct bm_node 
 {
     const struct site *site = &b->sites[n->id];
     struct bm_demand demand = site->demand;
-    if (!site->kind->is_buffered || is_in_port(b->g, n)) {
+    if (!site->kind->asks || is_in_port(b->g, n)) {
         demand.words = MAX(demand.words, bm_type_count(&x->type));
         if (n->op == &bm_op_slice)
             demand.multiple |= bm_first_channel(n);
@@ -212,14 +188,7 @@ static struct bm_demand demand_of(const struct builder *b, const struct bm_node 
             demand.multiple |= bm_channels_of(x) | bm_channels_of(n);
         return demand;
     }
-    demand = (struct bm_demand){bm_type_count(&x->type), bm_is_padded(n) ? bm_channels_of(x) : 0};
-    const struct bm_window *window = n->attrs;
-    for (int i = 0; bm_is_padded(n) && i < window->kernel.n; i++)
-        demand.words +=
-            demand.words / x->type.dim[i + 1] * (window->pad_before.v[i] + window->pad_after.v[i]);
-    if (site->kind->build == bm_stage_binary)
-        demand.multiple |= bm_channels_of(x) / ((const struct bm_conv *)n->attrs)->groups;
-    return demand;
+    return site->kind->asks(n, x, demand);
 }
 
 static void survey(struct builder *b)
@@ -252,13 +221,13 @@ static bool goes_to_buffer(const struct builder *b, const struct bm_node *n)
 {
     const GPtrArray *users = b->sites[n->id].users;
     const struct bm_node *user = users->len == 1 ? users->pdata[0] : NULL;
-    return user && b->sites[user->id].kind->is_buffered && !bm_is_padded(user);
+    return user && b->sites[user->id].kind->asks && !bm_is_padded(user);
 }
 
 static bool comes_from_buffer(const struct builder *b, const struct bm_node *n)
 {
     for (; n->uses == 1 && n->n_in > 0; n = n->in[0]) {
-        if (b->sites[n->id].kind->is_buffered)
+        if (b->sites[n->id].kind->asks)
             return true;
         if (n->n_in > 1)
             break;
@@ -279,7 +248,7 @@ static const struct bm_stream *add_gathering(const struct builder *b, const stru
     for (int i = 0; i < n->n_in; i++) {
         const struct bm_node *x = n->in[i];
         in[i] = take_stream(b, x);
-        if (n->op != &bm_op_concat || (b->choices.spares_queues && comes_from_buffer(b, x)))
+        if (n->op != &bm_op_concat || (b->choices->spares_queues && comes_from_buffer(b, x)))
             continue;
         struct bm_stage way = *stage;
         way.name = bm_format(b->g->ctx, "%s_%d", stage->name, i);
@@ -291,7 +260,7 @@ static const struct bm_stream *add_gathering(const struct builder *b, const stru
 static const struct bm_stream *add_instances(const struct builder *b, const struct bm_stage *stage)
 {
     const struct bm_node *n = stage->node;
-    const struct stage_kind *kind = b->sites[n->id].kind;
+    const struct bm_stage_kind *kind = b->sites[n->id].kind;
     if (n->op == &bm_op_input)
         return add_inlet(b->netlist);
     if (kind->gather)
@@ -313,8 +282,12 @@ static bool add_stage(struct builder *b, const struct bm_node *n)
     struct site *site = &b->sites[n->id];
     GPtrArray *instances = b->netlist->instances;
     guint first = instances->len;
-    struct bm_stage stage = {b->netlist, n, bm_format(ctx, "%s%d", site->kind->name, b->stages),
-                             b->choices.budget, site->demand};
+    struct bm_stage stage = {b->netlist,
+                             n,
+                             bm_format(ctx, "%s%d", site->kind->name, b->stages),
+                             b->choices->budget,
+                             site->demand,
+                             b->choices};
     const struct bm_stream *out = add_instances(b, &stage);
     if (!out)
         return false;
@@ -336,7 +309,8 @@ static bool add_stage(struct builder *b, const struct bm_node *n)
 }
 
 struct bm_netlist *bm_build_netlist(const struct bm_graph *g, const char *name,
-                                    struct bm_netlist_choices choices, struct bm_files *files)
+                                    const struct bm_netlist_choices *choices,
+                                    struct bm_files *files)
 {
     struct builder b = {g, bm_netlist_new(g->ctx, name, files), choices,
                         .sites = BM_NEW(g->ctx, struct site, (size_t)g->n_ids)};
@@ -347,5 +321,6 @@ struct bm_netlist *bm_build_netlist(const struct bm_graph *g, const char *name,
         if (!n->data && !add_stage(&b, n))
             return NULL;
     add_outlet(b.netlist, take_stream(&b, g->outputs[0].node));
+    bm_make_roomy(b.netlist);
     return b.netlist;
 }

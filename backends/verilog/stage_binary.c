@@ -4,7 +4,7 @@
  * weight inverts its word's bits, so a filter's sum is a count, which differs from the signed sum
  * by a constant. A row that the channels do not fill is padded with the zero point, under weights
  * of +1. */
-#include "backends/verilog/stage.h"
+#include "backends/verilog/layer.h"
 #include "ops/integer/binary.h"
 
 enum { PORT_COST = 40, PADDING_COST = 20, WEIGHTS_A_LUT = 64 };

@@ -3,7 +3,7 @@
  * The hardware follows a schedule that holds only the weights that can win. A filter's branches,
  * longest first, are dealt in turn to the branch units, so the first unit is never the first to
  * finish; a unit's lanes share each branch's weights. */
-#include "backends/verilog/stage.h"
+#include "backends/verilog/layer.h"
 
 enum { BIPOLAR_LATENCY = 5, LANE_COST = 45, UNIT_COST = 80 };
 

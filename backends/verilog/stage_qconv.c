@@ -2,7 +2,7 @@
  *
  * Lanes stand in a grid: each word that a port reads goes to several filters. Words are multiplied
  * as they are, so the input's zero point is taken out through the bias. */
-#include "backends/verilog/stage.h"
+#include "backends/verilog/layer.h"
 
 enum { DOT_LATENCY = 3, PORT_COST = 40 };
 

@@ -2,7 +2,7 @@
  *
  * The bias and the half that rounds become one offset for each channel. Left shifts, and any
  * multiplier that all channels share, become one constant that is applied by shifts and adds. */
-#include "backends/verilog/stage.h"
+#include "backends/verilog/layer.h"
 
 enum { ROUND_LATENCY = 2 };
 

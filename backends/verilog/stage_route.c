@@ -26,7 +26,7 @@ static void set_turns(const struct bm_stage *stage, struct bm_instance *instance
 {
     struct bm_netlist *netlist = stage->netlist;
     const struct bm_stream *in = instance->in;
-    instance->rhythm.turns = (struct bm_turns){period, first, last};
+    instance->turns = (struct bm_turns){period, first, last};
     instance->cycles = bm_type_count(&stage->node->type) / in->words;
     bm_set_parameter(netlist, instance, "BITS", (int64_t)in->bits * in->words);
     bm_set_parameter(netlist, instance, "WAYS", ways);
@@ -56,7 +56,7 @@ const GPtrArray *bm_fork(const struct bm_stage *stage, const struct bm_stream *i
         if (i > 0)
             bm_add_output_stream(netlist, fork);
     }
-    fork->rhythm.route = BM_FORKS;
+    fork->route = BM_FORKS;
     set_turns(stage, fork, ways, period, first, last);
     return fork->outs;
 }
@@ -102,7 +102,7 @@ const struct bm_stream *bm_join(const struct bm_stage *stage, const struct bm_st
     struct bm_netlist *netlist = stage->netlist;
     const struct bm_node *n = stage->node;
     struct bm_instance *join = gathering(stage, "join", in, n->n_in);
-    join->rhythm.route = BM_JOINS;
+    join->route = BM_JOINS;
     join->cycles = bm_type_count(&n->type) / in[0]->words;
     bm_set_parameter(netlist, join, "BITS", in[0]->bits);
     bm_set_parameter(netlist, join, "SIGNED", n->type.word.is_signed);
@@ -124,7 +124,7 @@ const struct bm_stream *bm_merge(const struct bm_stage *stage, const struct bm_s
         last[i] = period - 1;
     }
     struct bm_instance *merge = gathering(stage, "merge", in, n->n_in);
-    merge->rhythm.route = BM_MERGES;
+    merge->route = BM_MERGES;
     set_turns(stage, merge, n->n_in, period, first, last);
     return merge->out;
 }

@@ -1,8 +1,8 @@
-/* Padding and line buffers, and the stages that need little else: pooling, reordering and softmax.
+/* Padding and line buffers, and the stages that need little else: pooling and softmax.
  *
  * Padding is put into the stream, so a window is always a fixed set of offsets from a position that
  * only moves forward, whatever the number of axes, the stride or the dilation. */
-#include "backends/verilog/stage.h"
+#include "backends/verilog/layer.h"
 #include "ops/move/move.h"
 
 enum { POOL_LATENCY = 2, SOFTMAX_LATENCY = 3 };
@@ -192,9 +192,9 @@ void bm_set_scan(const struct bm_stage *stage, struct bm_instance *instance,
     bm_set_list(netlist, instance, "PORT_OFFSETS", ports, offsets);
 }
 
-static const struct bm_stream *add_pool(const struct bm_stage *stage, const struct bm_stream *in,
-                                        const struct bm_frame *frame, int64_t ports,
-                                        const struct bm_levels *rounds)
+const struct bm_stream *bm_add_pool(const struct bm_stage *stage, const struct bm_stream *in,
+                                    const struct bm_frame *frame, int64_t ports,
+                                    const struct bm_levels *rounds)
 {
     struct bm_instance *pool = bm_stage_instance(stage, "pool", in, in->bits, (int)frame->abreast);
     bm_set_parameter(stage->netlist, pool, "M_WORDS", frame->abreast);
@@ -216,49 +216,7 @@ const struct bm_stream *bm_stage_pool_max(const struct bm_stage *stage, const st
     int64_t ports = 1;
     while (ports < taps && (taps % ports || beats * (taps / ports) > stage->budget))
         ports++;
-    return add_pool(stage, in, &frame, ports, &channels);
-}
-
-/* Where the elements of a transpose, slice or broadcast lie in its input: the outermost axis
- * first, from `*origin`. */
-static void source_strides(const struct bm_node *n, int64_t *strides, int64_t *origin)
-{
-    const struct bm_type *x = &n->in[0]->type;
-    for (int axis = 0; axis < x->rank; axis++) {
-        int from = axis;
-        if (n->op == &bm_op_transpose)
-            from = (int)((const struct bm_transpose *)n->attrs)->perm.v[axis];
-        strides[axis] = x->dim[from] > 1 ? bm_type_span(x, from + 1, x->rank) : 0;
-        if (n->op == &bm_op_slice) {
-            const struct bm_slice *slice = n->attrs;
-            *origin += slice->start.v[axis] * strides[axis];
-            strides[axis] *= n->type.dim[axis] > 1 ? slice->step.v[axis] : 0;
-        }
-    }
-}
-
-/* Buffers the shortest rows within which all the reordering happens. */
-const struct bm_stream *bm_stage_reorder(const struct bm_stage *stage, const struct bm_stream *in)
-{
-    const struct bm_type *y = &stage->node->type;
-    int64_t strides[BM_MAX_RANK] = {0};
-    int64_t origin = 0;
-    source_strides(stage->node, strides, &origin);
-    int64_t span = bm_type_count(&stage->node->in[0]->type);
-    int kept = 0;
-    while (kept < y->rank && origin < MAX(span / y->dim[kept], 1) &&
-           (y->dim[kept] == 1 || strides[kept] * y->dim[kept] == span) &&
-           (stage->node->op != &bm_op_slice || y->dim[kept] == stage->node->in[0]->type.dim[kept]))
-        span /= y->dim[kept++];
-    if (kept == y->rank && in->words == 1)
-        return in;
-
-    struct bm_levels rounds = {0};
-    for (int axis = y->rank - 1; axis >= kept; axis--)
-        bm_levels_add(&rounds, y->dim[axis], strides[axis]);
-    struct bm_frame frame = bm_frame_of_rows(stage, span);
-    frame.origin = origin;
-    return add_pool(stage, in, &frame, 1, &rounds);
+    return bm_add_pool(stage, in, &frame, ports, &channels);
 }
 
 static void add_list_table(const struct bm_stage *stage, struct bm_instance *instance,
