@@ -75,12 +75,14 @@ static bool print_nearness(struct bm_ctx *ctx, const struct bm_graph *g,
     struct bm_nearness near;
     if (!bm_measure_nearness(ctx, g, samples, &near))
         return false;
-    printf("samples: %s\nmean squared error: %.6g\nPSNR: %.2f dB\n",
-           bm_thousands(ctx, samples->count), near.squared_error, near.psnr);
-    if (!near.two_level)
+    printf("%s: %s\nmean squared error: %.6g\nPSNR: %.2f dB\n",
+           samples->pages ? "pages" : "samples", bm_thousands(ctx, near.pictures),
+           near.squared_error, near.psnr);
+    if (!near.targets.two_level)
         return true;
-    struct bm_mask_scores s = bm_score_masks(&near.tally);
-    printf("rounded to two levels, with %d as the foreground:\n", near.foreground);
+    struct bm_mask_scores s = near.masks;
+    printf("rounded to two levels, with %d as the foreground%s:\n", near.targets.foreground,
+           samples->pages ? "; the mean over pages" : "");
     printf("binary PSNR: %.2f dB\nDRD: %.2f\nmIoU: %.2f%%\npseudo F-measure: %.2f%%\nF-measure: "
            "%.2f%%\n",
            s.psnr, s.drd, s.mean_iou, s.pseudo_f_measure, s.f_measure);

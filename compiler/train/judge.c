@@ -1,4 +1,5 @@
-/* Accuracy where there are classes and labels, and agreement with the original everywhere else. */
+/* Accuracy where there are classes and labels, the F-measure where there are two-level targets, and
+ * agreement with the original everywhere else. */
 #include "train/judge.h"
 
 #include "train/head.h"
@@ -28,6 +29,8 @@ double bm_judge_predictions(const struct bm_judge *judge, const struct bm_predic
            predictions->width == judge->original.width);
     if (judge->measure == BM_SAME_VARIANCE)
         return 100 * variance_explained(&judge->original, predictions->values);
+    if (judge->measure == BM_F_MEASURE)
+        return bm_f_measure(&judge->targets, predictions->values);
     int same = 0;
     for (int i = 0; i < predictions->count; i++)
         same += bm_predicted_class(predictions, i) ==
@@ -36,11 +39,25 @@ double bm_judge_predictions(const struct bm_judge *judge, const struct bm_predic
     return 100.0 * same / MAX(predictions->count, 1);
 }
 
+/* Targets that do not fit are no fault, since a rewrite can do without any. */
+static bool has_masks(struct bm_ctx *ctx, const struct bm_graph *g,
+                      const struct bm_samples *samples, struct bm_targets *targets)
+{
+    struct bm_mark mark = bm_mark(ctx);
+    bool found = bm_find_targets(ctx, g, samples, targets);
+    bm_forget(ctx, mark);
+    return found && targets->two_level;
+}
+
 bool bm_judge_new(struct bm_ctx *ctx, const struct bm_graph *original,
                   const struct bm_samples *samples, const struct bm_train_options *options,
                   struct bm_judge *judge)
 {
-    if (!bm_classifies(original, samples, options->loss))
+    bool classifies = bm_classifies(original, samples, options->loss);
+    struct bm_targets masks;
+    if (!classifies && has_masks(ctx, original, samples, &masks))
+        *judge = (struct bm_judge){BM_F_MEASURE, "F-measure", .targets = masks};
+    else if (!classifies)
         *judge = (struct bm_judge){
             BM_SAME_VARIANCE, "agreement",
             .definition = "the share of the variance of the original's output that is kept"};
@@ -51,7 +68,7 @@ bool bm_judge_new(struct bm_ctx *ctx, const struct bm_graph *original,
     else
         *judge = (struct bm_judge){BM_ACCURACY, .name = "accuracy"};
     judge->samples = samples;
-    if (judge->measure == BM_SAME_VARIANCE && original->n_outputs > 1)
+    if (!classifies && original->n_outputs > 1)
         return bm_error(ctx, BM_IN_FILE(original->file),
                         "a rewrite is tuned and judged on one output, and this model, which is no "
                         "classifier, has %d",

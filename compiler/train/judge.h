@@ -2,7 +2,7 @@
 #ifndef BM_TRAIN_JUDGE_H
 #define BM_TRAIN_JUDGE_H
 
-#include "train/predict.h"
+#include "train/measures.h"
 #include "train/recipe.h"
 
 struct bm_judge {
@@ -10,12 +10,14 @@ struct bm_judge {
         BM_ACCURACY,      /* samples given their label */
         BM_SAME_CLASS,    /* samples given the original's class */
         BM_SAME_VARIANCE, /* 1 - squared distance from the original's outputs / their variance */
+        BM_F_MEASURE,     /* of two-level pictures, against their targets */
     } measure;
-    const char *name;       /* "accuracy" or "agreement" */
-    const char *definition; /* of an agreement, in a few words; NULL for accuracy */
+    const char *name;       /* "accuracy", "agreement" or "F-measure" */
+    const char *definition; /* of an agreement, in a few words; else NULL */
     const struct bm_samples *samples;
     struct bm_predictions original;
-    double before; /* the original's own score: 100 for an agreement */
+    double before;             /* the original's own score: 100 for an agreement */
+    struct bm_targets targets; /* for the F-measure */
 };
 
 /* Chooses the measure that suits a simplified model and `samples`. False after an error. */

@@ -9,6 +9,7 @@ sources += \
 	compiler/train/judge.c compiler/train/judge.h \
 	compiler/train/lessons.c compiler/train/lessons.h \
 	compiler/train/loss.c compiler/train/loss.h \
+	compiler/train/masks.c compiler/train/masks.h \
 	compiler/train/measures.c compiler/train/measures.h \
 	compiler/train/network.c compiler/train/network.h \
 	compiler/train/preprocess_check.c \

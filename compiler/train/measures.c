@@ -1,203 +1,188 @@
-/* Squared error for any targets, and the measures of document binarisation for two-level ones. */
+/* Scoring a model against targets. Patches are pasted together first, and scored as whole pages. */
 #include "train/measures.h"
 
 #include <math.h>
 
+#include "data/pages.h"
 #include "train/head.h"
 
-enum {
-    DRD_REACH = 2,
-    DRD_BLOCK = 8,
-    MOST_PREDICTED = 1 << 24, /* values to hold at once */
-};
+enum { MOST_PREDICTED = 1 << 24 }; /* values to hold at once */
 
-struct mask {
-    const uint8_t *pixels;
-    int height, width;
-};
-
-static bool inside(struct mask m, int y, int x)
+static void survey(struct bm_targets *t)
 {
-    return y >= 0 && y < m.height && x >= 0 && x < m.width;
-}
-
-static bool level_at(struct mask m, int y, int x)
-{
-    return inside(m, y, x) && m.pixels[(ptrdiff_t)y * m.width + x];
-}
-
-/* Guo and Hall's test: the pixel joins nothing, ends no line, and lies on the side that this half
- * of a round peels. */
-static bool can_peel(struct mask m, int y, int x, int half)
-{
-    static const int down[] = {-1, -1, 0, 1, 1, 1, 0, -1}, right[] = {0, 1, 1, 1, 0, -1, -1, -1};
-    bool p[8]; /* clockwise, from above or from below */
-    for (int i = 0; i < 8; i++)
-        p[(i + 4 * half) % 8] = level_at(m, y + down[i], x + right[i]);
-    int crossings = 0, before = 0, after = 0;
-    for (int i = 0; i < 8; i += 2) {
-        crossings += !p[i] && (p[i + 1] || p[(i + 2) % 8]);
-        before += p[(i + 7) % 8] || p[i];
-        after += p[i] || p[i + 1];
-    }
-    int neighbours = MIN(before, after);
-    return crossings == 1 && neighbours >= 2 && neighbours <= 3 &&
-           !((p[4] || p[5] || !p[7]) && p[6]);
-}
-
-/* The caller frees it. */
-static uint8_t *skeleton_of(struct mask target)
-{
-    size_t area = (size_t)target.height * (size_t)target.width;
-    uint8_t *thinned = g_memdup2(target.pixels, area);
-    g_autofree uint8_t *before = g_malloc(area);
-    struct mask last = {before, target.height, target.width};
-    for (int half = 0, idle = 0; idle < 2; half = !half) {
-        memcpy(before, thinned, area);
-        for (int i = 0; i < (int)area; i++)
-            thinned[i] = before[i] && !can_peel(last, i / target.width, i % target.width, half);
-        idle = memcmp(before, thinned, area) == 0 ? idle + 1 : 0;
-    }
-    return thinned;
-}
-
-/* Of a wrong pixel: the share of its neighbours in the target that differ from it, each weighed by
- * the reciprocal of its distance. */
-static double distortion_at(struct mask target, int y, int x)
-{
-    double differing = 0, all = 0;
-    for (int down = -DRD_REACH; down <= DRD_REACH; down++) {
-        for (int right = -DRD_REACH; right <= DRD_REACH; right++) {
-            double weight = down || right ? 1 / sqrt(down * down + right * right) : 0;
-            all += weight;
-            if (inside(target, y + down, x + right) &&
-                level_at(target, y + down, x + right) == level_at(target, y, x))
-                differing += weight;
-        }
-    }
-    return differing / all;
-}
-
-static bool block_is_mixed(struct mask m, int top, int left)
-{
-    for (int y = top; y < MIN(top + DRD_BLOCK, m.height); y++)
-        for (int x = left; x < MIN(left + DRD_BLOCK, m.width); x++)
-            if (level_at(m, y, x) != level_at(m, top, left))
-                return true;
-    return false;
-}
-
-void bm_tally_masks(struct bm_mask_tally *tally, const uint8_t *output, const uint8_t *target,
-                    int height, int width)
-{
-    struct mask right = {target, height, width};
-    g_autofree uint8_t *skeleton = skeleton_of(right);
-    for (int i = 0; i < height * width; i++) {
-        int y = i / width, x = i % width;
-        tally->pixels[target[i]][output[i]]++;
-        tally->skeleton[output[i]] += skeleton[i];
-        if (output[i] != target[i])
-            tally->distortion += distortion_at(right, y, x);
-        if (y % DRD_BLOCK == 0 && x % DRD_BLOCK == 0)
-            tally->mixed_blocks += block_is_mixed(right, y, x);
-    }
-}
-
-/* With nothing to get right or wrong, the score is full. */
-static double share_right(int64_t right, int64_t wrong)
-{
-    return right + wrong ? (double)right / (double)(right + wrong) : 1;
-}
-
-static double harmonic_mean(double a, double b)
-{
-    return a + b > 0 ? 2 * a * b / (a + b) : 0;
-}
-
-static double psnr(double peak, double squared_error)
-{
-    return squared_error == 0 ? INFINITY : 10 * log10(peak * peak / squared_error);
-}
-
-struct bm_mask_scores bm_score_masks(const struct bm_mask_tally *tally)
-{
-    int64_t found = tally->pixels[1][1], missed = tally->pixels[1][0];
-    int64_t invented = tally->pixels[0][1], blank = tally->pixels[0][0], wrong = missed + invented;
-    double precision = share_right(found, invented);
-    return (struct bm_mask_scores){
-        .f_measure = 100 * harmonic_mean(precision, share_right(found, missed)),
-        .pseudo_f_measure =
-            100 * harmonic_mean(precision, share_right(tally->skeleton[1], tally->skeleton[0])),
-        .mean_iou = 50 * (share_right(found, wrong) + share_right(blank, wrong)),
-        .psnr = psnr(1, 1 - share_right(found + blank, wrong)),
-        .drd = tally->distortion / (double)MAX(tally->mixed_blocks, 1),
-    };
-}
-
-/* Sets `two_level` and `foreground`, and returns the peak for PSNR. */
-static double survey(const struct bm_samples *targets, float *target, int width,
-                     struct bm_nearness *near)
-{
-    double least = INFINITY, most = -INFINITY;
+    g_autofree float *target = g_new(float, (size_t)t->width);
+    float least = INFINITY, most = -INFINITY;
     int64_t ones = 0, zeros = 0;
-    for (int i = 0; i < targets->count; i++) {
-        bm_sample_fill(targets, i, target);
-        for (int k = 0; k < width; k++) {
+    for (int i = 0; i < t->samples.count; i++) {
+        bm_sample_fill(&t->samples, i, target);
+        for (int k = 0; k < t->width; k++) {
             least = MIN(least, target[k]);
             most = MAX(most, target[k]);
             ones += target[k] == 1;
             zeros += target[k] == 0;
         }
     }
-    near->two_level = targets->feed.height > 1 && targets->feed.channels == 1 &&
-                      ones + zeros == (int64_t)targets->count * width;
-    near->foreground = ones <= zeros;
-    return least >= 0 && most <= 1 ? 1 : most - least;
+    t->two_level = t->samples.feed.height > 1 && t->samples.feed.channels == 1 &&
+                   ones + zeros == (int64_t)t->samples.count * t->width;
+    t->foreground = ones <= zeros;
+    t->peak = least >= 0 && most <= 1 ? 1 : (double)most - least;
 }
 
-static void add_sample(struct bm_nearness *near, const struct bm_feed *feed, const float *output,
-                       const float *target, int width)
+bool bm_find_targets(struct bm_ctx *ctx, const struct bm_graph *g, const struct bm_samples *samples,
+                     struct bm_targets *targets)
 {
-    for (int k = 0; k < width; k++)
-        near->squared_error += ((double)output[k] - target[k]) * ((double)output[k] - target[k]);
-    if (!near->two_level)
-        return;
-    g_autofree uint8_t *levels = g_malloc_n(2, (size_t)width);
-    for (int k = 0; k < width; k++) {
-        levels[k] = (output[k] >= 0.5F) == near->foreground;
-        levels[width + k] = (target[k] >= 0.5F) == near->foreground;
+    struct bm_type output = g->outputs[0].node->type;
+    output.dtype = BM_F32;
+    *targets = (struct bm_targets){.width = (int)bm_type_span(&output, 1, output.rank)};
+    if (!bm_sample_targets(ctx, samples, &output, &targets->samples))
+        return false;
+    survey(targets);
+    return true;
+}
+
+/* What is scored as one: a page, or a run of samples. Both arrays are [count, height, width]. */
+struct sheet {
+    const float *output, *target;
+    int count, height, width;
+    size_t values;
+};
+
+/* Of `count` samples from `first`, which are a page's if they are patches. */
+static struct sheet sheet_of(struct bm_ctx *ctx, const struct bm_targets *t, int first, int count,
+                             const float *outputs)
+{
+    const struct bm_feed *feed = &t->samples.feed;
+    const struct bm_pages *pages = t->samples.pages;
+    size_t size = (size_t)t->width;
+    float *targets = BM_NEW(ctx, float, (size_t)count *size);
+    for (int i = 0; i < count; i++)
+        bm_sample_fill(&t->samples, first + i, targets + (size_t)i * size);
+    if (!pages)
+        return (struct sheet){outputs,      targets,     count,
+                              feed->height, feed->width, (size_t)count * size};
+
+    const int32_t *patches = t->samples.pick + first;
+    const struct bm_page *page = bm_page_at(pages, bm_patch_at(pages, patches[0])->page);
+    int zoom = feed->height / pages->height, height = zoom * page->height,
+        width = zoom * page->width;
+    size_t values = (size_t)height * (size_t)width * (size_t)feed->channels;
+    float *output = BM_NEW(ctx, float, values), *target = BM_NEW(ctx, float, values);
+    for (size_t k = 0; count < page->count && k < values; k++)
+        output[k] = target[k] = (float)!t->foreground; /* patches that are absent are blank */
+    for (int i = 0; i < count; i++) {
+        bm_paste_patch(output, pages, patches[i], feed, outputs + (size_t)i * size);
+        bm_paste_patch(target, pages, patches[i], feed, targets + (size_t)i * size);
     }
-    bm_tally_masks(&near->tally, levels, levels + width, feed->height, feed->width);
+    return (struct sheet){output, target, 1, height, width, values};
+}
+
+static int sheet_length(const struct bm_targets *t, int first)
+{
+    return t->samples.pages ? bm_samples_of_page(&t->samples, first)
+                            : CLAMP(MOST_PREDICTED / MAX(t->width, 1), 1, t->samples.count - first);
+}
+
+static bool is_foreground(const struct bm_targets *t, float value)
+{
+    return (value >= 0.5F) == t->foreground;
+}
+
+/* Two-level scores, as they are summed. A page's tally is scored at its end. */
+struct marks {
+    bool only_f_measure;
+    struct bm_mask_tally tally;
+    struct bm_mask_scores sums;
+    int scored;
+};
+
+static void score_tally(struct marks *marks)
+{
+    struct bm_mask_scores s = bm_score_masks(&marks->tally), *sums = &marks->sums;
+    *sums = (struct bm_mask_scores){
+        sums->f_measure + s.f_measure, sums->pseudo_f_measure + s.pseudo_f_measure,
+        sums->mean_iou + s.mean_iou, sums->psnr + s.psnr, sums->drd + s.drd};
+    marks->tally = (struct bm_mask_tally){0};
+    marks->scored++;
+}
+
+static void mark_sheet(struct marks *marks, const struct bm_targets *t, const struct sheet *sheet)
+{
+    size_t area = (size_t)sheet->height * (size_t)sheet->width;
+    g_autofree uint8_t *output = g_malloc(area), *target = g_malloc(area);
+    for (size_t at = 0; at < sheet->values; at += area) {
+        for (size_t k = 0; k < area; k++) {
+            output[k] = is_foreground(t, sheet->output[at + k]);
+            target[k] = is_foreground(t, sheet->target[at + k]);
+            if (marks->only_f_measure)
+                marks->tally.pixels[target[k]][output[k]]++;
+        }
+        if (!marks->only_f_measure)
+            bm_tally_masks(&marks->tally, output, target, sheet->height, sheet->width);
+    }
+    if (t->samples.pages)
+        score_tally(marks);
+}
+
+static struct bm_mask_scores mean_marks(struct marks *marks)
+{
+    if (!marks->scored)
+        score_tally(marks);
+    const struct bm_mask_scores *s = &marks->sums;
+    int n = marks->scored;
+    return (struct bm_mask_scores){s->f_measure / n, s->pseudo_f_measure / n, s->mean_iou / n,
+                                   s->psnr / n, s->drd / n};
+}
+
+double bm_f_measure(const struct bm_targets *targets, const float *outputs)
+{
+    struct marks marks = {.only_f_measure = true};
+    for (int first = 0, count; first < targets->samples.count; first += count) {
+        struct bm_ctx *scratch = bm_ctx_new();
+        count = sheet_length(targets, first);
+        struct sheet sheet =
+            sheet_of(scratch, targets, first, count, outputs + (ptrdiff_t)first * targets->width);
+        mark_sheet(&marks, targets, &sheet);
+        bm_ctx_free(scratch);
+    }
+    return mean_marks(&marks).f_measure;
+}
+
+static double squared_distance(const struct sheet *sheet)
+{
+    double sum = 0;
+    for (size_t k = 0; k < sheet->values; k++) {
+        double error = (double)sheet->output[k] - sheet->target[k];
+        sum += error * error;
+    }
+    return sum;
 }
 
 static bool measure(struct bm_ctx *ctx, const struct bm_graph *g, const struct bm_samples *samples,
                     bool with_masks, struct bm_nearness *near)
 {
-    struct bm_type output = g->outputs[0].node->type;
-    output.dtype = BM_F32;
-    struct bm_samples targets;
-    if (!bm_sample_targets(ctx, samples, &output, &targets))
-        return false;
-    int width = (int)bm_type_span(&output, 1, output.rank),
-        at_once = MAX(MOST_PREDICTED / MAX(width, 1), 1);
-    float *target = BM_NEW(ctx, float, (size_t)width);
     *near = (struct bm_nearness){0};
-    double peak = survey(&targets, target, width, near);
-    near->two_level = near->two_level && with_masks;
-    bool ok = true;
-    for (int first = 0; ok && first < samples->count; first += at_once) {
+    const struct bm_targets *t = &near->targets;
+    struct marks marks = {0};
+    size_t values = 0;
+    bool ok = bm_find_targets(ctx, g, samples, &near->targets);
+    for (int first = 0, count; ok && first < samples->count; first += count) {
         struct bm_ctx *scratch = bm_ctx_new();
-        struct bm_samples some = bm_samples_slice(samples, first, at_once);
+        count = sheet_length(t, first);
+        struct bm_samples some = bm_samples_slice(samples, first, count);
         struct bm_predictions outputs;
-        ok = bm_predict(scratch, g, &some, false, &outputs);
-        for (int i = 0; ok && i < some.count; i++) {
-            bm_sample_fill(&targets, first + i, target);
-            add_sample(near, &targets.feed, outputs.values + (ptrdiff_t)i * width, target, width);
+        if ((ok = bm_predict(scratch, g, &some, false, &outputs))) {
+            struct sheet sheet = sheet_of(scratch, t, first, count, outputs.values);
+            near->squared_error += squared_distance(&sheet);
+            near->pictures += sheet.count;
+            values += sheet.values;
+            if (with_masks && t->two_level)
+                mark_sheet(&marks, t, &sheet);
         }
         bm_ctx_close(scratch, ctx);
     }
-    near->squared_error /= MAX((double)samples->count * width, 1);
-    near->psnr = psnr(peak, near->squared_error);
+    near->squared_error /= (double)MAX(values, 1);
+    near->psnr = bm_psnr(t->peak, near->squared_error);
+    near->masks = mean_marks(&marks);
     return ok;
 }
 

@@ -3,31 +3,30 @@
 #define BM_TRAIN_MEASURES_H
 
 #include "train/loss.h"
+#include "train/masks.h"
 #include "train/predict.h"
 
-/* Counts over two-level pictures. */
-struct bm_mask_tally {
-    int64_t pixels[2][2]; /* by the target's level, then the output's; 1 is the foreground */
-    int64_t skeleton[2];  /* the pixels of the target's skeleton, by the output's level */
-    int64_t mixed_blocks; /* 8x8 blocks of the target that hold both levels */
-    double distortion;
+/* Samples' targets, as values of a model's first output. */
+struct bm_targets {
+    struct bm_samples samples;
+    int width;      /* values in one */
+    double peak;    /* for PSNR */
+    bool two_level; /* they are grey pictures that hold only 0 and 1; and if so: */
+    int foreground; /* the rarer of those */
 };
 
-/* Adds one picture and its target, which hold 1 for the foreground and 0 elsewhere. */
-void bm_tally_masks(struct bm_mask_tally *tally, const uint8_t *output, const uint8_t *target,
-                    int height, int width);
+/* False, after an error, if there are none that fit. */
+bool bm_find_targets(struct bm_ctx *ctx, const struct bm_graph *g, const struct bm_samples *samples,
+                     struct bm_targets *targets);
 
-struct bm_mask_scores {
-    double f_measure, pseudo_f_measure, mean_iou; /* in percent */
-    double psnr, drd;
-};
-struct bm_mask_scores bm_score_masks(const struct bm_mask_tally *tally);
+/* The F-measure alone, from an output for each of the two-level targets. */
+double bm_f_measure(const struct bm_targets *targets, const float *outputs);
 
 struct bm_nearness {
+    struct bm_targets targets;
+    int pictures; /* pages, or else samples */
     double squared_error, psnr;
-    bool two_level; /* the targets are grey pictures that hold only 0 and 1; and if so: */
-    int foreground; /* the rarer of those */
-    struct bm_mask_tally tally;
+    struct bm_mask_scores masks; /* the mean over pages, or else of all samples as one */
 };
 
 /* Scores a simplified model's first output against the samples' targets. False after an error. */
