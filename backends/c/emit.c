@@ -92,18 +92,26 @@ static void append_argument(struct emitter *e, struct bm_ref ref)
 {
     const struct bm_block *block = ref.block;
     if (block->storage == BM_IN_WORKSPACE)
-        g_string_append_printf(e->entries, "bm_at(base, %zu)", block->place + ref.offset);
+        g_string_append(e->entries, "bm_at(base");
     else if (block->storage == BM_IN_OUTPUT)
-        g_string_append_printf(e->entries, "bm_at(output%zu, %zu)", block->place, ref.offset);
+        g_string_append_printf(e->entries, "bm_at(output%zu", block->place);
     else if (block->storage == BM_IN_INPUT)
-        g_string_append_printf(e->entries, "bm_from(input%zu, %zu)", block->place, ref.offset);
+        g_string_append_printf(e->entries, "bm_from(input%zu", block->place);
     else
-        g_string_append_printf(e->entries, "bm_from(%s, %zu)", constant_name(e, ref.block),
-                               ref.offset);
+        g_string_append_printf(e->entries, "bm_from(%s", constant_name(e, ref.block));
+    g_string_append_printf(e->entries, ", %zu",
+                           ref.offset + (block->storage == BM_IN_WORKSPACE ? block->place : 0));
+    if (block->part_bytes)
+        g_string_append_printf(e->entries, " + %zu * part", block->part_bytes);
+    g_string_append_c(e->entries, ')');
 }
 
 static void append_call(struct emitter *e, const struct bm_call *call)
 {
+    if (call->parts > 1) {
+        bm_paste_header(&e->runtime, "runtime/threads.h");
+        g_string_append_printf(e->entries, "    BM_FOR_PARTS(%d)\n    ", call->parts);
+    }
     g_string_append_printf(e->entries, "    %s(", step_name(e, call));
     const char *separator = "";
     for (int i = 0; i < call->kernel->n_args; i++) {

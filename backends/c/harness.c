@@ -33,12 +33,15 @@ static void append_main(GString *out, const struct bm_harness *h)
                        calls->str, NULL);
 }
 
-static bool compile(const struct bm_harness *h)
+static bool compile(const struct bm_harness *h, bool threaded)
 {
     const char *cc = g_getenv("CC");
     const char *flags = g_getenv("CFLAGS");
-    const char *line = bm_format(h->ctx, "%s %s harness.c net.c -o harness -lm",
-                                 cc && *cc ? cc : "cc", flags ? flags : "-O2");
+    const char *line =
+        bm_format(h->ctx, "%s %s harness.c net.c -o harness -lm", cc && *cc ? cc : "cc",
+                  flags      ? flags
+                  : threaded ? "-O2 -fopenmp"
+                             : "-O2");
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) argv = NULL;
     if (!g_shell_parse_argv(line, NULL, &argv, &error))
@@ -56,7 +59,7 @@ bool bm_harness_build(struct bm_harness *harness, const struct bm_graph *g,
     struct bm_files *files = bm_files_new(ctx);
     append_main(bm_files_add(files, "harness.c"), harness);
     return harness->folder && bm_emit_c(files, g, "net", isa, &harness->sizes) &&
-           bm_files_write(files, harness->folder) && compile(harness);
+           bm_files_write(files, harness->folder) && compile(harness, isa->threads > 1);
 }
 
 bool bm_harness_run(const struct bm_harness *harness, bool raw, const struct bm_runs *runs,

@@ -1,4 +1,5 @@
-/* Building generated C with the user's compiler ($CC and $CFLAGS, or cc -O2), and running it. */
+/* Building generated C with the user's compiler ($CC and $CFLAGS, or cc -O2, with -fopenmp if it
+ * has threads), and running it. */
 #ifndef BM_BACKENDS_C_HARNESS_H
 #define BM_BACKENDS_C_HARNESS_H
 

@@ -2,6 +2,9 @@
 #include "driver/option_table.h"
 
 #include "base/files.h"
+#include "base/process.h"
+
+enum { MAX_THREADS = 256 };
 
 const struct bm_command_info bm_commands[BM_COMMANDS] = {
     [BM_COMPILE] = {NULL, "MODEL [-t TARGET] [-o PATH]", "compile; the default target is c",
@@ -49,6 +52,15 @@ static bool read_count(struct bm_options *o, const struct bm_option *option, con
     if (!g_ascii_string_to_signed(text, 10, 1, INT32_MAX, &count, NULL))
         return refuse(o, option, text, "a whole number from 1 to 2147483647");
     *(int *)field(o, option) = (int)count;
+    return true;
+}
+
+static bool read_threads(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    gint64 count = MIN(bm_cores(), MAX_THREADS);
+    if (text && !g_ascii_string_to_signed(text, 10, 1, MAX_THREADS, &count, NULL))
+        return refuse(o, option, text, bm_format(o->ctx, "from 1 to %d", MAX_THREADS));
+    o->threads = (int)count;
     return true;
 }
 
@@ -311,6 +323,8 @@ const struct bm_option bm_option_table[] = {
     {"name", "NAME", "prefix of files, symbols and modules; default the model's",
      TARGETED | IN(TRAIN), read_text, AT(name)},
     {"isa", "ISA", "for simd: avx2 or avx512; default this machine's", TARGETED, read_isa, AT(isa)},
+    {"threads", "[=N]", "for c and simd: share large layers by OpenMP; bare, this machine's cores",
+     TARGETED, read_threads, AT(threads)},
     {"int", NULL, "integer arithmetic; Verilog always has it", ALL, read_flag, AT(integer)},
     {"cycles", "N", "for verilog: take a sample every N cycles; default 65536", TARGETED,
      read_count, AT(cycles)},

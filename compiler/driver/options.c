@@ -79,7 +79,10 @@ static bool read_options(struct bm_options *o, int argc, char **argv, GPtrArray 
         if (code == ':' || code == '?')
             return bm_error(o->ctx, NULL, "--%s takes %s", row->name,
                             row->value ? row->value : "no value");
-        if (!row->read(o, row, optarg))
+        /* An optional count needs no equals sign. */
+        bool counted = !optarg && g_strcmp0(row->value, "[=N]") == 0 && optind < argc &&
+                       g_regex_match_simple("^-?[0-9]+$", argv[optind], 0, 0);
+        if (!row->read(o, row, counted ? argv[optind++] : optarg))
             return false;
         g_ptr_array_add(seen, (void *)row);
     }
@@ -184,6 +187,8 @@ static bool check_combination(struct bm_options *o, const GPtrArray *seen)
         return bm_error(ctx, NULL, "a picture cannot be run: choose another target");
     if (o->isa && o->target != BM_TARGET_SIMD)
         return bm_error(ctx, NULL, "--isa needs -t simd");
+    if (o->threads && o->target != BM_TARGET_C && o->target != BM_TARGET_SIMD)
+        return bm_error(ctx, NULL, "--threads needs -t c or -t simd");
     if (o->cycles && o->target != BM_TARGET_VERILOG && o->command != BM_REPORT)
         return bm_error(ctx, NULL, "--cycles needs -t verilog");
     if (o->name && strcmp(o->name, bm_identifier(ctx, o->name)) != 0)
@@ -239,6 +244,11 @@ static void fill_defaults(struct bm_options *o)
     }
     if (!o->isa)
         o->isa = o->target == BM_TARGET_SIMD ? bm_host_isa() : &bm_isas[BM_ISA_PORTABLE];
+    if (o->threads) {
+        struct bm_isa *threaded = bm_copy(o->ctx, o->isa, sizeof *o->isa);
+        threaded->threads = o->threads;
+        o->isa = threaded;
+    }
     if (o->cycles)
         o->target = BM_TARGET_VERILOG;
     o->integer |= o->target == BM_TARGET_VERILOG;

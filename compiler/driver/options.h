@@ -32,7 +32,7 @@ struct bm_options {
     const struct bm_isa *isa; /* portable unless the target is simd */
     const char *output, *name, *print_after;
     bool integer, json, has_max_drop;
-    int cycles, samples;
+    int threads, cycles, samples;
     uint64_t seed;
     bool has_fabric, has_simulator;
     struct bm_mlut_options mlut;

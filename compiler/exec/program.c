@@ -4,7 +4,7 @@
 #include "exec/memory.h"
 #include "runtime/kernels/copy_bytes.h"
 
-enum { MAX_KERNEL_ARGS = 16 };
+enum { MAX_KERNEL_ARGS = 16, CACHE_LINE = 64 };
 
 struct bm_machine {
     const struct bm_program *program;
@@ -69,6 +69,22 @@ static void connect_output(struct bm_plan *plan, const struct bm_node *n, int po
     }
 }
 
+/* Gives each part of a shared call its own copy of the call's scratch, on cache lines of its own.
+ * No part may overwrite an input, which another may still be reading. */
+static void separate_parts(const struct bm_call *call, int time)
+{
+    for (int i = 0; call->parts > 1 && i < call->kernel->n_args; i++) {
+        struct bm_block *block = call->args[i].block;
+        if (!block || block->storage != BM_IN_WORKSPACE || block->part_bytes)
+            continue;
+        block->n_may_overwrite *= block->first != time;
+        if (block->first == block->last) {
+            block->part_bytes = (block->bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+            block->bytes = block->part_bytes * (size_t)call->parts;
+        }
+    }
+}
+
 struct bm_program *bm_program_new(struct bm_ctx *ctx, const struct bm_graph *g,
                                   const struct bm_isa *isa, bool watch_overflow)
 {
@@ -85,6 +101,8 @@ struct bm_program *bm_program_new(struct bm_ctx *ctx, const struct bm_graph *g,
         lower_node(plan, n);
     for (int i = 0; i < g->n_outputs; i++)
         connect_output(plan, g->outputs[i].node, i);
+    for (guint i = 0; i < plan->calls->len; i++)
+        separate_parts(plan->calls->pdata[i], (int)i);
     bm_plan_memory(program);
     return program;
 }
@@ -97,10 +115,11 @@ struct bm_machine *bm_machine_new(struct bm_ctx *ctx, const struct bm_program *p
     return machine;
 }
 
-static void *address(struct memory *memory, struct bm_ref ref)
+static void *address(struct memory *memory, struct bm_ref ref, int part)
 {
     if (!ref.block)
         return NULL;
+    ref.offset += (size_t)part * ref.block->part_bytes;
     switch (ref.block->storage) {
     case BM_IN_WORKSPACE:
         return memory->workspace + ref.block->place + ref.offset;
@@ -124,9 +143,11 @@ bool bm_machine_run(struct bm_machine *machine, const void *const *inputs, void 
         const struct bm_call *call = plan->calls->pdata[i];
         void *args[MAX_KERNEL_ARGS];
         assert(call->kernel->n_args <= MAX_KERNEL_ARGS);
-        for (int k = 0; k < call->kernel->n_args; k++)
-            args[k] = address(&memory, call->args[k]);
-        call->kernel->adapters[plan->isa->id](call->params, args);
+        for (int part = 0; part < call->parts; part++) {
+            for (int k = 0; k < call->kernel->n_args; k++)
+                args[k] = address(&memory, call->args[k], part);
+            call->kernel->adapters[plan->isa->id](call->params, args);
+        }
     }
     return memory.overflow;
 }

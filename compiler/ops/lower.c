@@ -1,6 +1,9 @@
 /* Recording kernel calls, and the blocks of memory that they use. */
 #include "ops/lower.h"
 
+/* Starting threads and waiting for them takes a few thousand cycles. */
+enum { PART_CYCLES = 16000 };
+
 const struct bm_isa bm_isas[BM_ISA_COUNT] = {
     {BM_ISA_PORTABLE, "portable", .vector_bytes = 16, .registers = 16},
     {BM_ISA_AVX2, "avx2", .vector_bytes = 32, .registers = 16},
@@ -31,6 +34,21 @@ struct bm_ref bm_ref_const(struct bm_plan *plan, enum bm_dtype dtype, size_t cou
     ref.block->storage = BM_IN_CONST;
     ref.block->dtype = dtype;
     ref.block->data = data;
+    return ref;
+}
+
+struct bm_ref bm_ref_share(struct bm_plan *plan, double cycles)
+{
+    int32_t parts = (int32_t)MIN(cycles / PART_CYCLES, plan->isa->threads);
+    if (parts < 2)
+        return BM_NO_REF;
+    int32_t *pairs = BM_NEW(plan->ctx, int32_t, 2 * (size_t)parts);
+    for (ptrdiff_t part = 0; part < parts; part++) {
+        pairs[2 * part] = (int32_t)part;
+        pairs[2 * part + 1] = parts;
+    }
+    struct bm_ref ref = bm_ref_const(plan, BM_I32, 2 * (size_t)parts, pairs);
+    ref.block->part_bytes = 2 * sizeof *pairs;
     return ref;
 }
 
@@ -68,15 +86,19 @@ void bm_record_call(struct bm_plan *plan, const struct bm_kernel *kernel, const 
 {
     assert(params_size == kernel->params_size && n_args == kernel->n_args);
     int time = (int)plan->calls->len;
+    int parts = 1;
     for (int i = 0; i < n_args; i++) {
         struct bm_block *block = args[i].block;
         if (block && block->first < 0)
             block->first = time;
         if (block)
             block->last = time;
+        if (block && block->part_bytes)
+            parts = (int)(block->bytes / block->part_bytes);
     }
     struct bm_call *call = BM_NEW(plan->ctx, struct bm_call, 1);
     *call = (struct bm_call){kernel, bm_copy(plan->ctx, params, params_size),
-                             bm_copy(plan->ctx, args, (size_t)n_args * sizeof *args), plan->node};
+                             bm_copy(plan->ctx, args, (size_t)n_args * sizeof *args), plan->node,
+                             parts};
     g_ptr_array_add(plan->calls, call);
 }

@@ -17,6 +17,7 @@ struct bm_isa {
     const char *name;
     int vector_bytes;
     int registers;
+    int threads; /* that may share a large layer; 0 in bm_isas, which counts as 1 */
 };
 extern const struct bm_isa bm_isas[BM_ISA_COUNT];
 
@@ -51,6 +52,7 @@ struct bm_block {
     enum bm_dtype dtype; /* of a constant */
     const void *data;    /* of a constant */
     size_t place;        /* a port's number, or an offset in the workspace */
+    size_t part_bytes;   /* if each part of a shared call has its own, how far apart they lie */
     int first, last;     /* the calls that use it; -1 if none does */
     struct bm_block *may_overwrite[3];
     int n_may_overwrite;
@@ -69,6 +71,7 @@ struct bm_call {
     const void *params;
     const struct bm_ref *args;
     const struct bm_node *node;
+    int parts; /* it is made this many times, perhaps at once */
 };
 
 struct bm_plan {
@@ -96,6 +99,10 @@ struct bm_ref bm_ref_const(struct bm_plan *plan, enum bm_dtype dtype, size_t cou
 
 /* Uninitialised memory, aligned to a vector, that lasts from its first call to its last. */
 struct bm_ref bm_ref_scratch(struct bm_plan *plan, size_t bytes);
+
+/* The `share` argument (runtime/kernels/share.h) for a call that takes about `cycles` on one core.
+ * It is null unless there are threads and the call is worth them. */
+struct bm_ref bm_ref_share(struct bm_plan *plan, double cycles);
 
 static inline struct bm_ref bm_ref_at(struct bm_ref ref, size_t bytes)
 {

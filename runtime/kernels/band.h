@@ -21,21 +21,22 @@ BM_INLINE void bm_band_copy(float *y, const float *x, ptrdiff_t count)
         vf_store_upto(y + count - rest, vf_load_upto(x + count - rest, rest), rest);
 }
 
-/* Bands are numbered through all the images, and filled in order: the first clears the margins. */
+/* Bands are numbered through all the images, and filled in order: a `fresh` one clears the margins.
+ */
 BM_INLINE void bm_band_fill(const struct bm_band_params *p, float *band, const float *x,
-                            int32_t number)
+                            int32_t number, int fresh)
 {
     ptrdiff_t line_size = (ptrdiff_t)p->size[1] * p->size[2];
     ptrdiff_t rows = BM_MIN(p->image[1], p->size[1] - p->before[1]);
     ptrdiff_t width = BM_MIN(p->image[2], p->size[2] - p->before[2]);
     ptrdiff_t image = number / p->bands;
     ptrdiff_t first = (ptrdiff_t)(number % p->bands) * p->advance - p->before[0];
-    if (number == 0)
+    if (fresh)
         memset(band, 0, (size_t)(p->size[0] * line_size) * sizeof *band);
     for (ptrdiff_t line = 0; line < p->size[0] && width > 0; line++) {
         float *to = band + line * line_size;
         if (first + line < 0 || first + line >= p->image[0]) {
-            if (number > 0 && p->bands > 1)
+            if (!fresh && p->bands > 1)
                 memset(to, 0, (size_t)line_size * sizeof *to);
             continue;
         }

@@ -9,6 +9,7 @@
 
 #include "runtime/kernels/band.h"
 #include "runtime/kernels/nest.h"
+#include "runtime/kernels/share.h"
 
 #define BM_TILE_ROWS 8
 #define BM_TILE_VECTORS 8
@@ -152,16 +153,22 @@ BM_INLINE void bm_product_panel(const struct bm_product_params *p, const struct 
     }
 }
 
+/* Threads share the panels of all the turns. */
 BM_INLINE void bm_product(const struct bm_product_params *p, struct bm_tile tile, float *y,
                           const float *a, const float *b, const float *bias, const float *residual,
-                          float *band, const int32_t *offsets)
+                          float *band, const int32_t *offsets, const int32_t *share)
 {
     ptrdiff_t width = (ptrdiff_t)tile.vectors * VF_LANES;
-    for (int32_t turn = 0; turn < p->nest.turns; turn++) {
+    int32_t panels = (int32_t)((p->columns + width - 1) / width);
+    struct bm_range mine = bm_share(share, p->nest.turns * panels);
+    int32_t first = mine.first / panels;
+    for (int32_t turn = first; turn * panels < mine.end; turn++) {
         struct bm_place place = bm_nest_place(&p->nest, turn);
-        if (p->band.turns && turn % p->band.turns == 0)
-            bm_band_fill(&p->band, band, a, turn / p->band.turns);
-        for (ptrdiff_t column = 0; column < p->columns; column += width) {
+        if (p->band.turns && (turn % p->band.turns == 0 || turn == first))
+            bm_band_fill(&p->band, band, a, turn / p->band.turns, turn == first);
+        ptrdiff_t from = share ? BM_MAX(mine.first - turn * panels, 0) * width : 0;
+        ptrdiff_t to = share ? BM_MIN(mine.end - turn * panels, panels) * width : p->columns;
+        for (ptrdiff_t column = from; column < to; column += width) {
             struct bm_panel at = {
                 .y = y + place.y + column,
                 .a = (p->band.turns ? band : a) + place.a + (tile.depthwise ? column : 0),
@@ -180,72 +187,72 @@ BM_INLINE void bm_product(const struct bm_product_params *p, struct bm_tile tile
 
 BM_KERNEL void bm_k_product_1x4(const struct bm_product_params *p, float *y, const float *a,
                                 const float *b, const float *bias, const float *residual,
-                                float *band, const int32_t *offsets)
+                                float *band, const int32_t *offsets, const int32_t *share)
 {
-    bm_product(p, (struct bm_tile){1, 4, 0}, y, a, b, bias, residual, band, offsets);
+    bm_product(p, (struct bm_tile){1, 4, 0}, y, a, b, bias, residual, band, offsets, share);
 }
 
 BM_KERNEL void bm_k_product_1x8(const struct bm_product_params *p, float *y, const float *a,
                                 const float *b, const float *bias, const float *residual,
-                                float *band, const int32_t *offsets)
+                                float *band, const int32_t *offsets, const int32_t *share)
 {
-    bm_product(p, (struct bm_tile){1, 8, 0}, y, a, b, bias, residual, band, offsets);
+    bm_product(p, (struct bm_tile){1, 8, 0}, y, a, b, bias, residual, band, offsets, share);
 }
 
 BM_KERNEL void bm_k_product_4x3(const struct bm_product_params *p, float *y, const float *a,
                                 const float *b, const float *bias, const float *residual,
-                                float *band, const int32_t *offsets)
+                                float *band, const int32_t *offsets, const int32_t *share)
 {
-    bm_product(p, (struct bm_tile){4, 3, 0}, y, a, b, bias, residual, band, offsets);
+    bm_product(p, (struct bm_tile){4, 3, 0}, y, a, b, bias, residual, band, offsets, share);
 }
 
 BM_KERNEL void bm_k_product_5x4(const struct bm_product_params *p, float *y, const float *a,
                                 const float *b, const float *bias, const float *residual,
-                                float *band, const int32_t *offsets)
+                                float *band, const int32_t *offsets, const int32_t *share)
 {
-    bm_product(p, (struct bm_tile){5, 4, 0}, y, a, b, bias, residual, band, offsets);
+    bm_product(p, (struct bm_tile){5, 4, 0}, y, a, b, bias, residual, band, offsets, share);
 }
 
 BM_KERNEL void bm_k_product_6x2(const struct bm_product_params *p, float *y, const float *a,
                                 const float *b, const float *bias, const float *residual,
-                                float *band, const int32_t *offsets)
+                                float *band, const int32_t *offsets, const int32_t *share)
 {
-    bm_product(p, (struct bm_tile){6, 2, 0}, y, a, b, bias, residual, band, offsets);
+    bm_product(p, (struct bm_tile){6, 2, 0}, y, a, b, bias, residual, band, offsets, share);
 }
 
 BM_KERNEL void bm_k_product_6x4(const struct bm_product_params *p, float *y, const float *a,
                                 const float *b, const float *bias, const float *residual,
-                                float *band, const int32_t *offsets)
+                                float *band, const int32_t *offsets, const int32_t *share)
 {
-    bm_product(p, (struct bm_tile){6, 4, 0}, y, a, b, bias, residual, band, offsets);
+    bm_product(p, (struct bm_tile){6, 4, 0}, y, a, b, bias, residual, band, offsets, share);
 }
 
 BM_KERNEL void bm_k_product_8x1(const struct bm_product_params *p, float *y, const float *a,
                                 const float *b, const float *bias, const float *residual,
-                                float *band, const int32_t *offsets)
+                                float *band, const int32_t *offsets, const int32_t *share)
 {
-    bm_product(p, (struct bm_tile){8, 1, 0}, y, a, b, bias, residual, band, offsets);
+    bm_product(p, (struct bm_tile){8, 1, 0}, y, a, b, bias, residual, band, offsets, share);
 }
 
 BM_KERNEL void bm_k_product_8x2(const struct bm_product_params *p, float *y, const float *a,
                                 const float *b, const float *bias, const float *residual,
-                                float *band, const int32_t *offsets)
+                                float *band, const int32_t *offsets, const int32_t *share)
 {
-    bm_product(p, (struct bm_tile){8, 2, 0}, y, a, b, bias, residual, band, offsets);
+    bm_product(p, (struct bm_tile){8, 2, 0}, y, a, b, bias, residual, band, offsets, share);
 }
 
 BM_KERNEL void bm_k_product_8x3(const struct bm_product_params *p, float *y, const float *a,
                                 const float *b, const float *bias, const float *residual,
-                                float *band, const int32_t *offsets)
+                                float *band, const int32_t *offsets, const int32_t *share)
 {
-    bm_product(p, (struct bm_tile){8, 3, 0}, y, a, b, bias, residual, band, offsets);
+    bm_product(p, (struct bm_tile){8, 3, 0}, y, a, b, bias, residual, band, offsets, share);
 }
 
 BM_KERNEL void bm_k_depthwise(const struct bm_product_params *p, float *y, const float *a,
                               const float *b, const float *bias, const float *residual, float *band,
-                              const int32_t *offsets)
+                              const int32_t *offsets, const int32_t *share)
 {
-    bm_product(p, (struct bm_tile){8, 1, 1}, y, a, b, bias, residual, band, offsets);
+    bm_product(p, (struct bm_tile){8, 1, 1}, y, a, b, bias, residual, band, offsets, share);
 }
 
 #endif

@@ -52,9 +52,4 @@ struct bm_patch_params bm_patch_params(const struct bm_node *layer);
 bool bm_qconv_sums(const struct bm_node *n, struct bm_interval *sums);
 void bm_bmconv_sums(const struct bm_node *n, struct bm_interval *sums);
 
-static inline int64_t bm_last_dim(const struct bm_node *n)
-{
-    return n->type.dim[n->type.rank - 1];
-}
-
 #endif

@@ -159,11 +159,6 @@ static void read_image(struct bm_plan *plan, struct bm_product *product, const s
     product->band = bm_ref_scratch(plan, (size_t)step_along(b, -1) * sizeof(float));
 }
 
-static int64_t filters_of(const struct bm_node *y)
-{
-    return y->type.dim[y->type.rank - 1];
-}
-
 struct bm_ref bm_lower_ending(struct bm_plan *plan, const struct bm_node *n,
                               struct bm_ending_params *ending)
 {
@@ -217,12 +212,12 @@ void bm_lower_fconv(struct bm_plan *plan, const struct bm_node *n)
     }
     if (bm_lower_winograd(plan, n, &geometry))
         return;
-    struct banded b = cut(geometry, conv->groups, filters_of(n), BAND_PIXELS);
+    struct banded b = cut(geometry, conv->groups, bm_last_dim(n), BAND_PIXELS);
     /* A depthwise layer does not need wide bands to share its weights, so it never copies a whole
      * large image. Any other layer that does has no further need of its input's memory. */
     if (b.depthwise && copies_all(&b) && n->type.rank > 3 &&
         bm_type_span(&n->type, 1, n->type.rank - 1) > BAND_PIXELS)
-        b = cut(geometry, conv->groups, filters_of(n), THIN_BAND_PIXELS);
+        b = cut(geometry, conv->groups, bm_last_dim(n), THIN_BAND_PIXELS);
     if (copies_all(&b) && geometry.images == 1 && n->n_in == 3)
         bm_allow_in_place(plan, n, n->in[0]);
     struct bm_grid pixels = pixel_grid(&b);
@@ -240,7 +235,7 @@ void bm_lower_fconv(struct bm_plan *plan, const struct bm_node *n)
     p->a_depth = bm_product_walk(&product, &taps);
     p->a_shift = bm_product_walk(&product, &shifts);
     p->shifts = bm_grid_size(&shifts);
-    p->y_row.step = p->b_row_step = (int32_t)(m * filters_of(n));
+    p->y_row.step = p->b_row_step = (int32_t)(m * bm_last_dim(n));
     product.even_run = pixels.count[3];
     loop_over_bands(&product, &b, (struct bm_place){.a = 1}, (struct bm_place){.y = 1});
     bm_nest_add(
@@ -266,7 +261,7 @@ void bm_lower_fconv_weight_grad(struct bm_plan *plan, const struct bm_node *n)
         return;
     }
     struct banded b = cut(bm_geometry_of(&conv->window, &n->in[0]->type, &dy->type), conv->groups,
-                          filters_of(dy), LONG_BAND_PIXELS);
+                          bm_last_dim(dy), LONG_BAND_PIXELS);
     struct bm_grid pixels = pixel_grid(&b);
     struct bm_grid taps = tap_grid(&b);
 
@@ -275,7 +270,7 @@ void bm_lower_fconv_weight_grad(struct bm_plan *plan, const struct bm_node *n)
     struct bm_product_params *p = &product.params;
     p->a_row = bm_product_walk(&product, &taps);
     p->a_depth = bm_product_walk(&product, &pixels);
-    p->y_row.step = p->b_row_step = (int32_t)filters_of(dy);
+    p->y_row.step = p->b_row_step = (int32_t)bm_last_dim(dy);
     product.b = dy;
     product.y = bm_ref_of(plan, n);
     loop_over_bands(&product, &b, (struct bm_place){.a = 1}, (struct bm_place){.b = 1});
@@ -307,7 +302,7 @@ void bm_lower_fconv_transposed(struct bm_plan *plan, const struct bm_node *n)
 {
     const struct bm_conv *conv = n->attrs;
     const struct bm_node *y = n->in[0];
-    int64_t filters = filters_of(y);
+    int64_t filters = bm_last_dim(y);
     struct banded b = cut(bm_geometry_of(&conv->window, &n->type, &y->type), conv->groups, filters,
                           LONG_BAND_PIXELS);
     if (b.depthwise) {

@@ -37,6 +37,12 @@ bool bm_infer_window(struct bm_graph *g, struct bm_node *n);
 /* The same for a layer with `filters` output channels; it checks the groups too. */
 bool bm_infer_conv(struct bm_graph *g, struct bm_node *n, int64_t filters);
 
+/* An image's channels, or a layer's filters. */
+static inline int64_t bm_last_dim(const struct bm_node *n)
+{
+    return n->type.dim[n->type.rank - 1];
+}
+
 /* How many inputs each neuron of a layer has: the window's taps times the group's channels. */
 int64_t bm_fan_in(const struct bm_node *layer);
 

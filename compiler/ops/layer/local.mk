@@ -1,6 +1,7 @@
 # Float layers, the float vector layer, and the benchmark.
 
 embedded += runtime/isa/avx2/vf.h runtime/isa/avx512/vf.h runtime/isa/portable/vf.h
+embedded += runtime/threads.h
 kernels += \
 	runtime/kernels/band.h \
 	runtime/kernels/matmul_int.h \
@@ -8,6 +9,7 @@ kernels += \
 	runtime/kernels/panels.h \
 	runtime/kernels/pool.h \
 	runtime/kernels/product.h \
+	runtime/kernels/share.h \
 	runtime/kernels/winograd.h
 ops += \
 	compiler/ops/layer/conv.c \
@@ -27,7 +29,7 @@ sources += \
 	compiler/ops/layer/winograd.c \
 	compiler/passes/fuse_float.c
 unit_tests += tests/unit/test_layer.c
-scripts += tests/onnx_layers.sh
+scripts += tests/onnx_layers.sh tests/threads.sh
 EXTRA_DIST += tests/onnx/random_layers.py
 
 # `make bench`: tests/bench/bench.sh lists its options. ONNXRUNTIME is the prefix of onnxruntime's C

@@ -137,6 +137,7 @@ void bm_product_accumulate(struct bm_plan *plan, struct bm_product *product, int
 {
     bm_lower_clear(plan, product->y, count);
     product->residual = product->y;
+    product->accumulates = true;
 }
 
 struct bm_ref bm_product_pack(struct bm_plan *plan, struct bm_product *product, int64_t width)
@@ -189,8 +190,12 @@ static void lower_tiles(struct bm_plan *plan, struct bm_product *product, const 
     const GArray *list = product->offsets;
     struct bm_ref offsets =
         list->len ? bm_ref_const(plan, BM_I32, list->len, list->data) : BM_NO_REF;
-    struct bm_ref args[] = {product->y,        product->a,    b,      product->bias,
-                            product->residual, product->band, offsets};
+    double cycles = tile_cycles(plan->isa, tile, p->rows, p->depth, p->columns);
+    struct bm_ref share = product->accumulates || (p->nest.turns == 1 && p->columns <= width)
+                              ? BM_NO_REF
+                              : bm_ref_share(plan, cycles * p->nest.turns * p->shifts);
+    struct bm_ref args[] = {product->y,        product->a,    b,       product->bias,
+                            product->residual, product->band, offsets, share};
     bm_record_call(plan, tile->kernel, p, sizeof *p, args, G_N_ELEMENTS(args));
 }
 

@@ -10,7 +10,7 @@ struct bm_product {
     struct bm_product_params params; /* b's steps are those of the node `b` */
     int64_t b_column_step;
     int64_t even_run; /* a's rows come in runs of this many, a_row.step apart */
-    bool depthwise;
+    bool depthwise, accumulates;
     struct bm_ref y, a, bias, residual, band;
     const struct bm_node *b;
     size_t b_skip;   /* bytes before its first column, if it is not constant */
