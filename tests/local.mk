@@ -19,4 +19,5 @@ check_PROGRAMS += tests/unit/run
 tests_unit_run_SOURCES = tests/unit/main.c tests/unit/unit.h $(unit_tests)
 tests_unit_run_LDADD = $(LDADD) $(CUNIT_LIBS)
 endif
-EXTRA_DIST += tests/bench/workspace.py
+
+include tests/bench/local.mk

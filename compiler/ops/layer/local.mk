@@ -31,26 +31,3 @@ sources += \
 unit_tests += tests/unit/test_layer.c
 scripts += tests/onnx_layers.sh tests/threads.sh
 EXTRA_DIST += tests/onnx/random_layers.py
-
-# `make bench`: tests/bench/bench.sh lists its options. ONNXRUNTIME is the prefix of onnxruntime's C
-# library; without one, micromamba fetches conda-forge's into the build folder.
-ONNXRUNTIME = $(abs_builddir)/onnxruntime
-bench_sources = tests/bench/bench.c tests/bench/peer.c tests/bench/peer.h
-EXTRA_DIST += $(bench_sources) tests/bench/bench.sh
-CLEANFILES += tests/bench/bench
-
-$(abs_builddir)/onnxruntime/lib/libonnxruntime.so:
-	@command -v micromamba >/dev/null || { \
-		echo "install micromamba, or run: make bench ONNXRUNTIME=PREFIX" >&2; exit 1; }
-	micromamba create -y -q -p $(abs_builddir)/onnxruntime -c conda-forge onnxruntime-cpp
-
-tests/bench/bench: $(bench_sources) bmcc$(EXEEXT) $(ONNXRUNTIME)/lib/libonnxruntime.so
-	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(COMPILE) $(LDFLAGS) -o $@ $(filter %.c,$^) \
-		$(addprefix -isystem $(ONNXRUNTIME)/include/,. onnxruntime onnxruntime/core/session) \
-		$(LDADD) -ldl -L$(ONNXRUNTIME)/lib -Wl,-rpath,$(ONNXRUNTIME)/lib -lonnxruntime
-
-.PHONY: bench
-bench: tests/bench/bench
-	@SRCDIR='$(abs_srcdir)' CC='$(CC)' bash $(srcdir)/tests/bench/bench.sh
-	@if printf 'train_cnn2\ntrain_mlp\n' | grep -qE -- "$$MODELS"; then \
-		$(MAKE) --no-print-directory bench-training; fi
