@@ -107,6 +107,7 @@ bmcc_SOURCES = \
 	compiler/driver/tensor_file.c compiler/driver/tensor_file.h \
 	compiler/driver/train.c \
 	compiler/driver/verify.c
+include compiler/driver/report/local.mk
 
 noinst_LIBRARIES = libbmcc.a $(isa_libraries)
 libbmcc_a_SOURCES = $(sources) $(ops)

@@ -29,7 +29,7 @@ step before.log verify "$model" -t simd --data "$data"
 column() {
     "$bmcc" eval "$1" --data "$data" | sed -n 's/^accuracy: //p'
     sed -n 's/.* C: \([0-9.]*\) us a run, \([0-9,]*\) bytes.*/\1 \2/p' "$2"
-    "$bmcc" report "$1" | awk '$1 == "total" { print $3 }'
+    "$bmcc" report "$1" | awk '$1 == "total" && !seen++ { print $3 }'
 }
 
 printf '\n%-8s %14s %16s %16s %16s\n' '' 'test accuracy' 'us an image' 'weight bytes' multiplications

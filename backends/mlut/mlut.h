@@ -17,7 +17,7 @@ struct bm_mlut_options {
     bool in_verilator;    /* simulate the netlist, and not just the tables */
 };
 
-/* These three are like bm_emit_verilog(), bm_simulate_verilog() and bm_verilog_costs(). */
+/* These two are like bm_emit_verilog() and bm_simulate_verilog(). */
 bool bm_emit_mlut(struct bm_files *files, const struct bm_graph *g,
                   const struct bm_verilog_options *verilog, const struct bm_mlut_options *options);
 
@@ -25,7 +25,7 @@ bool bm_simulate_mlut(const struct bm_graph *g, const struct bm_verilog_options 
                       const struct bm_mlut_options *options, const struct bm_vectors *vectors,
                       bool *overflow);
 
-/* A new reference, or NULL after an error. */
+/* What the array takes: a new reference, or NULL after an error. */
 json_t *bm_mlut_costs(const struct bm_graph *g, const struct bm_verilog_options *verilog,
                       const struct bm_mlut_options *options);
 

@@ -4,34 +4,21 @@
  * nets. */
 #include "backends/mlut/synthesise.h"
 
-#include <jansson.h>
-
 #include "backends/mlut/memory.h"
 #include "backends/mlut/simplify.h"
-#include "backends/verilog/print.h"
-#include "base/process.h"
+#include "backends/resources/yosys.h"
 #include "base/text.h"
 
 const char *const bm_array_port_names[BM_ARRAY_PORTS] = {
     "s_axis_tdata", "s_axis_tvalid", "s_axis_tlast", "m_axis_tready", "s_axis_tready",
     "m_axis_tdata", "m_axis_tvalid", "m_axis_tlast", "overflow"};
 
-enum { NO_PART = -1 };
-
 struct reader {
     struct bm_ctx *ctx;
-    const struct bm_netlist *netlist;
+    const struct bm_flat_design *flat;
     struct bm_circuit *c;
-    GHashTable *parts;     /* an instance's name to its index, plus one */
     GHashTable *registers; /* data and enable to the register's net */
 };
-
-/* Undefined bits are low. */
-static int net_of(const json_t *bit)
-{
-    return json_is_integer(bit) ? (int)json_integer_value(bit)
-                                : g_strcmp0(json_string_value(bit), "1") == 0;
-}
 
 static const json_t *member(const json_t *object, const char *group, const char *name)
 {
@@ -40,7 +27,7 @@ static const json_t *member(const json_t *object, const char *group, const char 
 
 static int net_at(const json_t *cell, const char *port)
 {
-    return net_of(json_array_get(member(cell, "connections", port), 0));
+    return bm_net_of(json_array_get(member(cell, "connections", port), 0));
 }
 
 static int *nets_at(struct reader *r, const json_t *cell, const char *port)
@@ -48,7 +35,7 @@ static int *nets_at(struct reader *r, const json_t *cell, const char *port)
     const json_t *bits = member(cell, "connections", port);
     int *nets = BM_NEW(r->ctx, int, json_array_size(bits) + 1);
     for (size_t i = 0; i < json_array_size(bits); i++)
-        nets[i] = net_of(json_array_get(bits, i));
+        nets[i] = bm_net_of(json_array_get(bits, i));
     return nets;
 }
 
@@ -64,31 +51,13 @@ static int number(const json_t *cell, const char *name)
     return (int)g_ascii_strtoll(parameter(cell, name), NULL, 2);
 }
 
-/* For a flattened name, such as "layer1_dot.scan.valid". */
-static int part_named(const struct reader *r, const char *name)
+static void add_nets(struct reader *r)
 {
-    g_autofree char *instance = g_strndup(name, strcspn(name, "."));
-    return GPOINTER_TO_INT(g_hash_table_lookup(r->parts, instance)) - 1;
-}
-
-static void add_nets(struct reader *r, json_t *module)
-{
-    const char *name;
-    json_t *wire;
-    r->c->part = NO_PART;
-    json_object_foreach(json_object_get(module, "netnames"), name, wire)
-    {
-        const json_t *bits = json_object_get(wire, "bits");
-        int part = part_named(r, name);
-        for (size_t i = 0; i < json_array_size(bits); i++) {
-            int net = net_of(json_array_get(bits, i));
-            while (r->c->n_cells <= net)
-                bm_add_cell(r->c, bm_logic(0, 0, NULL));
-            /* A stream has a name at both ends, and belongs to the earlier. */
-            int *known = &r->c->cells[net].part;
-            if (part != NO_PART && (*known == NO_PART || part < *known))
-                *known = part;
-        }
+    r->c->part = BM_NO_PART;
+    for (int net = 0; net < r->flat->n_nets; net++) {
+        if (r->c->n_cells <= net)
+            bm_add_cell(r->c, bm_logic(0, 0, NULL));
+        r->c->cells[net].part = r->flat->part_of_net[net];
     }
 }
 
@@ -103,7 +72,7 @@ static void add_ports(struct reader *r, const json_t *ports)
     for (int port = 0; port < BM_ARRAY_PORTS; port++) {
         const json_t *bits = member(ports, bm_array_port_names[port], "bits");
         for (int bit = 0; bit < (int)json_array_size(bits); bit++) {
-            int net = net_of(json_array_get(bits, (size_t)bit));
+            int net = bm_net_of(json_array_get(bits, (size_t)bit));
             if (port < BM_S_READY)
                 define(r, net, (struct bm_cell){BM_CELL_INPUT, .port = port, .bit = bit});
             else
@@ -164,7 +133,7 @@ static void add_memory(struct reader *r, const char *name, const json_t *cell)
     for (size_t i = 0; i < length; i++)
         contents[i] = digits[length - 1 - i] == '1';
     m.contents = contents;
-    r->c->part = part_named(r, name);
+    r->c->part = bm_part_named(r->flat, name);
     const struct bm_memory_port *reads = memory_ports(r, cell, "RD", &m, 1);
     for (int i = 0; i < number(cell, "RD_PORTS"); i++)
         bm_add_memory(r->c, &m, &reads[i], get_register, r);
@@ -175,7 +144,7 @@ static bool is_plain_memory(const json_t *cell)
 {
     const json_t *resets = member(cell, "connections", "RD_SRST");
     for (size_t i = 0; i < json_array_size(resets); i++)
-        if (net_of(json_array_get(resets, i)) != BM_LOW)
+        if (bm_net_of(json_array_get(resets, i)) != BM_LOW)
             return false;
     return !strchr(parameter(cell, "RD_CLK_ENABLE"), '0') && number(cell, "OFFSET") == 0 &&
            !strchr(parameter(cell, "RD_TRANSPARENCY_MASK"), '1');
@@ -214,56 +183,35 @@ static void spread_parts(struct bm_circuit *c)
     for (int i = 2 * c->n_cells; i-- > 0;) {
         const struct bm_cell *cell = &c->cells[i % c->n_cells];
         for (int k = 0; k < cell->n_in; k++)
-            if (c->cells[cell->in[k]].part == NO_PART)
+            if (c->cells[cell->in[k]].part == BM_NO_PART)
                 c->cells[cell->in[k]].part = cell->part;
     }
     for (int i = 0; i < c->n_cells; i++)
         c->cells[i].part = MAX(c->cells[i].part, 0);
 }
 
-static struct bm_circuit *read_circuit(const struct bm_netlist *netlist, json_t *module)
+static struct bm_circuit *read_circuit(struct bm_ctx *ctx, const struct bm_flat_design *flat)
 {
-    struct bm_ctx *ctx = netlist->ctx;
-    g_autoptr(GHashTable) parts = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) registers =
         g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    struct reader r = {ctx, netlist, bm_circuit_new(ctx), parts, registers};
-    for (guint i = 0; i < netlist->instances->len; i++) {
-        const struct bm_instance *instance = netlist->instances->pdata[i];
-        g_hash_table_insert(parts, (void *)instance->name, GUINT_TO_POINTER(i + 1));
-    }
-    const json_t *ports = json_object_get(module, "ports");
-    add_nets(&r, module);
+    struct reader r = {ctx, flat, bm_circuit_new(ctx), registers};
+    const json_t *ports = json_object_get(flat->module, "ports");
+    add_nets(&r);
     add_ports(&r, ports);
-    if (!add_cells(&r, json_object_get(module, "cells")))
+    if (!add_cells(&r, json_object_get(flat->module, "cells")))
         return NULL;
     struct bm_circuit *c =
-        bm_simplify_circuit(r.c, net_of(json_array_get(member(ports, "rst", "bits"), 0)));
+        bm_simplify_circuit(r.c, bm_net_of(json_array_get(member(ports, "rst", "bits"), 0)));
     spread_parts(c);
     return c;
 }
 
 struct bm_circuit *bm_synthesise(const struct bm_netlist *netlist, struct bm_files *files)
 {
-    struct bm_ctx *ctx = netlist->ctx;
-    const char *folder = bm_temp_folder(ctx);
-    /* The name is an identifier, so it is one word of the script. */
-    assert(strcmp(netlist->name, bm_identifier(ctx, netlist->name)) == 0);
-    bm_print_verilog(files, netlist);
-    bm_append_template(bm_files_add(files, "script.ys"), "backends/mlut/templates/script.ys.in",
-                       "NAME", netlist->name, NULL);
+    struct bm_flat_design flat;
     bm_append_template(bm_files_add(files, "ripple-carry.v"), "backends/mlut/templates/ripple.v",
                        NULL);
-    const char *const argv[] = {"yosys", "-q", "-s", "script.ys", NULL};
-    if (!folder || !bm_files_write(files, folder) || !bm_spawn(ctx, folder, argv, "yosys"))
-        return NULL;
-    json_error_t error;
-    json_auto_t *root = json_load_file(bm_join_path(ctx, folder, "circuit.json"), 0, &error);
-    json_t *module = json_object_get(json_object_get(root, "modules"), netlist->name);
-    if (!module) {
-        bm_error(ctx, NULL, "cannot read what Yosys wrote: %s",
-                 root ? "no top module" : error.text);
-        return NULL;
-    }
-    return read_circuit(netlist, module);
+    return bm_run_yosys(netlist, files, "backends/mlut/templates/script.ys.in", "", &flat)
+               ? read_circuit(netlist->ctx, &flat)
+               : NULL;
 }

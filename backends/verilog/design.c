@@ -69,29 +69,3 @@ bool bm_design_verilog(const struct bm_graph *g, const struct bm_verilog_options
     design->timing = bm_size_buffers(design->netlist, target);
     return true;
 }
-
-GArray *bm_verilog_costs(const struct bm_graph *g, const struct bm_verilog_options *options)
-{
-    struct bm_design design = {0};
-    if (!bm_design_verilog(g, options, NULL, &design))
-        return NULL;
-    assert(design.netlist);
-    GArray *costs = bm_own(g->ctx, g_array_new(FALSE, FALSE, sizeof(struct bm_stage_cost)),
-                           (GDestroyNotify)g_array_unref);
-    GPtrArray *instances = design.netlist->instances;
-    BM_FOR_NODES (n, design.raw) {
-        if (!(n->op->traits & BM_LAYER))
-            continue;
-        struct bm_stage_cost cost = {.node = n->loc.node};
-        for (guint i = 0; i < instances->len; i++) {
-            const struct bm_instance *instance = instances->pdata[i];
-            if (g_hash_table_lookup(design.origins, instance->node) != n)
-                continue;
-            cost.lanes += instance->lanes;
-            cost.cycles = MAX(cost.cycles, instance->cycles);
-            cost.memory_bits += bm_memory_bits(instance);
-        }
-        g_array_append_val(costs, cost);
-    }
-    return costs;
-}

@@ -29,13 +29,4 @@ bool bm_emit_verilog(struct bm_files *files, const struct bm_graph *g,
 bool bm_simulate_verilog(const struct bm_graph *g, const struct bm_verilog_options *options,
                          const struct bm_vectors *vectors, bool *overflow);
 
-/* What one layer costs in hardware. */
-struct bm_stage_cost {
-    const char *node; /* its loc.node */
-    int64_t lanes, cycles, memory_bits;
-};
-
-/* An array of those, one for each conv or fc layer in order. NULL after an error. */
-GArray *bm_verilog_costs(const struct bm_graph *g, const struct bm_verilog_options *options);
-
 #endif

@@ -156,6 +156,11 @@ static bool read_loss(struct bm_options *o, const struct bm_option *option, cons
     return read_choice(o, option, text, bm_loss_names);
 }
 
+static bool read_family(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    return read_choice(o, option, text, bm_family_names);
+}
+
 static bool read_amount(struct bm_options *o, const struct bm_option *option, const char *text)
 {
     float *value = field(o, option);
@@ -399,6 +404,8 @@ const struct bm_option bm_option_table[] = {
 
     {"samples", "N", "how many samples to compare on", IN(VERIFY), read_count, AT(samples)},
     {"json", NULL, "print JSON", IN(REPORT), read_flag, AT(json)},
+    {"synth", "FAMILY", "count the Verilog's cells with Yosys: ice40, ecp5 or xilinx", IN(REPORT),
+     read_family, AT(synth)},
     {"print-after", "PASS", "print the IR after this pass, or after all", ALL, read_text,
      AT(print_after)},
     {"seed", "N", "for every random choice; default 0", ALL, read_seed, AT(seed)},

@@ -137,15 +137,18 @@ static bool check_print_after(struct bm_options *o)
                     list);
 }
 
-/* --fabric implies -t verilog. */
+/* --fabric and --synth imply -t verilog. */
 static bool check_fabric(struct bm_options *o, const GPtrArray *seen)
 {
-    for (guint i = 0; o->has_fabric && o->target != BM_TARGET_VERILOG && i < seen->len; i++)
+    const char *hardware = o->has_fabric ? "fabric" : o->synth ? "synth" : NULL;
+    for (guint i = 0; hardware && o->target != BM_TARGET_VERILOG && i < seen->len; i++)
         if (((const struct bm_option *)seen->pdata[i])->letter == 't')
-            return bm_error(o->ctx, NULL, "--fabric needs -t verilog");
-    if (o->has_fabric)
+            return bm_error(o->ctx, NULL, "--%s needs -t verilog", hardware);
+    if (o->has_fabric && o->synth)
+        return bm_error(o->ctx, NULL, "--synth is for an FPGA, and --fabric for tiles: choose one");
+    if (hardware)
         o->target = BM_TARGET_VERILOG;
-    else if (o->mlut.array.width || o->mlut.image || o->has_simulator)
+    if (!o->has_fabric && (o->mlut.array.width || o->mlut.image || o->has_simulator))
         return bm_error(o->ctx, NULL, "--%s needs --fabric mlut",
                         o->mlut.image      ? "image"
                         : o->has_simulator ? "simulator"

@@ -3,6 +3,7 @@
 #define BM_DRIVER_OPTIONS_H
 
 #include "backends/mlut/mlut.h"
+#include "backends/resources/family.h"
 #include "frontend/frontend.h"
 #include "ops/lower.h"
 #include "rewrite/bm.h"
@@ -30,12 +31,13 @@ struct bm_options {
 
     enum bm_target target;
     const struct bm_isa *isa; /* portable unless the target is simd */
-    const char *output, *name, *print_after;
+    const char *output, *html, *name, *print_after;
     bool integer, json, has_max_drop;
     int threads, cycles, samples;
     uint64_t seed;
     bool has_fabric, has_simulator;
     struct bm_mlut_options mlut;
+    enum bm_family synth;
 
     const char *data, *val;
     const char *scale, *mean, *std; /* as typed, or NULL */

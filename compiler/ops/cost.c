@@ -31,25 +31,31 @@ bool bm_only_adds(const struct bm_node *layer)
     return weight && !(weight & (weight - 1)) && holds_only(layer->in[BM_QCONV_MULTIPLIER], 1);
 }
 
+struct bm_cost bm_ordinary_cost(const struct bm_node *layer)
+{
+    int64_t products = bm_type_count(&layer->type) * bm_fan_in(layer);
+    return (struct bm_cost){products, bm_last_dim(layer) * bm_fan_in(layer), .multiplies = products,
+                            .additions = products};
+}
+
 struct bm_cost bm_layer_cost(const struct bm_node *layer)
 {
-    int64_t filters = layer->type.dim[layer->type.rank - 1];
-    int64_t positions = bm_type_span(&layer->type, 0, layer->type.rank - 1);
-    int64_t weights = filters * bm_fan_in(layer);
-    int64_t products = positions * weights;
+    struct bm_cost cost = bm_ordinary_cost(layer);
     if (bm_mean_weight(layer))
-        return (struct bm_cost){.multiplies = bm_only_adds(layer) ? 0 : positions * filters,
-                                .additions = products};
+        return (struct bm_cost){.multiplies = bm_only_adds(layer) ? 0 : bm_type_count(&layer->type),
+                                .additions = cost.products};
     if (bm_is_binary(layer))
-        return (struct bm_cost){products, weights, .additions = products};
+        cost.multiplies = 0;
     if (layer->op != &bm_op_bmconv)
-        return (struct bm_cost){products, weights, .multiplies = products, .additions = products};
+        return cost;
+    int64_t positions = bm_type_span(&layer->type, 0, layer->type.rank - 1);
     struct bm_branch_counts live = bm_count_branches(layer);
     return (struct bm_cost){
-        products,
+        cost.products,
         live.weights,
         .additions = positions * (live.weights + live.branches),
         .maxima = positions * (live.weights - live.branches),
         .branches = positions * live.branches,
+        .logarithms = bm_type_count(&layer->in[0]->type),
     };
 }

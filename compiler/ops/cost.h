@@ -9,9 +9,13 @@ struct bm_cost {
     int64_t weights;  /* that are kept */
     int64_t multiplies, additions, maxima;
     int64_t branches; /* each is one exp */
+    int64_t logarithms;
 };
 
 struct bm_cost bm_layer_cost(const struct bm_node *layer);
+
+/* That of the ordinary layer of its shape. */
+struct bm_cost bm_ordinary_cost(const struct bm_node *layer);
 
 /* Mean pooling, once quantised, is a qconv with a filter for each channel, no bias, and one weight
  * throughout. This is that weight, or 0 for any other node. */
