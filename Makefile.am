@@ -33,6 +33,7 @@ embedded = \
 	runtime/half.h \
 	runtime/isa/avx2/target.h \
 	runtime/isa/avx512/target.h \
+	runtime/isa/neon/target.h runtime/isa/neon/vf.h runtime/isa/neon/vi.h \
 	runtime/isa/portable/target.h \
 	runtime/kernel.h
 sources = \
@@ -121,6 +122,11 @@ nodist_libavx2_a_SOURCES = $(kernels:.h=.c)
 libavx2_a_CPPFLAGS = $(common_cppflags) -I$(srcdir)/runtime/isa/avx2 -DBM_ISA=avx2
 nodist_libavx512_a_SOURCES = $(kernels:.h=.c)
 libavx512_a_CPPFLAGS = $(common_cppflags) -I$(srcdir)/runtime/isa/avx512 -DBM_ISA=avx512
+endif
+if AARCH64
+isa_libraries += libneon.a
+nodist_libneon_a_SOURCES = $(kernels:.h=.c)
+libneon_a_CPPFLAGS = $(common_cppflags) -I$(srcdir)/runtime/isa/neon -DBM_ISA=neon
 endif
 
 $(kernels:.h=.c): %.c: %.h build-aux/kernels.awk

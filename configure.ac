@@ -24,6 +24,8 @@ AM_CONDITIONAL([HAVE_CUNIT], [test $have_cunit = yes])
 
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 AS_IF([test "$host_cpu" = x86_64], [AC_DEFINE([BM_X86_64])])
+AM_CONDITIONAL([AARCH64], [test "$host_cpu" = aarch64])
+AS_IF([test "$host_cpu" = aarch64], [AC_DEFINE([BM_AARCH64])])
 
 AC_ARG_ENABLE([werror],
     [AS_HELP_STRING([--enable-werror], [make warnings errors])],

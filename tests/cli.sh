@@ -17,7 +17,6 @@ expect_error 2 "must be one of: c, simd, verilog" "$BMCC" net.bmn -t vhdl
 expect_error 2 "--bm=conv" "$BMCC" net.bmn --bm conv
 expect_error 2 "eval needs samples" "$BMCC" eval net.bmn
 expect_error 2 "--isa needs -t simd" "$BMCC" net.bmn --isa avx2
-expect_error 2 "no neon kernels" "$BMCC" net.bmn -t simd --isa neon
 expect_error 1 "--max-drop needs --bm" "$BMCC" net.bmn --int --max-drop 1 -o out
 expect_error 1 "--input-range needs --int" "$BMCC" net.bmn --input-range 0:1 -o out
 expect_error 2 "--std is '0'" "$BMCC" net.bmn --std 0

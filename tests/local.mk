@@ -21,3 +21,4 @@ tests_unit_run_LDADD = $(LDADD) $(CUNIT_LIBS)
 endif
 
 include tests/bench/local.mk
+include tests/ports/local.mk

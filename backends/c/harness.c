@@ -33,6 +33,24 @@ static void append_main(GString *out, const struct bm_harness *h)
                        calls->str, NULL);
 }
 
+/* Runs a line that the user's variables are part of. It is split as by a shell, but none runs. */
+static const char *spawn_line(const struct bm_harness *h, const char *line, const char *variables,
+                              const char *package)
+{
+    g_autoptr(GError) error = NULL;
+    g_auto(GStrv) argv = NULL;
+    if (g_shell_parse_argv(line, NULL, &argv, &error))
+        return bm_spawn(h->ctx, h->folder, (const char *const *)argv, package);
+    bm_error(h->ctx, NULL, "cannot read %s: %s", variables, error->message);
+    return NULL;
+}
+
+static const char *emulator(void)
+{
+    const char *command = g_getenv("EMULATOR");
+    return command ? command : "";
+}
+
 static bool compile(const struct bm_harness *h, bool threaded)
 {
     const char *cc = g_getenv("CC");
@@ -42,19 +60,18 @@ static bool compile(const struct bm_harness *h, bool threaded)
                   flags      ? flags
                   : threaded ? "-O2 -fopenmp"
                              : "-O2");
-    g_autoptr(GError) error = NULL;
-    g_auto(GStrv) argv = NULL;
-    if (!g_shell_parse_argv(line, NULL, &argv, &error))
-        return bm_error(h->ctx, NULL, "cannot read $CC and $CFLAGS: %s", error->message);
-    return bm_spawn(h->ctx, h->folder, (const char *const *)argv, "gcc");
+    return spawn_line(h, line, "$CC and $CFLAGS", "gcc");
 }
 
 bool bm_harness_build(struct bm_harness *harness, const struct bm_graph *g,
                       const struct bm_isa *isa)
 {
     struct bm_ctx *ctx = g->ctx;
-    if (!bm_host_runs(isa))
-        return bm_error(ctx, NULL, "this machine cannot run %s code", isa->name);
+    if (!bm_host_runs(isa) && !*emulator())
+        return bm_error(ctx, NULL,
+                        "this machine cannot run %s code: set $CC to a compiler for it, and "
+                        "$EMULATOR to a command that runs its programs",
+                        isa->name);
     *harness = (struct bm_harness){ctx, bm_temp_folder(ctx), .graphs = {g, bm_raw_graph(ctx, g)}};
     struct bm_files *files = bm_files_new(ctx);
     append_main(bm_files_add(files, "harness.c"), harness);
@@ -75,8 +92,8 @@ bool bm_harness_run(const struct bm_harness *harness, bool raw, const struct bm_
     if (!bm_write_file(ctx, bm_join_path(ctx, harness->folder, "inputs"), inputs->str, inputs->len))
         return false;
 
-    const char *argv[] = {"./harness", raw ? "1" : "0", bm_format(ctx, "%d", runs->count), NULL};
-    const char *printed = bm_spawn(ctx, harness->folder, argv, NULL);
+    const char *line = bm_format(ctx, "%s ./harness %d %d", emulator(), raw, runs->count);
+    const char *printed = spawn_line(harness, line, "$EMULATOR", NULL);
     size_t left = 0;
     const char *at =
         printed ? bm_read_file(ctx, bm_join_path(ctx, harness->folder, "outputs"), &left) : NULL;

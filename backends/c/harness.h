@@ -1,5 +1,6 @@
 /* Building generated C with the user's compiler ($CC and $CFLAGS, or cc -O2, with -fopenmp if it
- * has threads), and running it. */
+ * has threads), and running it,
+ * under $EMULATOR if that is set. */
 #ifndef BM_BACKENDS_C_HARNESS_H
 #define BM_BACKENDS_C_HARNESS_H
 

@@ -130,8 +130,7 @@ static bool read_isa(struct bm_options *o, const struct bm_option *option, const
         names[i - 1] = bm_isas[i].name;
     int choice = choose(o, option, text, names);
     o->isa = &bm_isas[choice + 1];
-    return choice >= 0 && (bm_embedded(bm_format(o->ctx, "runtime/isa/%s/vf.h", text)) ||
-                           bm_error(o->ctx, NULL, "this bmcc has no %s kernels: use -t c", text));
+    return choice >= 0;
 }
 
 /* Reads into an enum whose 0 stands for no choice. */
@@ -327,7 +326,8 @@ const struct bm_option bm_option_table[] = {
      'o'},
     {"name", "NAME", "prefix of files, symbols and modules; default the model's",
      TARGETED | IN(TRAIN), read_text, AT(name)},
-    {"isa", "ISA", "for simd: avx2 or avx512; default this machine's", TARGETED, read_isa, AT(isa)},
+    {"isa", "ISA", "for simd: avx2, avx512 or neon; default this machine's", TARGETED, read_isa,
+     AT(isa)},
     {"threads", "[=N]", "for c and simd: share large layers by OpenMP; bare, this machine's cores",
      TARGETED, read_threads, AT(threads)},
     {"int", NULL, "integer arithmetic; Verilog always has it", ALL, read_flag, AT(integer)},

@@ -17,6 +17,9 @@
 #ifdef BM_X86_64
 #define BM_EACH_ADAPTER(name) \
     BM_ADAPTER_ON(portable, name), BM_ADAPTER_ON(avx2, name), BM_ADAPTER_ON(avx512, name)
+#elif defined(BM_AARCH64)
+#define BM_EACH_ADAPTER(name) \
+    BM_ADAPTER_ON(portable, name), [BM_ISA_NEON] = BM_ADAPTER_ON(neon, name)
 #else
 #define BM_EACH_ADAPTER(name) BM_ADAPTER_ON(portable, name)
 #endif

@@ -28,6 +28,9 @@ bool bm_host_runs(const struct bm_isa *isa)
         return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi") &&
                __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512vpopcntdq");
+#elif defined(BM_AARCH64)
+    if (isa->id == BM_ISA_NEON)
+        return true;
 #endif
     return isa->id == BM_ISA_PORTABLE;
 }

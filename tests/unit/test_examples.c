@@ -117,7 +117,8 @@ TEST(examples_agree_in_generated_c)
         struct bm_harness harness;
         struct bm_runs got = bm_runs_new(ctx, g, RUNS, expected.inputs);
         double seconds;
-        if (!bm_host_runs(isa))
+        /* tests/ports/neon.sh runs this with a cross compiler. */
+        if (g_getenv("EMULATOR") ? isa->id != BM_ISA_NEON : !bm_host_runs(isa))
             continue;
         REQUIRE(bm_harness_build(&harness, g, isa) &&
                 bm_harness_run(&harness, false, &got, &seconds));
