@@ -1,70 +1,113 @@
 /* Fits BM layers to a CPU.
  *
- *     bmconv(pool_max(bmconv(x)))
- *         -> bmconv_planes(bmconv_planes(x, pool_kernel=..., keeps_planes=true))
+ *     bmconv(x)           -> transpose(bmconv_planes(transpose(x)))
+ *     bmconv(rescale(x))  -> the same on x, with the rescale in its log table
+ *     pool_max(transpose(x)) -> transpose(pool_planes(x))
  *
- * A node that keeps planes can be read only by a bmconv_planes, so no pass may follow this one. */
-#include "ops/integer/vector.h"
+ * The transposes then sink through residual sums, joins and up-sampling until they cancel, so a
+ * network of BM layers stays channels-first from end to end. */
+#include "ops/integer/planes.h"
+#include "ops/move/move.h"
+#include "passes/axes.h"
 #include "passes/passes.h"
 
-static struct bm_node *planes_like(struct bm_graph *g, const struct bm_node *layer,
-                                   const struct bm_planes *attrs, struct bm_node *x)
+/* The permutation that takes a channels-last tensor to planes. */
+static struct bm_ints to_planes(int rank, int64_t perm[BM_MAX_RANK])
 {
+    for (int i = 0, next = 0; i < rank; i++)
+        perm[i] = i == (rank > 2) ? rank - 1 : next++;
+    return (struct bm_ints){rank, perm};
+}
+
+static struct bm_node *on_planes(struct bm_graph *g, const struct bm_op *op,
+                                 const struct bm_node *n, struct bm_node **in)
+{
+    int64_t room[2][BM_MAX_RANK];
+    struct bm_ints perm = to_planes(n->type.rank, room[0]);
+    in[0] = bm_transpose_merged(g, in[0], perm);
+    return bm_transpose(g, bm_add(g, op, n->attrs, n->n_in, in), bm_inverse_perm(perm, room[1]));
+}
+
+/* The layer's log table, for the input of the rescale before it. NULL unless that keeps the order
+ * and the signs of its words, and the layer reads only their positive parts. */
+static struct bm_node *log_before_rescale(struct bm_graph *g, const struct bm_node *layer)
+{
+    const struct bm_node *x = layer->in[BM_BMCONV_X];
+    const struct bm_node *log_table = layer->in[BM_BMCONV_LOG];
+    if (x->op != &bm_op_rescale || x->n_in != 1 || x->in[0]->type.word.bits > 8)
+        return NULL;
+    const struct bm_rescale *a = x->attrs;
+    int64_t zero = a->result.word.zero;
+    if (a->multiplier.v[0] <= 0 || !bm_never_overflows(&a->result) || a->result.min > zero ||
+        bm_count_branches(layer).reads_negative_parts)
+        return NULL;
+    int64_t largest = bm_centred_range(&x->in[0]->type.word).max;
+    uint8_t *codes = bm_alloc(g->ctx, bm_type_bytes(&log_table->type), 1);
+    for (int64_t part = 0; part < bm_type_count(&log_table->type); part++) {
+        int64_t sum = MIN(part, largest) * a->multiplier.v[0];
+        int64_t word = bm_result_word(&a->result, sum, (int)a->shift, NULL);
+        codes[part] = ((const uint8_t *)log_table->data)[MAX(word - zero, 0)];
+    }
+    return bm_const(g, log_table->type, codes);
+}
+
+static bool lay_layer(struct bm_graph *g, struct bm_node *n)
+{
+    if (n->op != &bm_op_bmconv || !bm_suits_planes(n))
+        return false;
     struct bm_node *in[BM_BMCONV_INPUTS];
     for (int i = 0; i < BM_BMCONV_INPUTS; i++)
-        in[i] = i == BM_BMCONV_X ? x : layer->in[i];
-    g->loc = layer->loc;
-    return bm_add(g, &bm_op_bmconv_planes, attrs, BM_BMCONV_INPUTS, in);
-}
-
-static bool is_lone_planes(const struct bm_node *n)
-{
-    return n->op == &bm_op_bmconv_planes && n->uses == 1;
-}
-
-static struct bm_node *fuse_layer(struct bm_graph *g, const struct bm_node *n)
-{
-    struct bm_node *x = n->in[0];
-    if (!bm_suits_planes(n))
-        return NULL;
-    if (is_lone_planes(x)) {
-        struct bm_planes producer = *(const struct bm_planes *)x->attrs;
-        producer.keeps_planes = true;
-        x = planes_like(g, x, &producer, x->in[0]);
+        in[i] = n->in[i];
+    struct bm_node *log_table = log_before_rescale(g, n);
+    if (log_table) {
+        in[BM_BMCONV_X] = in[BM_BMCONV_X]->in[0];
+        in[BM_BMCONV_LOG] = log_table;
     }
-    struct bm_planes attrs = {.layer = *(const struct bm_integer_conv *)n->attrs};
-    return planes_like(g, n, &attrs, x);
+    return bm_rewrite(g, n, on_planes(g, &bm_op_bmconv_planes, n, in));
 }
 
-static struct bm_node *fuse_pool(struct bm_graph *g, const struct bm_node *n)
+static bool is_pool_of_planes(const struct bm_node *n)
 {
-    const struct bm_window *window = n->attrs;
-    const struct bm_node *layer = n->in[0];
-    struct bm_planes attrs = *(const struct bm_planes *)layer->attrs;
-    if (attrs.pool_kernel.n || bm_type_count(&n->type) == 0)
-        return NULL;
-    for (int i = 0; i < window->kernel.n; i++)
-        if (window->pad_before.v[i] || window->pad_after.v[i] || window->dilation.v[i] != 1)
-            return NULL;
-    attrs.pool_kernel = window->kernel;
-    attrs.pool_stride = window->stride;
-    return planes_like(g, layer, &attrs, layer->in[0]);
+    if (n->op != &bm_op_pool_max || n->in[0]->op != &bm_op_transpose || !bm_pool_suits_planes(n))
+        return false;
+    int64_t room[BM_MAX_RANK];
+    struct bm_ints there = to_planes(n->type.rank, room);
+    struct bm_ints back = bm_perm_of(n->in[0]);
+    for (int i = 0; i < there.n; i++)
+        if (back.v[there.v[i]] != i)
+            return false;
+    return true;
 }
 
-static bool fuse(struct bm_graph *g, struct bm_node *n)
+static bool lay_pool(struct bm_graph *g, struct bm_node *n)
 {
-    struct bm_node *fused = NULL;
-    if (n->op == &bm_op_bmconv)
-        fused = fuse_layer(g, n);
-    else if (n->op == &bm_op_pool_max && is_lone_planes(n->in[0]))
-        fused = fuse_pool(g, n);
-    if (fused)
-        bm_replace(g, n, fused);
-    return fused != NULL;
+    return is_pool_of_planes(n) &&
+           bm_rewrite(g, n, on_planes(g, &bm_op_pool_planes, n, (struct bm_node *[]){n->in[0]}));
+}
+
+static bool has_planes(const struct bm_graph *g)
+{
+    BM_FOR_NODES (n, g)
+        if (n->op == &bm_op_bmconv_planes)
+            return true;
+    return false;
+}
+
+static bool fuse_integer(struct bm_graph *g)
+{
+    static const struct bm_pass layers = {.name = "lay-layers", .visit = lay_layer, .once = true};
+    static const struct bm_pass pools = {.name = "lay-pools", .visit = lay_pool, .once = true};
+    static const struct bm_pass *const settling[] = {&bm_pass_sink_transposes, &pools,
+                                                     &bm_pass_sink_transposes, &bm_pass_merge_moves,
+                                                     &bm_pass_merge_duplicates};
+    bool ok = bm_run_pass(g, &layers);
+    for (size_t i = 0; ok && i < G_N_ELEMENTS(settling) && has_planes(g); i++)
+        ok = bm_run_pass(g, settling[i]);
+    return ok;
 }
 
 const struct bm_pass bm_pass_fuse_integer = {
     .name = "fuse_integer",
-    .doc = "Puts BM layers and their pooling on planes of bytes, and keeps them there.",
-    .visit = fuse,
+    .doc = "Puts BM layers, and what lies between them, on channels-first planes of bytes.",
+    .run = fuse_integer,
 };

@@ -99,47 +99,88 @@ static void append(GArray *list, int32_t value)
     g_array_append_val(list, value);
 }
 
-/* Appends the live branches of one sign of one filter, whose weights start at `first`. */
-static void list_branches(GArray *list, const struct bm_node *layer, int64_t first,
-                          const int32_t *offsets, int32_t group_offset)
+struct branch {
+    int64_t first, live; /* its first weight, and how many are not dropped */
+};
+
+static int longest_first(const void *a, const void *b)
 {
-    const struct bm_type *shape = &layer->in[BM_BMCONV_WEIGHT]->type;
-    const uint8_t *weight = layer->in[BM_BMCONV_WEIGHT]->data;
-    const int32_t *index = layer->in[BM_BMCONV_INDEX]->data;
-    guint branches = list->len;
-    append(list, 0);
-    for (int64_t k = 0; k < shape->dim[2]; k++, first += shape->dim[3]) {
-        guint length = list->len;
-        for (int64_t i = first; i < first + shape->dim[3]; i++) {
-            if (weight[i] == BM_DROPPED)
+    const struct branch *x = a;
+    const struct branch *y = b;
+    return x->live != y->live ? (x->live < y->live) - (x->live > y->live)
+                              : (x->first > y->first) - (x->first < y->first);
+}
+
+struct lister {
+    GArray *list;
+    const struct bm_node *layer;
+    const int32_t *offsets; /* of this group */
+    int64_t length;
+};
+
+static void list_weights(const struct lister *l, struct branch branch)
+{
+    const uint8_t *weight = l->layer->in[BM_BMCONV_WEIGHT]->data;
+    const int32_t *index = l->layer->in[BM_BMCONV_INDEX]->data;
+    if (!l->length)
+        append(l->list, (int32_t)branch.live);
+    /* A branch is filled out by repeating its last weight. */
+    for (int64_t k = 0, i = branch.first - 1; k < MAX(l->length, branch.live); k++) {
+        if (k < branch.live)
+            while (weight[++i] == BM_DROPPED)
                 continue;
-            if (list->len == length) {
-                g_array_index(list, int32_t, branches)++;
-                append(list, 0);
-            }
-            g_array_index(list, int32_t, length)++;
-            append(list, (offsets ? offsets[index[i]] : index[i]) + group_offset);
-            append(list, (int32_t)(weight[i] * 0x01010101U));
-        }
+        append(l->list, l->offsets ? l->offsets[index[i]] : index[i]);
+        append(l->list, (int32_t)(weight[i] * 0x01010101U));
     }
 }
 
-struct bm_ref bm_branch_list(struct bm_plan *plan, const struct bm_node *layer,
-                             const int32_t *offsets, int32_t group_step)
+/* The live branches of one sign of one filter. In order of length, their loops are predictable. */
+static void list_branches(const struct lister *l, int64_t first)
 {
-    GArray *list = g_array_new(false, false, sizeof(int32_t));
-    bm_own(plan->ctx, list, (GDestroyNotify)g_array_unref);
+    const struct bm_type *shape = &l->layer->in[BM_BMCONV_WEIGHT]->type;
+    const uint8_t *weight = l->layer->in[BM_BMCONV_WEIGHT]->data;
+    g_autofree struct branch *branches = g_new(struct branch, (size_t)shape->dim[2]);
+    int32_t count = 0;
+    for (int64_t k = 0; k < shape->dim[2]; k++, first += shape->dim[3]) {
+        branches[count] = (struct branch){first, 0};
+        for (int64_t i = first; i < first + shape->dim[3]; i++)
+            branches[count].live += weight[i] != BM_DROPPED;
+        count += branches[count].live > 0;
+    }
+    qsort(branches, (size_t)count, sizeof *branches, longest_first);
+    append(l->list, count);
+    for (int32_t k = 0; k < count; k++)
+        list_weights(l, branches[k]);
+}
+
+struct bm_ref bm_branch_list(struct bm_plan *plan, const struct bm_node *layer,
+                             const int32_t *offsets, int64_t length)
+{
+    struct lister l = {g_array_new(false, false, sizeof(int32_t)), layer, NULL, length};
+    bm_own(plan->ctx, l.list, (GDestroyNotify)g_array_unref);
     int64_t filters = bm_last_dim(layer);
     int64_t in_group = filters / ((const struct bm_conv *)layer->attrs)->groups;
     int64_t one_sign = bm_type_span(&layer->in[BM_BMCONV_WEIGHT]->type, 2, 4);
     for (int64_t f = 0; f < filters; f++) {
-        append(list, (int32_t)bm_load_int(layer->in[BM_BMCONV_BIAS]->data, BM_I32, f));
-        append(list, (int32_t)bm_load_int(layer->in[BM_BMCONV_SHIFT]->data, BM_I8, f));
+        l.offsets = offsets ? offsets + f / in_group * 2 * bm_fan_in(layer) : NULL;
+        append(l.list, (int32_t)bm_load_int(layer->in[BM_BMCONV_BIAS]->data, BM_I32, f));
+        append(l.list, (int32_t)bm_load_int(layer->in[BM_BMCONV_SHIFT]->data, BM_I8, f));
         for (int sign = 0; sign < 2; sign++)
-            list_branches(list, layer, (2 * f + sign) * one_sign, offsets,
-                          (int32_t)(f / in_group) * group_step);
+            list_branches(&l, (2 * f + sign) * one_sign);
     }
-    return bm_ref_const(plan, BM_I32, list->len, list->data);
+    return bm_ref_const(plan, BM_I32, l.list->len, l.list->data);
+}
+
+struct bm_ref bm_code_tables(struct bm_plan *plan, const struct bm_node *layer, int64_t parts)
+{
+    const struct bm_word *word = &layer->in[0]->type.word;
+    const uint8_t *log_table = layer->in[BM_BMCONV_LOG]->data;
+    uint8_t *tables = BM_NEW(plan->ctx, uint8_t, (size_t)parts * LOG_ENTRIES);
+    for (int64_t i = 0; i < parts * LOG_ENTRIES; i++) {
+        int64_t value = (word->is_signed ? (int8_t)i : (uint8_t)i) - word->zero;
+        tables[i] = log_table[CLAMP(i < LOG_ENTRIES ? value : -value, 0, UINT8_MAX)];
+    }
+    return bm_ref_const(plan, BM_U8, (size_t)parts * LOG_ENTRIES, tables);
 }
 
 static void bmconv_lower(struct bm_plan *plan, const struct bm_node *n)

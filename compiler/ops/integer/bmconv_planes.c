@@ -1,103 +1,68 @@
-/* bmconv_planes: a BM layer, and its pooling, on planes of bytes.
- *
- * Words go through the log table into planes of codes; the layer makes a plane of results for each
- * filter; pooling works in place; and the pixels that are wanted go on, through a table, to a
- * tensor or straight to the next layer's codes.
- *
- * With a stride, each channel is split into phases, the pixels that are a whole number of strides
- * apart, so that within one plane the stride is 1. */
+/* bmconv_planes: laying out a BM layer's codes, as runtime/kernels/code_planes.h describes. */
 #include "runtime/kernels/bmconv_planes.h"
 
-#include "ops/integer/vector.h"
-#include "runtime/kernels/byte_planes.h"
+#include "ops/integer/planes.h"
 
-enum { ROWS, COLUMNS, AXES };
-enum { MAX_PHASES = 16, FEWEST_PIXELS = 4, BYTE_VALUES = 256 };
+enum { FEWEST_PIXELS = 4, CACHE_LINE = 64, MOST_COPIES = 1024 };
 
-struct axis {
-    int64_t in, out, kernel, stride, dilation, pad;
-    int64_t pool, pool_stride, pooled;
+/* How many bytes of codes a band aims at: a small machine's memory, or part of a large one's
+ * second cache. */
+enum { SMALL_BAND = 16 << 10, LARGE_BAND = 128 << 10 };
+
+/* Short branches are filled out to the longest if that adds no more than a weight in this many. */
+enum { FILLER_SHARE = 8 };
+
+struct layout {
+    const struct bm_node *layer; /* channels-last */
+    struct bm_plane_axis rows, columns;
+    struct bm_branch_counts counts;
+    int64_t vector, planes, band_rows;
+    bool is_one_run; /* rows of input and result are alike, so a copy need not tell them apart */
+    struct bm_code_planes_params p;
+    int32_t starts[MOST_COPIES], lefts[MOST_COPIES]; /* of each copy: see copy_from() */
 };
 
-/* The batch of an fc layer is one row of pixels. */
-struct geometry {
-    int64_t batch, channels, filters, parts;
-    struct axis axis[AXES];
-    int64_t pitch;      /* of both kinds of plane */
-    int64_t code_plane; /* bytes; they lie in the order [image, channel, part, phase] */
-    int64_t result_plane, tile;
-};
-
-/* Bytes that stand for words, in any layout. */
-struct view {
-    struct bm_ref ref;
-    int64_t image, channel, step[AXES];
-    bool is_signed;
-    int64_t offset; /* from a byte to its word */
-};
-
-static struct axis axis_of(const struct bm_node *n, int which)
+static int64_t round_up(int64_t a, int64_t unit)
 {
-    const struct bm_window *window = n->attrs;
-    struct axis a = {1, 1, 1, 1, 1, 0, 1, 1, 1};
-    int i = window->kernel.n - AXES + which;
-    if (window->kernel.n == 0 && which == COLUMNS)
-        a.in = a.out = a.pooled = n->type.dim[0];
-    if (i < 0)
-        return a;
-    a.in = n->in[0]->type.dim[i + 1];
-    a.pooled = n->type.dim[i + 1];
-    a.kernel = window->kernel.v[i];
-    a.stride = window->stride.v[i];
-    a.dilation = window->dilation.v[i];
-    a.pad = window->pad_before.v[i];
-    a.out =
-        (a.in + a.pad + window->pad_after.v[i] - (a.kernel - 1) * a.dilation - 1) / a.stride + 1;
-    const struct bm_planes *fused = n->op == &bm_op_bmconv_planes ? n->attrs : NULL;
-    if (fused && fused->pool_kernel.n) {
-        a.pool = fused->pool_kernel.v[i];
-        a.pool_stride = MIN(fused->pool_stride.v[i], a.out);
-    }
-    return a;
+    return bm_ceil_div(a, unit) * unit;
 }
 
-/* How many pixels of one phase the windows cover. */
-static int64_t reach(const struct axis *a)
+static int64_t span(const struct bm_plane_axis *a)
 {
-    return a->out + (a->kernel - 1) * a->dilation / a->stride;
+    return (a->kernel - 1) * a->dilation;
 }
 
-static int64_t phases(const struct geometry *m)
+/* The input positions under some results. */
+static int64_t reach(const struct bm_plane_axis *a, int64_t results)
 {
-    return m->axis[ROWS].stride * m->axis[COLUMNS].stride;
+    return (results - 1) * a->stride + span(a) + 1;
 }
 
-static int64_t image_bytes(const struct geometry *m)
+/* The window's rows share a copy if they lie a whole number of strides apart. */
+static int64_t most_copies(const struct layout *m)
 {
-    return m->channels * m->parts * phases(m) * m->code_plane;
+    return MIN(m->rows.kernel, m->rows.stride) * m->columns.kernel;
 }
 
-static struct geometry geometry_of(const struct bm_node *n)
+static double band_bytes(const struct layout *m, int64_t rows)
 {
-    struct geometry m = {
-        .batch = n->type.rank > 2 ? n->type.dim[0] : 1,
-        .channels = bm_last_dim(n->in[0]),
-        .filters = bm_last_dim(n),
-        .parts = bm_count_branches(n).reads_negative_parts ? 2 : 1,
-        .axis = {axis_of(n, ROWS), axis_of(n, COLUMNS)},
-    };
-    /* The padding before one row serves as the padding after the last. */
-    const struct axis *a = &m.axis[COLUMNS];
-    int64_t data_end = MIN(bm_ceil_div(a->pad + a->in, a->stride), reach(a));
-    m.pitch = MAX(MAX(a->out, data_end), reach(a) - a->pad / a->stride);
-    m.code_plane = reach(&m.axis[ROWS]) * m.pitch;
-    return m;
+    double lines = (double)reach(&m->rows, rows + 1) * (double)m->columns.in;
+    int64_t runs = rows + span(&m->rows) / m->rows.stride;
+    double copy = (double)runs * (double)m->columns.out;
+    return (double)m->planes * (lines + (double)(most_copies(m) - m->is_one_run) * copy);
 }
 
-bool bm_suits_planes(const struct bm_node *n)
+static void measure(struct layout *m, const struct bm_node *layer)
 {
-    if (!bm_is_flat(n) || n->type.word.bits > 8 || bm_type_count(&n->in[0]->type) == 0)
-        return false;
+    *m = (struct layout){layer, bm_plane_axis(layer, BM_ROWS), bm_plane_axis(layer, BM_COLUMNS),
+                         .counts = bm_count_branches(layer)};
+    m->planes = bm_last_dim(layer->in[0]) * (m->counts.reads_negative_parts ? 2 : 1);
+    m->is_one_run =
+        m->rows.stride == 1 && m->columns.stride == 1 && m->columns.in == m->columns.out;
+}
+
+static bool sums_fit_16_bits(const struct bm_node *n)
+{
     const int8_t *shift = n->in[BM_BMCONV_SHIFT]->data;
     g_autofree struct bm_interval *sums = g_new(struct bm_interval, (size_t)bm_last_dim(n));
     bm_bmconv_sums(n, sums);
@@ -105,257 +70,203 @@ bool bm_suits_planes(const struct bm_node *n)
         if (sums[f].min < INT16_MIN ||
             sums[f].max + (shift[f] > 0 ? 1 << (shift[f] - 1) : 0) > INT16_MAX)
             return false;
-    struct geometry m = geometry_of(n);
-    double planes = (double)m.batch * (double)(m.channels * m.parts * MAX_PHASES + m.filters);
-    double slack = (double)reach(&m.axis[COLUMNS]) + 512;
-    return phases(&m) <= MAX_PHASES && m.axis[ROWS].out * m.axis[COLUMNS].out >= FEWEST_PIXELS &&
-           planes * ((double)m.code_plane + slack) <= BM_MAX_SCRATCH_BYTES;
+    return true;
 }
 
-/* Results that no pool reads are left out, unless they could show an overflow. */
-static int64_t wanted(const struct bm_plan *plan, const struct axis *a)
+bool bm_suits_planes(const struct bm_node *n)
 {
-    return plan->overflow.block ? a->out : (a->pooled - 1) * a->pool_stride + a->pool;
+    if (!bm_is_flat(n) || bm_type_count(&n->in[0]->type) == 0 || !sums_fit_16_bits(n))
+        return false;
+    struct layout m;
+    measure(&m, n);
+    double margins = (double)m.planes * (double)(most_copies(&m) + 1) * 4 * CACHE_LINE +
+                     (double)reach(&m.columns, m.columns.out) + (double)m.columns.pad;
+    return m.rows.out * m.columns.out >= FEWEST_PIXELS && most_copies(&m) <= MOST_COPIES &&
+           2 * band_bytes(&m, m.rows.out) + margins <= BM_MAX_SCRATCH_BYTES;
 }
 
-/* The tile that wastes least, where walking the list costs about as much as half a vector. */
-static struct geometry tiled_geometry(const struct bm_plan *plan, const struct bm_node *n)
+/* Bands of about equal height, each taller than the rows that it shares with the next, and with a
+ * tile of pixels or more. */
+static int64_t choose_band_rows(const struct layout *m, const struct bm_isa *isa)
 {
-    struct geometry m = geometry_of(n);
-    int64_t pixels = (wanted(plan, &m.axis[ROWS]) - 1) * m.pitch + wanted(plan, &m.axis[COLUMNS]);
-    int64_t vectors = bm_ceil_div(pixels, plan->isa->vector_bytes);
-    const int64_t tiles[] = {2, 3, 5, BM_MAX_PLANE_TILE};
-    m.tile = 1;
-    size_t choices = plan->isa->vector_bytes > 16 ? G_N_ELEMENTS(tiles) : 1;
-    for (size_t i = 0; i < choices; i++)
-        if (bm_ceil_div(vectors, tiles[i]) * (2 * tiles[i] + 1) <
-            bm_ceil_div(vectors, m.tile) * (2 * m.tile + 1))
-            m.tile = tiles[i];
-    m.result_plane = bm_ceil_div(vectors, m.tile) * m.tile * plan->isa->vector_bytes;
-    return m;
+    double budget = isa->id == BM_ISA_PORTABLE ? SMALL_BAND : LARGE_BAND;
+    int64_t unit = bm_ceil_div(BM_PLANE_TILE * m->vector, m->columns.out);
+    int64_t rows = round_up(MAX(2 * span(&m->rows) / m->rows.stride, 1), unit);
+    while (rows * MAX(isa->threads, 1) < m->rows.out && band_bytes(m, rows + unit) <= budget)
+        rows += unit;
+    rows = round_up(bm_ceil_div(m->rows.out, bm_ceil_div(m->rows.out, rows)), unit);
+    return MIN(rows, m->rows.out);
 }
 
-static struct view tensor_view(struct bm_ref ref, const struct bm_type *type, int64_t rows,
-                               int64_t columns)
+/* Long planes take an odd number of cache lines, so that they do not compete for a few sets. */
+static int32_t plane_size(const struct layout *m, int64_t bytes)
 {
-    int64_t channels = type->dim[type->rank - 1];
-    return (struct view){.ref = ref,
-                         .image = rows * columns * channels,
-                         .channel = 1,
-                         .step = {columns * channels, channels},
-                         .is_signed = type->word.is_signed};
+    bytes = round_up(bytes, m->vector);
+    return (int32_t)(bytes % (INT64_C(4) * CACHE_LINE) ? bytes : bytes + CACHE_LINE);
 }
 
-static struct view results_view(struct bm_ref ref, const struct bm_node *n,
-                                const struct geometry *m)
+static void lay_out_planes(struct layout *m)
 {
-    return (struct view){
-        .ref = ref,
-        .image = m->filters * m->result_plane,
-        .channel = m->result_plane,
-        .step = {m->axis[ROWS].pool_stride * m->pitch, m->axis[COLUMNS].pool_stride},
-        .offset = bm_word_interval(n).min,
+    int64_t runs = m->band_rows + span(&m->rows) / m->rows.stride;
+    struct bm_code_planes_params *p = &m->p;
+    p->channels = (int32_t)bm_last_dim(m->layer->in[0]);
+    p->parts = (int32_t)m->planes / p->channels;
+    p->rows = (int32_t)m->rows.in;
+    p->columns = (int32_t)m->columns.in;
+    p->line_rows = (int32_t)reach(&m->rows, m->band_rows);
+    p->pick = (struct bm_pick_params){
+        .planes = (int32_t)m->planes,
+        .from_plane = plane_size(m, p->line_rows * m->columns.in),
+        .to_plane = plane_size(m, runs * m->columns.out),
+        .runs = (int32_t)(m->is_one_run ? 1 : runs),
+        .run_step = (int32_t)(m->rows.stride * m->columns.in),
+        .length = (int32_t)(m->is_one_run ? runs * m->columns.out : m->columns.out),
+        .step = (int32_t)m->columns.stride,
     };
+    p->lines_at = (int32_t)round_up(m->columns.pad, m->vector);
+    p->copies_at = p->lines_at + p->pick.planes * p->pick.from_plane;
+    p->mask_bytes = (int32_t)round_up(p->pick.length, m->vector);
 }
 
-static struct view input_view(struct bm_plan *plan, const struct bm_node *x,
-                              const struct geometry *m)
+/* Copies read past the lines, for pixels that they clear or that nothing reads. */
+static size_t scratch_bytes(const struct layout *m)
 {
-    if (x->op != &bm_op_bmconv_planes || !((const struct bm_planes *)x->attrs)->keeps_planes)
-        return tensor_view(bm_ref_of(plan, x), &x->type, m->axis[ROWS].in, m->axis[COLUMNS].in);
-    struct geometry producer = tiled_geometry(plan, x);
-    return results_view(bm_ref_of(plan, x), x, &producer);
+    int64_t copies = (int64_t)m->p.copies * m->planes * m->p.pick.to_plane;
+    int64_t overrun = m->p.pick.run_step + reach(&m->columns, m->columns.out);
+    return (size_t)(m->p.copies_at + MAX(copies, overrun) + 2 * m->vector);
 }
 
-/* The longer of the channels and the columns goes innermost. */
-static void regrid(struct bm_plan *plan, const struct view *to, const struct view *from,
-                   const int64_t count[4], struct bm_ref table)
+/* The copy whose first pixel is in a given row of the lines and column of the input. It is added
+ * if it is new. */
+static int64_t copy_from(struct layout *m, int64_t row, int64_t left)
 {
-    const int64_t to_step[] = {to->image, to->channel, to->step[ROWS], to->step[COLUMNS]};
-    const int64_t from_step[] = {from->image, from->channel, from->step[ROWS], from->step[COLUMNS]};
-    static const int orders[2][4] = {{0, 1, 2, 3}, {0, 2, 3, 1}};
-    const int *order = orders[count[1] > count[3]];
-    struct bm_regrid_params p;
-    for (int i = 0; i < 4; i++) {
-        p.count[i] = (int32_t)count[order[i]];
-        p.from[i] = (int32_t)from_step[order[i]];
-        p.to[i] = (int32_t)to_step[order[i]];
+    int32_t start = (int32_t)(row * m->columns.in + left);
+    int32_t i = 0;
+    while (i < m->p.copies && (m->starts[i] != start || m->lefts[i] != left))
+        i++;
+    m->starts[i] = start;
+    m->lefts[i] = (int32_t)left;
+    m->p.copies = MAX(m->p.copies, i + 1);
+    return i;
+}
+
+/* Where one tap's codes are in the first plane, and how far apart the planes that it reads are. */
+static int64_t place_of_tap(struct layout *m, int64_t tap, int64_t *plane_bytes)
+{
+    int64_t row = tap / m->columns.kernel * m->rows.dilation;
+    int64_t left = tap % m->columns.kernel * m->columns.dilation - m->columns.pad;
+    int64_t below = row / m->rows.stride * m->columns.out;
+    if (m->is_one_run && left == 0) {
+        *plane_bytes = m->p.pick.from_plane;
+        return m->p.lines_at + below;
     }
-    BM_CALL(plan, regrid, &p, to->ref, from->ref, table);
+    *plane_bytes = m->p.pick.to_plane;
+    return m->p.copies_at + copy_from(m, row % m->rows.stride, left) * m->planes * *plane_bytes +
+           below;
 }
 
-/* The code of each byte's positive part, or for part 1 its negative part. */
-static struct bm_ref code_table(struct bm_plan *plan, const struct bm_node *n, const struct view *x,
-                                int64_t part)
+/* [groups, 2, fan-in]: where the code for each index is. */
+static int32_t *place_codes(struct layout *m)
 {
-    const uint8_t *log_table = n->in[BM_BMCONV_LOG]->data;
-    uint8_t *table = BM_NEW(plan->ctx, uint8_t, BYTE_VALUES);
-    for (int byte = 0; byte < BYTE_VALUES; byte++) {
-        int64_t value = (x->is_signed ? (int8_t)byte : byte) + x->offset - n->in[0]->type.word.zero;
-        table[byte] = log_table[CLAMP(part ? -value : value, 0, UINT8_MAX)];
+    int64_t groups = ((const struct bm_conv *)m->layer->attrs)->groups;
+    int64_t channels = m->p.channels / groups;
+    int64_t fan_in = bm_fan_in(m->layer);
+    int32_t *offsets = g_new0(int32_t, (size_t)(groups * 2 * fan_in));
+    for (int64_t tap = 0; tap < fan_in / channels; tap++) {
+        int64_t plane_bytes = 0;
+        int64_t first = place_of_tap(m, tap, &plane_bytes);
+        for (int64_t plane = 0; plane < m->planes; plane++) {
+            int64_t c = plane % m->p.channels;
+            int64_t list = c / channels * 2 + plane / m->p.channels;
+            offsets[list * fan_in + tap * channels + c % channels] =
+                (int32_t)(first + plane * plane_bytes);
+        }
     }
-    return bm_ref_const(plan, BM_U8, BYTE_VALUES, table);
+    return offsets;
 }
 
-/* Fills one phase of one part, for every image and channel. */
-static void fill_phase(struct bm_plan *plan, const struct geometry *m, struct bm_ref plane,
-                       struct view x, int64_t phase, struct bm_ref table)
+static struct bm_ref padding_masks(struct bm_plan *plan, const struct layout *m)
 {
-    struct view codes = {.ref = plane,
-                         .image = image_bytes(m),
-                         .channel = image_bytes(m) / m->channels,
-                         .step = {m->pitch, 1}};
-    int64_t count[4] = {m->batch, m->channels};
-    for (int i = ROWS; i < AXES; i++) {
-        const struct axis *a = &m->axis[i];
-        int64_t own = i == ROWS ? phase / m->axis[COLUMNS].stride : phase % a->stride;
-        int64_t first = bm_ceil_div(MAX(a->pad - own, 0), a->stride);
-        int64_t end = MIN(bm_ceil_div(MAX(a->pad + a->in - own, 0), a->stride), reach(a));
-        if (end <= first || (a->kernel == 1 && own > 0))
-            return;
-        count[2 + i] = end - first;
-        codes.ref = bm_ref_at(codes.ref, (size_t)(first * codes.step[i]));
-        x.ref = bm_ref_at(x.ref, (size_t)((first * a->stride + own - a->pad) * x.step[i]));
-        x.step[i] *= MIN(a->stride, a->in);
+    size_t bytes = (size_t)m->p.copies * (size_t)m->p.mask_bytes;
+    uint8_t *masks = BM_NEW(plan->ctx, uint8_t, bytes);
+    bool is_needed = false;
+    for (int64_t copy = 0; copy < m->p.copies; copy++) {
+        for (int64_t i = 0; i < m->p.pick.length; i++) {
+            int64_t column = m->lefts[copy] + i % m->columns.out * m->columns.stride;
+            bool is_inside = column >= 0 && column < m->columns.in;
+            masks[copy * m->p.mask_bytes + i] = is_inside ? UINT8_MAX : 0;
+            is_needed |= !is_inside;
+        }
     }
-    regrid(plan, &codes, &x, count, table);
+    return is_needed ? bm_ref_const(plan, BM_U8, bytes, masks) : BM_NO_REF;
 }
 
-static struct bm_ref make_codes(struct bm_plan *plan, const struct bm_node *n,
-                                const struct geometry *m)
+static struct bm_ref copy_starts(struct bm_plan *plan, const struct layout *m)
 {
-    /* The last tile reads past the last plane. */
-    int64_t slack = m->tile * plan->isa->vector_bytes + reach(&m->axis[COLUMNS]);
-    struct bm_clear_planes_params clear = {(int32_t)(m->batch * image_bytes(m) + slack)};
-    struct bm_ref codes = bm_ref_scratch(plan, (size_t)clear.bytes);
-    struct view x = input_view(plan, n->in[0], m);
-    BM_CALL(plan, clear_planes, &clear, codes);
-    for (int64_t part = 0; part < m->parts; part++) {
-        struct bm_ref table = code_table(plan, n, &x, part);
-        for (int64_t phase = 0; phase < phases(m); phase++)
-            fill_phase(plan, m,
-                       bm_ref_at(codes, (size_t)((part * phases(m) + phase) * m->code_plane)), x,
-                       phase, table);
-    }
-    return codes;
-}
-
-static struct bm_ref plane_list(struct bm_plan *plan, const struct bm_node *n,
-                                const struct geometry *m)
-{
-    const struct axis *rows = &m->axis[ROWS];
-    const struct axis *columns = &m->axis[COLUMNS];
-    int64_t fan_in = bm_fan_in(n);
-    int64_t channels = m->channels / ((const struct bm_conv *)n->attrs)->groups;
-    g_autofree int32_t *offsets = g_new(int32_t, (size_t)(m->parts * fan_in));
-    for (int64_t i = 0; i < m->parts * fan_in; i++) {
-        int64_t tap = i % fan_in / channels;
-        int64_t row = tap / columns->kernel * rows->dilation;
-        int64_t column = tap % columns->kernel * columns->dilation;
-        int64_t phase = row % rows->stride * columns->stride + column % columns->stride;
-        int64_t plane = (i % channels * m->parts + i / fan_in) * phases(m) + phase;
-        offsets[i] = (int32_t)(plane * m->code_plane + row / rows->stride * m->pitch +
-                               column / columns->stride);
-    }
-    return bm_branch_list(plan, n, offsets, (int32_t)(image_bytes(m) / m->channels * channels));
-}
-
-static struct bm_ref meant_pixels(struct bm_plan *plan, const struct geometry *m)
-{
-    if (!plan->overflow.block)
-        return BM_NO_REF;
-    uint8_t *meant = BM_NEW(plan->ctx, uint8_t, (size_t)m->result_plane);
-    for (int64_t row = 0; row < m->axis[ROWS].out; row++)
-        memset(meant + row * m->pitch, UINT8_MAX, (size_t)m->axis[COLUMNS].out);
-    return bm_ref_const(plan, BM_U8, (size_t)m->result_plane, meant);
-}
-
-static struct bm_ref make_results(struct bm_plan *plan, const struct bm_node *n,
-                                  const struct geometry *m)
-{
-    struct bm_result_params result = bm_result_params(bm_result_of(n));
-    struct bm_planes_params p = {
-        .batch = (int32_t)m->batch,
-        .filters = (int32_t)m->filters,
-        .image_bytes = (int32_t)image_bytes(m),
-        .plane_bytes = (int32_t)m->result_plane,
-        .tile = (int32_t)m->tile,
-        .exp_entries = (int32_t)bm_last_dim(n->in[BM_BMCONV_EXP]),
-        .min = (int32_t)(result.min - result.zero),
-        .max = (int32_t)(result.max - result.zero),
-    };
-    p.safe_min = result.watch_min ? p.min : INT16_MIN;
-    p.safe_max = result.watch_max ? p.max : INT16_MAX;
-    struct bm_pool_planes_params pool = {
-        .bytes = p.batch * p.filters * p.plane_bytes,
-        .rows = (int32_t)m->axis[ROWS].pool,
-        .columns = (int32_t)m->axis[COLUMNS].pool,
-        .pitch = (int32_t)m->pitch,
-    };
-    int32_t slack = (pool.rows - 1) * pool.pitch + pool.columns - 1;
-    struct bm_ref codes = make_codes(plan, n, m);
-    struct bm_ref results = bm_ref_scratch(plan, (size_t)pool.bytes + (size_t)slack);
-    BM_CALL(plan, bmconv_planes, &p, results, codes, plane_list(plan, n, m),
-            bm_ref_of(plan, n->in[BM_BMCONV_EXP]), meant_pixels(plan, m), plan->overflow);
-    if (slack)
-        BM_CALL(plan, pool_planes, &pool, results);
-    return results;
+    size_t count = (size_t)m->p.copies;
+    return count ? bm_ref_const(plan, BM_I32, count,
+                                bm_copy(plan->ctx, m->starts, count * sizeof *m->starts))
+                 : BM_NO_REF;
 }
 
 static void planes_lower(struct bm_plan *plan, const struct bm_node *n)
 {
-    struct geometry m = tiled_geometry(plan, n);
-    struct view results = results_view(make_results(plan, n, &m), n, &m);
-    if (((const struct bm_planes *)n->attrs)->keeps_planes) {
-        bm_ref_alias(plan, n, results.ref);
-        return;
-    }
-    uint8_t *words = BM_NEW(plan->ctx, uint8_t, BYTE_VALUES);
-    for (int byte = 0; byte < BYTE_VALUES; byte++)
-        words[byte] = (uint8_t)(byte + results.offset);
-    const int64_t count[] = {m.batch, m.filters, m.axis[ROWS].pooled, m.axis[COLUMNS].pooled};
-    struct view y = tensor_view(bm_ref_of(plan, n), &n->type, count[2], count[3]);
-    regrid(plan, &y, &results, count, bm_ref_const(plan, BM_U8, BYTE_VALUES, words));
+    struct bm_channels_last_view view;
+    const struct bm_node *layer = bm_view_channels_last(&view, n);
+    struct layout m;
+    measure(&m, layer);
+    m.vector = plan->isa->vector_bytes;
+    m.band_rows = choose_band_rows(&m, plan->isa);
+    lay_out_planes(&m);
+    g_autofree int32_t *offsets = place_codes(&m);
+    int64_t pixels = bm_type_count(&n->type) / bm_last_dim(layer);
+    int64_t fillers = m.counts.longest * m.counts.branches - m.counts.weights;
+    struct bm_planes_params p = {
+        .batch = (int32_t)(n->type.rank > 2 ? n->type.dim[0] : 1),
+        .filters = (int32_t)bm_last_dim(layer),
+        .rows = (int32_t)m.rows.out,
+        .columns = (int32_t)m.columns.out,
+        .band_rows = (int32_t)m.band_rows,
+        .row_stride = (int32_t)m.rows.stride,
+        .pad_above = (int32_t)m.rows.pad,
+        .length = (int32_t)(fillers * FILLER_SHARE <= m.counts.weights ? m.counts.longest : 0),
+        .exp_entries = (int32_t)bm_last_dim(n->in[BM_BMCONV_EXP]),
+        .gives_bytes = n->type.word.bits <= 8,
+        .codes = m.p,
+        .words = bm_result_params(bm_result_of(n)),
+    };
+    if (p.gives_bytes)
+        p.bytes = bm_byte_result_params(&p.words);
+    BM_CALL(plan, bmconv_planes, &p, bm_ref_of(plan, n), bm_ref_of(plan, n->in[0]),
+            bm_branch_list(plan, layer, offsets, p.length), bm_code_tables(plan, layer, m.p.parts),
+            bm_ref_of(plan, n->in[BM_BMCONV_EXP]), copy_starts(plan, &m), padding_masks(plan, &m),
+            bm_ref_scratch(plan, scratch_bytes(&m)), plan->overflow,
+            bm_ref_share(plan, (double)m.counts.weights * (double)pixels / (double)m.vector));
 }
 
 static bool planes_infer(struct bm_graph *g, struct bm_node *n)
 {
-    const struct bm_planes *a = n->attrs;
-    if (!g->isa)
-        return BM_FAIL(g, "only bmcc's own passes make bmconv_planes; write bmconv instead");
-    if (!bm_op_bmconv.infer(g, n))
-        return false;
-    for (int i = 0; i < a->pool_kernel.n; i++)
-        n->type.dim[i + 1] = (n->type.dim[i + 1] - a->pool_kernel.v[i]) / a->pool_stride.v[i] + 1;
-    return true;
+    return bm_infer_planes(g, n, &bm_op_bmconv);
 }
 
 static const struct bm_attr planes_attrs[] = {
     BM_CONV_ATTRS,
-    BM_RESULT_ATTRS(struct bm_planes, layer.result.),
-    {BM_ATTR(struct bm_planes, pool_kernel)},
-    {BM_ATTR(struct bm_planes, pool_stride)},
-    {BM_ATTR(struct bm_planes, keeps_planes)},
+    BM_RESULT_ATTRS(struct bm_integer_conv, result.),
     {0},
 };
 
-/* What fuse-integer makes it from. */
+/* What fuse_integer makes it from. */
 static const char *const planes_examples[] = {
-    BM_EXAMPLE_BRANCHES
-    "input x: f32[1,71,2]; q = quantize(x, bits=8, signed=true, scale=0.02)\n"
-    "h = bmconv(q, i, w, b, s, logs, exps, kernel=[4], stride=[1], dilation=[1], pad_before=[1], "
-    "pad_after=[1], bits=8, min=0)\n"
-    "p = pool_max(h, kernel=[2], stride=[2], dilation=[1], pad_before=[0], pad_after=[0])\n"
-    "output bmconv(p, i, w, b, s, logs, exps, kernel=[4], stride=[1], dilation=[2], "
-    "pad_before=[0], pad_after=[2], bits=7, signed=true)",
+    BM_EXAMPLE_PLANES "output bmconv(p, i, w, b, s, logs, exps, kernel=[4], stride=[1], "
+                      "dilation=[2], pad_before=[0], pad_after=[2], bits=7, signed=true)",
     NULL,
 };
 
 const struct bm_op bm_op_bmconv_planes = {
     .name = "bmconv_planes",
-    .doc = "A bmconv and its pooling, laid out for a CPU. Only bmcc's own passes make it.",
+    .doc = "A bmconv on channels-first bytes. Only bmcc's own passes make it.",
     .inputs = BM_BMCONV_INPUTS,
-    BM_ATTRS(struct bm_planes, planes_attrs),
+    BM_ATTRS(struct bm_integer_conv, planes_attrs),
     .infer = planes_infer,
     .lower = planes_lower,
     .examples = planes_examples,

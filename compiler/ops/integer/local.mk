@@ -9,6 +9,7 @@ ops += \
 	compiler/ops/integer/onnx_integer.c \
 	compiler/ops/integer/onnx_linear.c \
 	compiler/ops/integer/onnx_qlinear.c \
+	compiler/ops/integer/planes.c \
 	compiler/ops/integer/qconv.c \
 	compiler/ops/integer/qonnx.c \
 	compiler/ops/integer/qsoftmax.c \
@@ -19,6 +20,7 @@ sources += \
 	compiler/ops/integer/elementwise.h \
 	compiler/ops/integer/integer.h \
 	compiler/ops/integer/linear.h \
+	compiler/ops/integer/planes.h \
 	compiler/ops/integer/qconv_binary.c \
 	compiler/ops/integer/qconv_vector.c \
 	compiler/ops/integer/raw.c \
@@ -33,6 +35,8 @@ kernels += \
 	runtime/kernels/bmconv.h \
 	runtime/kernels/bmconv_planes.h \
 	runtime/kernels/byte_planes.h \
+	runtime/kernels/byte_vector.h \
+	runtime/kernels/code_planes.h \
 	runtime/kernels/connect.h \
 	runtime/kernels/qconv.h \
 	runtime/kernels/qconv_binary.h \

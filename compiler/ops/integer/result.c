@@ -5,7 +5,7 @@
 
 #include "ops/integer/binary.h"
 #include "ops/integer/elementwise.h"
-#include "ops/integer/vector.h"
+#include "ops/integer/planes.h"
 #include "ops/move/move.h"
 
 enum { MAX_LOOK_BACK = 8 };
@@ -102,6 +102,15 @@ struct bm_result_params bm_result_params(const struct bm_result *result)
         .watch_min = result->min<min, .watch_max = result->max> max,
         .ties_to_even = result->ties_to_even,
     };
+}
+
+struct bm_byte_result_params bm_byte_result_params(const struct bm_result_params *result)
+{
+    int32_t min = (int32_t)(result->min - result->zero);
+    int32_t max = (int32_t)(result->max - result->zero);
+    return (struct bm_byte_result_params){(int32_t)result->zero, min, max,
+                                          result->watch_min ? min : INT16_MIN,
+                                          result->watch_max ? max : INT16_MAX};
 }
 
 int64_t bm_result_word(const struct bm_result *result, int64_t sum, int shift, bool *overflow)

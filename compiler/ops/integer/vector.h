@@ -3,6 +3,7 @@
 #define BM_OPS_INTEGER_VECTOR_H
 
 #include "ops/integer/result.h"
+#include "runtime/kernels/byte_vector.h"
 
 /* Offsets in scratch images and planes are int32_t. */
 enum { BM_MAX_SCRATCH_BYTES = 1 << 29 };
@@ -14,23 +15,16 @@ bool bm_fits_lanes(struct bm_ctx *ctx, const struct bm_node *n);
 bool bm_lower_qconv_binary(struct bm_plan *plan, const struct bm_node *n);
 bool bm_lower_qconv_vector(struct bm_plan *plan, const struct bm_node *n);
 
-/* bmconv_planes: a bmconv, with the same inputs, and perhaps the pool_max after it. It appears only
- * after bm_for_cpu(). */
-struct bm_planes {
-    struct bm_integer_conv layer;
-    struct bm_ints pool_kernel, pool_stride; /* both empty for no pooling */
-    /* Its memory holds planes, not the tensor of its type, because its one user is another
-     * bmconv_planes. */
-    bool keeps_planes;
-};
-extern const struct bm_op bm_op_bmconv_planes;
-
-bool bm_suits_planes(const struct bm_node *bmconv);
-
-/* A BM layer's list of live weights: see runtime/kernels/branch_list.h. `offsets` says where the
- * code for each index is, and moves by `group_step` from group to group; NULL means the index. */
+/* A BM layer's list of live weights: see runtime/kernels/branch_list.h. `offsets` is [groups, 2,
+ * fan-in], and says where the code for each index is; NULL means the index. */
 struct bm_ref bm_branch_list(struct bm_plan *plan, const struct bm_node *layer,
-                             const int32_t *offsets, int32_t group_step);
+                             const int32_t *offsets, int64_t length);
+
+/* [parts, 256]: the code of each input byte's positive part, then perhaps of its negative part. */
+struct bm_ref bm_code_tables(struct bm_plan *plan, const struct bm_node *layer, int64_t parts);
+
+/* For words of at most 8 bits. */
+struct bm_byte_result_params bm_byte_result_params(const struct bm_result_params *result);
 
 /* For examples: two filters on eight inputs. The tables are staircases, which are short to write.
  */
@@ -41,6 +35,14 @@ struct bm_ref bm_branch_list(struct bm_plan *plan, const struct bm_node *layer,
     "l = u8[8,1] {0, 30, 40, 46, 50, 53, 56, 58}; e = u8[8,1] {0, 2, 4, 8, 16, 32, 64, 128}\n" \
     "logs = reshape(broadcast(l, shape=[8,32]), shape=[256])\n"                                \
     "exps = reshape(broadcast(e, shape=[8,8]), shape=[64])\n"
+
+/* A layer of those, and its pooling `p`. */
+#define BM_EXAMPLE_PLANES                                                          \
+    BM_EXAMPLE_BRANCHES                                                            \
+    "input x: f32[1,71,2]; q = quantize(x, bits=8, signed=true, scale=0.02)\n"     \
+    "h = bmconv(q, i, w, b, s, logs, exps, kernel=[4], stride=[1], dilation=[1], " \
+    "pad_before=[1], pad_after=[1], bits=8, min=0)\n"                              \
+    "p = pool_max(h, kernel=[2], stride=[2], dilation=[1], pad_before=[0], pad_after=[0])\n"
 
 /* Whether a layer has at most two spatial axes, and so uses only the last two of `p`. */
 static inline bool bm_is_flat(const struct bm_node *layer)

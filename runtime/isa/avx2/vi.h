@@ -67,6 +67,31 @@ BM_INLINE void vi_store_narrow(void *y, vi a, int bytes, ptrdiff_t count)
     }
 }
 
+BM_INLINE vi vi_narrow_u8(vi a, vi b, vi c, vi d, int32_t offset)
+{
+    vi first = _mm256_adds_epi16(_mm256_packs_epi32(a, b), vi_splat_i16(offset));
+    vi second = _mm256_adds_epi16(_mm256_packs_epi32(c, d), vi_splat_i16(offset));
+    return _mm256_permutevar8x32_epi32(_mm256_packus_epi16(first, second),
+                                       _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
+BM_INLINE vi vi_even_u8(vi a, vi b)
+{
+    const vi low = vi_splat_i16(255);
+    return _mm256_permute4x64_epi64(
+        _mm256_packus_epi16(_mm256_and_si256(a, low), _mm256_and_si256(b, low)), 0xd8);
+}
+
+BM_INLINE vi vi_zip_u8(vi a, vi b, int half)
+{
+    return half ? _mm256_unpackhi_epi8(a, b) : _mm256_unpacklo_epi8(a, b);
+}
+
+BM_INLINE void vi_store_floats(float *y, vi a, float scale)
+{
+    _mm256_storeu_ps(y, _mm256_mul_ps(_mm256_cvtepi32_ps(a), _mm256_set1_ps(scale)));
+}
+
 BM_INLINE vi vi_round_floats(const float *x, float scale)
 {
     __m256 a = _mm256_mul_ps(_mm256_loadu_ps(x), _mm256_set1_ps(scale));
@@ -113,39 +138,52 @@ BM_INLINE vi vi_max_u8(vi a, vi b)
 {
     return vi_opaque(_mm256_max_epu8(a, b));
 }
+BM_INLINE vi vi_min_u8(vi a, vi b)
+{
+    return _mm256_min_epu8(a, b);
+}
 BM_INLINE vi vi_excess_u8(vi a, vi b)
 {
     return _mm256_subs_epu8(a, b);
 }
 
 /* A shuffle looks up 16 entries, and gives 0 for a negative index. Each part is XORed with the one
- * before, so that the parts up to an index's own cancel down to its entry. */
+ * before, so that the parts up to an index's own cancel down to its entry. A table of 256
+ * is two such chains. */
 typedef struct {
-    vi part[8];
+    vi part[16];
 } vi_table;
 
 BM_INLINE void vi_table_load(vi_table *table, const uint8_t *entries, int count)
 {
     vi before = vi_splat_i32(0);
-    for (int i = 0; i < 8; i++) {
+    BM_UNROLL
+    for (int i = 0; i < 16; i++) {
         const __m128i *from = (const __m128i *)entries + (i < count >> 4 ? i : 0);
         vi part = _mm256_broadcastsi128_si256(_mm_loadu_si128(from));
-        table->part[i] = vi_xor(part, before);
+        table->part[i] = i == 8 ? part : vi_xor(part, before);
         before = part;
     }
 }
-BM_INLINE vi vi_look_up(const vi_table *table, int count, vi a)
+BM_INLINE vi vi_look_up_chain(const vi *part, int parts, vi a, int may_be_negative)
 {
-    a = _mm256_min_epu8(a, _mm256_set1_epi8((char)(count - 1)));
-    vi found = _mm256_shuffle_epi8(table->part[0], a);
+    vi found = _mm256_shuffle_epi8(part[0], a);
     BM_UNROLL
-    for (int i = 1; i < 8; i++) {
-        if (i == 4 && count == 64)
-            break;
-        a = _mm256_sub_epi8(a, _mm256_set1_epi8(16));
-        found = vi_xor(found, _mm256_shuffle_epi8(table->part[i], a));
+    for (int i = 1; i < parts; i++) {
+        a = may_be_negative ? _mm256_subs_epi8(a, _mm256_set1_epi8(16))
+                            : _mm256_sub_epi8(a, _mm256_set1_epi8(16));
+        found = vi_xor(found, _mm256_shuffle_epi8(part[i], a));
     }
     return found;
+}
+BM_INLINE vi vi_look_up(const vi_table *table, int count, vi a)
+{
+    if (count == 256)
+        return vi_xor(vi_look_up_chain(table->part, 8, a, 1),
+                      vi_look_up_chain(table->part + 8, 8, vi_xor(a, vi_splat_i16(0x8080)), 1));
+    a = _mm256_min_epu8(a, _mm256_set1_epi8((char)(count - 1)));
+    return count == 64 ? vi_look_up_chain(table->part, 4, a, 0)
+                       : vi_look_up_chain(table->part, 8, a, 0);
 }
 
 BM_INLINE vi vi_add_i16(vi a, vi b)
@@ -155,6 +193,10 @@ BM_INLINE vi vi_add_i16(vi a, vi b)
 BM_INLINE vi vi_sub_i16(vi a, vi b)
 {
     return vi_opaque(_mm256_sub_epi16(a, b));
+}
+BM_INLINE vi vi_mul_i16(vi a, vi b)
+{
+    return _mm256_mullo_epi16(a, b);
 }
 BM_INLINE vi vi_min_i16(vi a, vi b)
 {
@@ -185,6 +227,12 @@ BM_INLINE vi vi_mul_i32(vi a, vi b)
 {
     return _mm256_mullo_epi32(a, b);
 }
+BM_INLINE vi vi_mul_high_i32(vi a, vi b)
+{
+    vi even = _mm256_mul_epi32(a, b);
+    vi odd = _mm256_mul_epi32(_mm256_shuffle_epi32(a, 0xf5), _mm256_shuffle_epi32(b, 0xf5));
+    return _mm256_blend_epi32(_mm256_shuffle_epi32(even, 0xf5), odd, 0xaa);
+}
 BM_INLINE vi vi_min_i32(vi a, vi b)
 {
     return _mm256_min_epi32(a, b);
@@ -192,6 +240,14 @@ BM_INLINE vi vi_min_i32(vi a, vi b)
 BM_INLINE vi vi_max_i32(vi a, vi b)
 {
     return _mm256_max_epi32(a, b);
+}
+BM_INLINE vi vi_left_i32(vi a, int bits)
+{
+    return _mm256_slli_epi32(a, bits);
+}
+BM_INLINE vi vi_right_each_i32(vi a, vi bits)
+{
+    return _mm256_srav_epi32(a, bits);
 }
 BM_INLINE vi vi_right_i32(vi a, int bits)
 {

@@ -61,6 +61,32 @@ BM_INLINE void vi_store_narrow(void *y, vi a, int bytes, ptrdiff_t count)
         _mm512_mask_storeu_epi32(y, lanes, a);
 }
 
+BM_INLINE vi vi_narrow_u8(vi a, vi b, vi c, vi d, int32_t offset)
+{
+    const vi order = _mm512_set_epi32(15, 11, 7, 3, 14, 10, 6, 2, 13, 9, 5, 1, 12, 8, 4, 0);
+    vi first = _mm512_adds_epi16(_mm512_packs_epi32(a, b), vi_splat_i16(offset));
+    vi second = _mm512_adds_epi16(_mm512_packs_epi32(c, d), vi_splat_i16(offset));
+    return _mm512_permutexvar_epi32(order, _mm512_packus_epi16(first, second));
+}
+
+BM_INLINE vi vi_even_u8(vi a, vi b)
+{
+    const vi low = vi_splat_i16(255);
+    return _mm512_permutexvar_epi64(
+        _mm512_set_epi64(7, 5, 3, 1, 6, 4, 2, 0),
+        _mm512_packus_epi16(_mm512_and_si512(a, low), _mm512_and_si512(b, low)));
+}
+
+BM_INLINE vi vi_zip_u8(vi a, vi b, int half)
+{
+    return half ? _mm512_unpackhi_epi8(a, b) : _mm512_unpacklo_epi8(a, b);
+}
+
+BM_INLINE void vi_store_floats(float *y, vi a, float scale)
+{
+    _mm512_storeu_ps(y, _mm512_mul_ps(_mm512_cvtepi32_ps(a), _mm512_set1_ps(scale)));
+}
+
 BM_INLINE vi vi_round_floats(const float *x, float scale)
 {
     __m512 a = _mm512_mul_ps(_mm512_loadu_ps(x), _mm512_set1_ps(scale));
@@ -101,25 +127,35 @@ BM_INLINE vi vi_max_u8(vi a, vi b)
 {
     return vi_opaque(_mm512_max_epu8(a, b));
 }
+BM_INLINE vi vi_min_u8(vi a, vi b)
+{
+    return _mm512_min_epu8(a, b);
+}
 BM_INLINE vi vi_excess_u8(vi a, vi b)
 {
     return _mm512_subs_epu8(a, b);
 }
 
 typedef struct {
-    vi low, high;
+    vi part[4];
 } vi_table;
 
 BM_INLINE void vi_table_load(vi_table *table, const uint8_t *entries, int count)
 {
-    table->low = vi_load(entries);
-    table->high = vi_load(entries + count - 64);
+    BM_UNROLL
+    for (int i = 0; i < 4; i++)
+        table->part[i] = vi_load(entries + (i * VI_BYTES & (count - 1)));
 }
 BM_INLINE vi vi_look_up(const vi_table *table, int count, vi a)
 {
+    const vi *part = table->part;
+    if (count == 256)
+        return _mm512_mask_blend_epi8(_mm512_movepi8_mask(a),
+                                      _mm512_permutex2var_epi8(part[0], a, part[1]),
+                                      _mm512_permutex2var_epi8(part[2], a, part[3]));
     a = _mm512_min_epu8(a, _mm512_set1_epi8((char)(count - 1)));
-    return count == 64 ? _mm512_permutexvar_epi8(a, table->low)
-                       : _mm512_permutex2var_epi8(table->low, a, table->high);
+    return count == 64 ? _mm512_permutexvar_epi8(a, part[0])
+                       : _mm512_permutex2var_epi8(part[0], a, part[1]);
 }
 
 BM_INLINE vi vi_add_i16(vi a, vi b)
@@ -129,6 +165,10 @@ BM_INLINE vi vi_add_i16(vi a, vi b)
 BM_INLINE vi vi_sub_i16(vi a, vi b)
 {
     return vi_opaque(_mm512_sub_epi16(a, b));
+}
+BM_INLINE vi vi_mul_i16(vi a, vi b)
+{
+    return _mm512_mullo_epi16(a, b);
 }
 BM_INLINE vi vi_min_i16(vi a, vi b)
 {
@@ -159,6 +199,12 @@ BM_INLINE vi vi_mul_i32(vi a, vi b)
 {
     return _mm512_mullo_epi32(a, b);
 }
+BM_INLINE vi vi_mul_high_i32(vi a, vi b)
+{
+    vi even = _mm512_mul_epi32(a, b);
+    vi odd = _mm512_mul_epi32(_mm512_srli_epi64(a, 32), _mm512_srli_epi64(b, 32));
+    return _mm512_mask_shuffle_epi32(odd, 0x5555, even, _MM_PERM_DDBB);
+}
 BM_INLINE vi vi_min_i32(vi a, vi b)
 {
     return _mm512_min_epi32(a, b);
@@ -166,6 +212,14 @@ BM_INLINE vi vi_min_i32(vi a, vi b)
 BM_INLINE vi vi_max_i32(vi a, vi b)
 {
     return _mm512_max_epi32(a, b);
+}
+BM_INLINE vi vi_left_i32(vi a, int bits)
+{
+    return _mm512_slli_epi32(a, (uint8_t)bits);
+}
+BM_INLINE vi vi_right_each_i32(vi a, vi bits)
+{
+    return _mm512_srav_epi32(a, bits);
 }
 BM_INLINE vi vi_right_i32(vi a, int bits)
 {

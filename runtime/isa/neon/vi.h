@@ -11,6 +11,11 @@
  * gcc defines the signed intrinsics by C's operators, which may not overflow. */
 typedef int32x4_t vi;
 
+BM_INLINE vi vi_opaque(vi a)
+{
+    return a;
+}
+
 BM_INLINE vi vi_load(const void *x)
 {
     return (vi)vld1q_u8((const uint8_t *)x);
@@ -60,6 +65,29 @@ BM_INLINE void vi_store_narrow(void *y, vi a, int bytes, ptrdiff_t count)
         memcpy(y, &a, (size_t)(count * bytes));
 }
 
+BM_INLINE vi vi_narrow_u8(vi a, vi b, vi c, vi d, int32_t offset)
+{
+    int16x8_t first = vqaddq_s16(vqmovn_high_s32(vqmovn_s32(a), b), vdupq_n_s16((int16_t)offset));
+    int16x8_t second = vqaddq_s16(vqmovn_high_s32(vqmovn_s32(c), d), vdupq_n_s16((int16_t)offset));
+    return (vi)vqmovun_high_s16(vqmovun_s16(first), second);
+}
+
+BM_INLINE vi vi_even_u8(vi a, vi b)
+{
+    return (vi)vuzp1q_u8((uint8x16_t)a, (uint8x16_t)b);
+}
+
+BM_INLINE vi vi_zip_u8(vi a, vi b, int half)
+{
+    return (vi)(half ? vzip2q_u8((uint8x16_t)a, (uint8x16_t)b)
+                     : vzip1q_u8((uint8x16_t)a, (uint8x16_t)b));
+}
+
+BM_INLINE void vi_store_floats(float *y, vi a, float scale)
+{
+    vst1q_f32(y, vmulq_n_f32(vcvtq_f32_s32(a), scale));
+}
+
 /* The conversion saturates, and gives 0 for NaN. */
 BM_INLINE vi vi_round_floats(const float *x, float scale)
 {
@@ -102,6 +130,10 @@ BM_INLINE vi vi_max_u8(vi a, vi b)
 {
     return (vi)vmaxq_u8((uint8x16_t)a, (uint8x16_t)b);
 }
+BM_INLINE vi vi_min_u8(vi a, vi b)
+{
+    return (vi)vminq_u8((uint8x16_t)a, (uint8x16_t)b);
+}
 BM_INLINE vi vi_excess_u8(vi a, vi b)
 {
     return (vi)vqsubq_u8((uint8x16_t)a, (uint8x16_t)b);
@@ -109,20 +141,25 @@ BM_INLINE vi vi_excess_u8(vi a, vi b)
 
 /* One instruction looks up 64 entries. */
 typedef struct {
-    uint8x16x4_t low, high;
+    uint8x16x4_t part[4];
 } vi_table;
 
 BM_INLINE void vi_table_load(vi_table *table, const uint8_t *entries, int count)
 {
-    table->low = vld1q_u8_x4(entries);
-    table->high = vld1q_u8_x4(entries + count - 64);
+    BM_UNROLL
+    for (int i = 0; i < 4; i++)
+        table->part[i] = vld1q_u8_x4(entries + (i * 64 & (count - 1)));
 }
 BM_INLINE vi vi_look_up(const vi_table *table, int count, vi a)
 {
     uint8x16_t index = vminq_u8((uint8x16_t)a, vdupq_n_u8((uint8_t)(count - 1)));
-    uint8x16_t found = vqtbl4q_u8(table->low, index);
-    return (vi)(count == 64 ? found
-                            : vqtbx4q_u8(found, table->high, vsubq_u8(index, vdupq_n_u8(64))));
+    uint8x16_t found = vqtbl4q_u8(table->part[0], index);
+    BM_UNROLL
+    for (int i = 1; i < 4; i++)
+        if (i * 64 < count)
+            found =
+                vqtbx4q_u8(found, table->part[i], vsubq_u8(index, vdupq_n_u8((uint8_t)(i * 64))));
+    return (vi)found;
 }
 
 BM_INLINE vi vi_add_i16(vi a, vi b)
@@ -132,6 +169,10 @@ BM_INLINE vi vi_add_i16(vi a, vi b)
 BM_INLINE vi vi_sub_i16(vi a, vi b)
 {
     return (vi)vsubq_u16((uint16x8_t)a, (uint16x8_t)b);
+}
+BM_INLINE vi vi_mul_i16(vi a, vi b)
+{
+    return (vi)vmulq_u16((uint16x8_t)a, (uint16x8_t)b);
 }
 BM_INLINE vi vi_min_i16(vi a, vi b)
 {
@@ -162,6 +203,10 @@ BM_INLINE vi vi_mul_i32(vi a, vi b)
 {
     return (vi)vmulq_u32((uint32x4_t)a, (uint32x4_t)b);
 }
+BM_INLINE vi vi_mul_high_i32(vi a, vi b)
+{
+    return vuzp2q_s32((vi)vmull_s32(vget_low_s32(a), vget_low_s32(b)), (vi)vmull_high_s32(a, b));
+}
 BM_INLINE vi vi_min_i32(vi a, vi b)
 {
     return vminq_s32(a, b);
@@ -169,6 +214,14 @@ BM_INLINE vi vi_min_i32(vi a, vi b)
 BM_INLINE vi vi_max_i32(vi a, vi b)
 {
     return vmaxq_s32(a, b);
+}
+BM_INLINE vi vi_left_i32(vi a, int bits)
+{
+    return (vi)vshlq_u32((uint32x4_t)a, vi_splat_i32(bits));
+}
+BM_INLINE vi vi_right_each_i32(vi a, vi bits)
+{
+    return vshlq_s32(a, vnegq_s32(bits));
 }
 BM_INLINE vi vi_right_i32(vi a, int bits)
 {

@@ -30,6 +30,12 @@ typedef union {
         (a).field[i] = (value);                                      \
     return a
 
+/* Its argument. Other instruction sets hide it from the optimiser. */
+BM_INLINE vi vi_opaque(vi a)
+{
+    return a;
+}
+
 BM_INLINE vi vi_load(const void *x)
 {
     vi a;
@@ -79,6 +85,45 @@ BM_INLINE void vi_store_narrow(void *y, vi a, int bytes, ptrdiff_t count)
         else
             ((uint32_t *)y)[i] = a.u32[i];
     }
+}
+
+/* The 32-bit lanes of a, b, c and d in turn, plus `offset`, held to 0..255. The offset is from 0 to
+ * 255. */
+BM_INLINE vi vi_narrow_u8(vi a, vi b, vi c, vi d, int32_t offset)
+{
+    int32_t all[VI_BYTES];
+    memcpy(all, &a, VI_BYTES);
+    memcpy(all + VI_BYTES / 4, &b, VI_BYTES);
+    memcpy(all + VI_BYTES / 2, &c, VI_BYTES);
+    memcpy(all + VI_BYTES - VI_BYTES / 4, &d, VI_BYTES);
+    VI_EACH(a, u8, (uint8_t)(BM_MIN(BM_MAX(all[i], -offset), 255 - offset) + offset));
+}
+
+/* The bytes at even places in a, then those in b. */
+BM_INLINE vi vi_even_u8(vi a, vi b)
+{
+    uint8_t all[2 * VI_BYTES];
+    memcpy(all, &a, VI_BYTES);
+    memcpy(all + VI_BYTES, &b, VI_BYTES);
+    VI_EACH(a, u8, all[i + i]);
+}
+
+/* Within each 16 bytes: the first eight of a and of b by turns, or for `half` 1, the last eight. */
+BM_INLINE vi vi_zip_u8(vi a, vi b, int half)
+{
+    uint8_t all[2 * VI_BYTES];
+    for (ptrdiff_t i = 0; i < VI_BYTES; i++) {
+        all[2 * i] = a.u8[i];
+        all[2 * i + 1] = b.u8[i];
+    }
+    return vi_load(half ? all + VI_BYTES : all);
+}
+
+/* Stores each 32-bit lane as a float, times `scale`. */
+BM_INLINE void vi_store_floats(float *y, vi a, float scale)
+{
+    for (int i = 0; i < VI_BYTES / 4; i++)
+        y[i] = (float)a.i32[i] * scale;
 }
 
 /* x * scale, rounded to even and held within 2^30 in size; 0 for NaN. */
@@ -142,6 +187,10 @@ BM_INLINE vi vi_max_u8(vi a, vi b)
 {
     VI_EACH(a, u8, BM_MAX(a.u8[i], b.u8[i]));
 }
+BM_INLINE vi vi_min_u8(vi a, vi b)
+{
+    VI_EACH(a, u8, BM_MIN(a.u8[i], b.u8[i]));
+}
 /* max(a - b, 0) */
 BM_INLINE vi vi_excess_u8(vi a, vi b)
 {
@@ -149,7 +198,7 @@ BM_INLINE vi vi_excess_u8(vi a, vi b)
     VI_EACH(a, u8, (uint8_t)(a.u8[i] - b.u8[i]));
 }
 
-/* A table of 64 or 128 bytes, in the form that looks up fastest. */
+/* A table of 64, 128 or 256 bytes, in the form that looks up fastest. */
 typedef struct {
     const uint8_t *entry;
 } vi_table;
@@ -174,6 +223,10 @@ BM_INLINE vi vi_add_i16(vi a, vi b)
 BM_INLINE vi vi_sub_i16(vi a, vi b)
 {
     VI_EACH(a, u16, (uint16_t)(a.u16[i] - b.u16[i]));
+}
+BM_INLINE vi vi_mul_i16(vi a, vi b)
+{
+    VI_EACH(a, u16, (uint16_t)(a.i16[i] * b.i16[i]));
 }
 BM_INLINE vi vi_min_i16(vi a, vi b)
 {
@@ -204,6 +257,11 @@ BM_INLINE vi vi_mul_i32(vi a, vi b)
 {
     VI_EACH(a, u32, a.u32[i] * b.u32[i]);
 }
+/* The high half of each signed product. */
+BM_INLINE vi vi_mul_high_i32(vi a, vi b)
+{
+    VI_EACH(a, i32, (int32_t)((int64_t)a.i32[i] * b.i32[i] >> 32));
+}
 BM_INLINE vi vi_min_i32(vi a, vi b)
 {
     VI_EACH(a, i32, BM_MIN(a.i32[i], b.i32[i]));
@@ -211,6 +269,15 @@ BM_INLINE vi vi_min_i32(vi a, vi b)
 BM_INLINE vi vi_max_i32(vi a, vi b)
 {
     VI_EACH(a, i32, BM_MAX(a.i32[i], b.i32[i]));
+}
+BM_INLINE vi vi_left_i32(vi a, int bits)
+{
+    VI_EACH(a, u32, a.u32[i] << bits);
+}
+/* Each lane by its own number of bits, from 0 to 31. */
+BM_INLINE vi vi_right_each_i32(vi a, vi bits)
+{
+    VI_EACH(a, i32, a.i32[i] >> bits.i32[i]);
 }
 BM_INLINE vi vi_right_i32(vi a, int bits)
 {
