@@ -128,9 +128,9 @@ void bm_draw_floorplan(GString *out, const struct bm_netlist *netlist,
     g_string_append_printf(out,
                            "<!-- " BM_GENERATED " -->\n"
                            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
-                           "font-family=\"sans-serif\" font-size=\"13\">\n"
+                           "viewBox=\"0 0 %d %d\" font-family=\"sans-serif\" font-size=\"13\">\n"
                            "<rect width=\"%d\" height=\"%d\" fill=\"white\"/>\n",
-                           width, height, width, height);
+                           width, height, width, height, width, height);
     draw_text(out, MARGIN, MARGIN + 4,
               bm_format(ctx, "%s: %d x %d MLUT tiles, with the ports on the left edge",
                         netlist->name, array->width, array->height));

@@ -50,12 +50,14 @@ const char *bm_mlut_costs_text(struct bm_ctx *ctx, const json_t *costs)
 }
 
 json_t *bm_mlut_costs(const struct bm_graph *g, const struct bm_verilog_options *verilog,
-                      const struct bm_mlut_options *options)
+                      const struct bm_mlut_options *options, GString *floorplan)
 {
     struct bm_design design;
     struct bm_mapping map;
-    return bm_map_model(g, verilog, options->array, &design, &map) ? gather_costs(&design, &map)
-                                                                   : NULL;
+    if (!bm_map_model(g, verilog, options->array, &design, &map))
+        return NULL;
+    bm_draw_floorplan(floorplan, design.netlist, &map);
+    return gather_costs(&design, &map);
 }
 
 bool bm_emit_mlut(struct bm_files *files, const struct bm_graph *g,

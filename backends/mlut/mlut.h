@@ -25,9 +25,10 @@ bool bm_simulate_mlut(const struct bm_graph *g, const struct bm_verilog_options 
                       const struct bm_mlut_options *options, const struct bm_vectors *vectors,
                       bool *overflow);
 
-/* What the array takes: a new reference, or NULL after an error. */
+/* What the array takes: a new reference, or NULL after an error. Appends its picture, as SVG, to
+ * `floorplan`. */
 json_t *bm_mlut_costs(const struct bm_graph *g, const struct bm_verilog_options *verilog,
-                      const struct bm_mlut_options *options);
+                      const struct bm_mlut_options *options, GString *floorplan);
 
 /* Those costs as lines of text. */
 const char *bm_mlut_costs_text(struct bm_ctx *ctx, const json_t *costs);

@@ -5,20 +5,13 @@
 #include "base/text.h"
 #include "driver/commands.h"
 #include "driver/model.h"
+#include "train/confusion.h"
 #include "train/measures.h"
 #include "train/validation.h"
 
-/* Past this many classes the matrix would not fit a screen, and only its diagonal is shown. */
-enum { WIDEST_MATRIX = 40 };
-
-struct tally {
-    int samples, right;
-    int taken_for[WIDEST_MATRIX];
-};
-
-static void print_classes(const struct tally *tallies, int classes)
+static void print_classes(const struct bm_class_tally *tallies, int classes)
 {
-    int columns = classes <= WIDEST_MATRIX ? classes : 0;
+    int columns = classes <= BM_WIDEST_MATRIX ? classes : 0;
     int most = classes;
     for (int c = 0; c < classes; c++)
         most = MAX(most, tallies[c].samples);
@@ -28,7 +21,7 @@ static void print_classes(const struct tally *tallies, int classes)
         printf("%*d", width, k);
     putchar('\n');
     for (int c = 0; c < classes; c++) {
-        const struct tally *t = &tallies[c];
+        const struct bm_class_tally *t = &tallies[c];
         if (!t->samples)
             continue;
         printf("%5d %8d %8.2f%%%*s", c, t->samples, 100.0 * t->right / t->samples, columns ? 12 : 0,
@@ -42,30 +35,14 @@ static void print_classes(const struct tally *tallies, int classes)
 static bool print_accuracy(const struct bm_options *o, const struct bm_graph *g,
                            const struct bm_samples *samples)
 {
-    struct bm_predictions predictions;
-    if (!bm_check_labels(o->ctx, g, samples) ||
-        !bm_predict(o->ctx, g, samples, false, &predictions))
+    struct bm_confusion confusion;
+    if (!bm_measure_confusion(o->ctx, g, samples, &confusion))
         return false;
-
-    if (predictions.are_logits)
+    if (confusion.reads_logit)
         bm_say("note: taking the output as a logit, so class 1 is above 0");
-    int classes = predictions.width;
-    for (int i = 0; i < samples->count; i++)
-        classes = MAX(classes, bm_sample_label(samples, i) + 1);
-    struct tally *tallies = BM_NEW(o->ctx, struct tally, (size_t)classes);
-    int right = 0;
-    for (int i = 0; i < samples->count; i++) {
-        int label = bm_sample_label(samples, i);
-        int predicted = bm_predicted_class(&predictions, i);
-        tallies[label].samples++;
-        tallies[label].right += predicted == label;
-        right += predicted == label;
-        if (predicted >= 0 && predicted < WIDEST_MATRIX)
-            tallies[label].taken_for[predicted]++;
-    }
-    print_classes(tallies, classes);
+    print_classes(confusion.of, confusion.classes);
     printf("samples: %s\naccuracy: %.2f%%\n", bm_thousands(o->ctx, samples->count),
-           100.0 * right / samples->count);
+           100.0 * confusion.right / samples->count);
     return true;
 }
 

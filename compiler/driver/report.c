@@ -9,7 +9,7 @@
 bool bm_command_report(const struct bm_options *o)
 {
     struct bm_model model;
-    if (!bm_load_model(o, &model))
+    if ((o->html && !bm_check_output(o, o->html)) || !bm_load_model(o, &model))
         return false;
     bool is_hardware = o->target == BM_TARGET_VERILOG;
     json_auto_t *json =
@@ -21,10 +21,13 @@ bool bm_command_report(const struct bm_options *o)
     bm_report_operations(&report);
     if (!bm_report_memory(&report) || (is_hardware && !bm_report_hardware(&report)))
         return false;
+    bm_report_scores(&report);
+    if (o->html && !bm_write_page(&report))
+        return false;
     if (o->json) {
         json_dumpf(json, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
         putchar('\n');
-    } else {
+    } else if (!o->html) {
         bm_print_report(&report);
     }
     return true;

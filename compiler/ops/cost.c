@@ -31,6 +31,21 @@ bool bm_only_adds(const struct bm_node *layer)
     return weight && !(weight & (weight - 1)) && holds_only(layer->in[BM_QCONV_MULTIPLIER], 1);
 }
 
+const char *bm_layer_kind(const struct bm_node *layer)
+{
+    return bm_mean_weight(layer) ? "mean" : layer->type.rank > 2 ? "conv" : "fc";
+}
+
+const char *bm_layer_arithmetic(struct bm_ctx *ctx, const struct bm_node *layer)
+{
+    if (layer->op == &bm_op_bmconv)
+        return "BM";
+    if (bm_is_binary(layer))
+        return "XNOR";
+    int bits = (int)layer->in[0]->type.word.bits;
+    return bits ? bm_format(ctx, "int%d", bits) : "float";
+}
+
 struct bm_cost bm_ordinary_cost(const struct bm_node *layer)
 {
     int64_t products = bm_type_count(&layer->type) * bm_fan_in(layer);

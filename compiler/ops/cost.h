@@ -17,6 +17,10 @@ struct bm_cost bm_layer_cost(const struct bm_node *layer);
 /* That of the ordinary layer of its shape. */
 struct bm_cost bm_ordinary_cost(const struct bm_node *layer);
 
+/* "conv", "fc" or "mean"; and "float", "int8" or the like, "BM" or "XNOR". */
+const char *bm_layer_kind(const struct bm_node *layer);
+const char *bm_layer_arithmetic(struct bm_ctx *ctx, const struct bm_node *layer);
+
 /* Mean pooling, once quantised, is a qconv with a filter for each channel, no bias, and one weight
  * throughout. This is that weight, or 0 for any other node. */
 int64_t bm_mean_weight(const struct bm_node *layer);

@@ -12,6 +12,7 @@
 #include "rewrite/bm_shrink.h"
 #include "rewrite/bm_tune.h"
 #include "rewrite/mlutnet.h"
+#include "train/curve.h"
 #include "train/judge.h"
 #include "train/validation.h"
 
@@ -247,6 +248,7 @@ static bool describe_accuracy(const struct rewrite *r, GString *out, const struc
     if (!bm_judge_new(ctx, r->original, &split->report, &r->options->training, &judge) ||
         !bm_judge_score(ctx, &judge, g, &after))
         return false;
+    bm_store_rewrite_score(g, &judge, after);
     if (!r->options->no_tune)
         g_string_append_printf(out, "chosen on %s samples: %s\n",
                                bm_thousands(ctx, split->choose.count), split->choose_text);
@@ -308,6 +310,7 @@ bool bm_rewrite_layers(struct bm_graph *g, const struct bm_rewrite_options *opti
 
     if (!options->no_tune)
         g_tree_remove(result->graph->metadata, BM_META_UNTRAINED);
+    g_tree_remove(result->graph->metadata, BM_META_REWRITE);
     GString *summary = bm_string(g->ctx);
     describe_layers(&r, summary, result->graph);
     if (compares && !describe_accuracy(&r, summary, result->graph, result->within_drop))

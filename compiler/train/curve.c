@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "train/judge.h"
 #include "train/trainer.h"
 
 void bm_series_note(struct bm_series *series, int64_t step, int64_t steps, double value)
@@ -36,6 +37,13 @@ static json_t *describe_run(const struct bm_trainer *t)
     return run;
 }
 
+static void store(const struct bm_graph *g, const char *key, const json_t *value)
+{
+    char *text = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(6));
+    if (text)
+        g_tree_insert(g->metadata, (void *)key, bm_own(g->ctx, text, free));
+}
+
 void bm_curve_store(struct bm_trainer *trainer, const struct bm_graph *g)
 {
     const char *text = g_tree_lookup(g->metadata, BM_META_CURVES);
@@ -45,6 +53,12 @@ void bm_curve_store(struct bm_trainer *trainer, const struct bm_graph *g)
         json_array_remove(runs, (size_t)trainer->curve.place - 1);
     json_array_append_new(runs, describe_run(trainer));
     trainer->curve.place = (int64_t)json_array_size(runs);
-    g_tree_insert(g->metadata, BM_META_CURVES,
-                  bm_own(g->ctx, json_dumps(runs, JSON_COMPACT | JSON_REAL_PRECISION(5)), free));
+    store(g, BM_META_CURVES, runs);
+}
+
+void bm_store_rewrite_score(const struct bm_graph *g, const struct bm_judge *judge, double after)
+{
+    json_auto_t *score = json_pack("{ss si sf sf}", "measure", judge->name, "samples",
+                                   judge->samples->count, "before", judge->before, "after", after);
+    store(g, BM_META_REWRITE, score);
 }

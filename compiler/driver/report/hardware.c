@@ -75,6 +75,9 @@ bool bm_report_hardware(struct bm_report *r)
     bm_set_field(r->json, "total.latency", json_integer(design.timing.latency));
     if (o->synth && !add_synthesis(r, design.netlist, rows))
         return false;
-    return !o->has_fabric ||
-           json_object_set_new(r->json, "fabric", bm_mlut_costs(g, &options, &o->mlut)) == 0;
+    if (!o->has_fabric)
+        return true;
+    r->floorplan = bm_string(o->ctx);
+    return json_object_set_new(r->json, "fabric",
+                               bm_mlut_costs(g, &options, &o->mlut, r->floorplan)) == 0;
 }

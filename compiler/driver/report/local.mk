@@ -5,7 +5,12 @@ bmcc_SOURCES += \
 	compiler/driver/report/hardware.c \
 	compiler/driver/report/memory.c \
 	compiler/driver/report/operations.c \
+	compiler/driver/report/page.c compiler/driver/report/page.h \
+	compiler/driver/report/page_curves.c \
+	compiler/driver/report/page_figures.c \
+	compiler/driver/report/page_graph.c \
 	compiler/driver/report/report.h \
+	compiler/driver/report/scores.c \
 	compiler/driver/report/tables.c compiler/driver/report/tables.h \
 	compiler/driver/report/text.c
 sources += \
@@ -13,6 +18,11 @@ sources += \
 	backends/resources/family.h \
 	backends/resources/resources.h \
 	backends/resources/yosys.c backends/resources/yosys.h \
-	compiler/ops/paper_cost.c compiler/ops/paper_cost.h
-embedded += backends/resources/synth.ys.in
+	compiler/ops/paper_cost.c compiler/ops/paper_cost.h \
+	compiler/train/confusion.c compiler/train/confusion.h
+embedded += \
+	backends/resources/synth.ys.in \
+	compiler/driver/report/page.css \
+	compiler/driver/report/page.html.in
 unit_tests += tests/unit/test_paper_cost.c
+EXTRA_DIST += tests/report/page.py tests/report/page.sh

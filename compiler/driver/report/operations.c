@@ -14,16 +14,6 @@ struct tally {
     struct bm_paper_cost paper;
 };
 
-static const char *arithmetic(struct bm_ctx *ctx, const struct bm_node *layer)
-{
-    if (layer->op == &bm_op_bmconv)
-        return "BM";
-    if (bm_is_binary(layer))
-        return "XNOR";
-    int bits = (int)layer->in[0]->type.word.bits;
-    return bits ? bm_format(ctx, "int%d", bits) : "float";
-}
-
 static void set_products_per_branch(json_t *row, int64_t products)
 {
     int64_t branches = bm_field_count(row, "branches");
@@ -82,10 +72,9 @@ static void add_cost(struct tally *t, json_t *row, const struct bm_node *layer)
 
 static json_t *new_row(struct bm_ctx *ctx, const struct bm_node *n)
 {
-    const char *kind = bm_mean_weight(n) ? "mean" : n->type.rank > 2 ? "conv" : "fc";
-    json_t *row =
-        json_pack("{so ss ss ss}", "name", bm_json_text(n->loc.node), "kind", kind, "arithmetic",
-                  arithmetic(ctx, n), "output", bm_shape_text(ctx, &n->type));
+    json_t *row = json_pack("{so ss ss ss}", "name", bm_json_text(n->loc.node), "kind",
+                            bm_layer_kind(n), "arithmetic", bm_layer_arithmetic(ctx, n), "output",
+                            bm_shape_text(ctx, &n->type));
     int64_t groups = ((const struct bm_conv *)n->attrs)->groups;
     if (groups > 1 && !bm_mean_weight(n))
         bm_set_field(row, "groups", json_integer(groups));
