@@ -60,6 +60,13 @@ static const char *declared_name(const char *declaration)
     return name;
 }
 
+static void count_step(struct emitter *e, const char *header)
+{
+    if (!g_hash_table_contains(e->sizes.steps, header))
+        g_hash_table_insert(e->sizes.steps, (void *)header, BM_NEW(e->ctx, size_t, 1));
+    ++*(size_t *)g_hash_table_lookup(e->sizes.steps, header);
+}
+
 /* Null pointers are fixed inside the step, so that the code which would use them goes. */
 static const char *step_name(struct emitter *e, const struct bm_call *call)
 {
@@ -85,12 +92,14 @@ static const char *step_name(struct emitter *e, const struct bm_call *call)
     g_hash_table_insert(e->step_names, bm_format(e->ctx, "%s", text->str), name);
     g_string_append_printf(e->steps, "\nBM_STEP void %s%s", name, text->str);
     bm_paste_header(&e->runtime, kernel->header);
+    count_step(e, kernel->header);
     return name;
 }
 
 static void append_argument(struct emitter *e, struct bm_ref ref)
 {
     const struct bm_block *block = ref.block;
+    e->sizes.arguments++;
     if (block->storage == BM_IN_WORKSPACE)
         g_string_append(e->entries, "bm_at(base");
     else if (block->storage == BM_IN_OUTPUT)
@@ -171,6 +180,7 @@ bool bm_emit_c(struct bm_files *files, const struct bm_graph *g, const char *nam
         .entries = bm_string(ctx),
         .constant_names = bm_table(ctx, hash_block, same_block),
         .step_names = bm_table(ctx, g_str_hash, g_str_equal),
+        .sizes.steps = bm_table(ctx, g_str_hash, g_str_equal),
     };
     g_string_printf(source, "/* %s. This file is free of any condition. */\n#include \"%s.h\"\n\n",
                     BM_GENERATED, name);

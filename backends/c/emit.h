@@ -5,9 +5,11 @@
 #include "base/files.h"
 #include "ops/lower.h"
 
-/* What a generated model needs, in bytes. */
+/* What a generated model needs, in bytes, and the counts that the size of its code follows. */
 struct bm_c_sizes {
     size_t constants, workspace;
+    GHashTable *steps; /* for the path of each kernel's header, a size_t: the steps that use it */
+    size_t arguments;  /* of all calls to steps */
 };
 
 /* Adds NAME.c and NAME.h for a simplified graph. `name` is an identifier. `sizes` may be NULL. */

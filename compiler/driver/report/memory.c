@@ -1,5 +1,5 @@
 /* The memory that the model takes as C. */
-#include "backends/c/emit.h"
+#include "backends/c/footprint.h"
 #include "driver/report/fields.h"
 #include "driver/report/report.h"
 
@@ -11,5 +11,10 @@ bool bm_report_memory(struct bm_report *r)
         return false;
     bm_set_field(r->json, "constant_bytes", json_integer((json_int_t)sizes.constants));
     bm_set_field(r->json, "workspace_bytes", json_integer((json_int_t)sizes.workspace));
+    if (o->isa->id == BM_ISA_PORTABLE) {
+        struct bm_footprint footprint = bm_footprint_of(r->model->graph, &sizes);
+        bm_set_field(r->json, "flash_bytes", json_integer((json_int_t)footprint.flash));
+        bm_set_field(r->json, "ram_bytes", json_integer((json_int_t)footprint.ram));
+    }
     return true;
 }

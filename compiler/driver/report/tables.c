@@ -112,6 +112,14 @@ static char *memory_note(const struct bm_report *r)
                      bm_field_text(ctx, r->json, "workspace_bytes", 0));
 }
 
+static char *footprint_note(const struct bm_report *r)
+{
+    struct bm_ctx *ctx = r->options->ctx;
+    return bm_format(
+        ctx, "On a Cortex-M4 with -Os: about %s bytes of flash, and %s of RAM besides the stack",
+        bm_field_text(ctx, r->json, "flash_bytes", 0), bm_field_text(ctx, r->json, "ram_bytes", 0));
+}
+
 static char *synthesis_note(struct bm_ctx *ctx, const json_t *synthesis)
 {
     GString *note = bm_string(ctx);
@@ -135,6 +143,8 @@ GPtrArray *bm_report_tables(const struct bm_report *r)
     GPtrArray *tables = bm_list(ctx);
     struct bm_table *table = add_table(tables, r, "Operations in one run", operations, "weights");
     g_ptr_array_add(table->notes, memory_note(r));
+    if (bm_field(r->json, "flash_bytes"))
+        g_ptr_array_add(table->notes, footprint_note(r));
     if (bm_field(r->json, "total.paper"))
         add_table(tables, r, "By the BM paper's count: its four-branch neuron, in float32", paper,
                   "paper");
