@@ -164,7 +164,7 @@ BM_INLINE void bm_product(const struct bm_product_params *p, struct bm_tile tile
     int32_t first = mine.first / panels;
     for (int32_t turn = first; turn * panels < mine.end; turn++) {
         struct bm_place place = bm_nest_place(&p->nest, turn);
-        if (p->band.turns && (turn % p->band.turns == 0 || turn == first))
+        if (band && p->band.turns && (turn % p->band.turns == 0 || turn == first))
             bm_band_fill(&p->band, band, a, turn / p->band.turns, turn == first);
         ptrdiff_t from = share ? BM_MAX(mine.first - turn * panels, 0) * width : 0;
         ptrdiff_t to = share ? BM_MIN(mine.end - turn * panels, panels) * width : p->columns;

@@ -19,7 +19,7 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 BMCC = Path(sys.argv[1]).resolve()
 CC = "arm-none-eabi-gcc -Os -mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16 -w -c"
-NETWORKS = 96
+NETWORKS = 120
 FORMS = ["", "", "", "--int --input-range 0:1", "--bm=conv --no-tune", "--binary --no-tune"]
 USUAL = {"alone": 500, "shared": 900, "step": 100, "argument": 6}  # where the builds say little
 
@@ -38,10 +38,10 @@ def size(folder: str, source: str) -> tuple[int, int]:
     return text + data, data + bss
 
 
-def build(folder: str, model: str) -> tuple[int, dict[str, int]]:
+def build(folder: str, *words: object) -> tuple[int, dict[str, int]]:
     """Flash by `size`, and the report."""
-    run(folder, BMCC, *model.split(), "--name", "net")
-    return size(folder, "net.c")[0], json.loads(run(folder, BMCC, "report", *model.split(), "--json"))
+    run(folder, BMCC, *words, "--name", "net")
+    return size(folder, "net.c")[0], json.loads(run(folder, BMCC, "report", *words, "--json"))
 
 
 def network(rng: random.Random) -> str:
@@ -63,6 +63,9 @@ def network(rng: random.Random) -> str:
             f"conv({width}, 1, 1) - relu - concat({x}) - conv({width}, 1, 1)",
             f"{rng.choice(['maxpool', 'avgpool'])}(2, 2) - conv({width}, 3, 3, pad=1) - relu",
             "maxpool(2, 2) - upsample(2)",
+            "relu - batchnorm",
+            f"deconv({width}, 2, 2, stride=2) - maxpool(3, 3, stride=2)",
+            f"global_avgpool - conv({width}, 1, 1) - sigmoid - Mul({x})",
         ]
         blocks.append(rng.choice(choices))
     if rng.random() < 0.15:
@@ -70,7 +73,8 @@ def network(rng: random.Random) -> str:
     heads = ["fc(10)", "fc(10) - softmax", "fc(64) - relu - fc(32) - relu - fc(10)", "relu"]
     blocks.append(rng.choice([*heads, "global_avgpool - fc(10) - softmax"]))
     lines += [f"x{i + 1} = x{i} - {block}" for i, block in enumerate(blocks)]
-    return "\n".join([*lines, f"output x{len(blocks)}"])
+    ending = rng.choice(["", "", "", " * 2.0", " * 0.5 + 1.0"])
+    return "\n".join([*lines, f"output x{len(blocks)}{ending}"])
 
 
 def features(source: str) -> Features:
@@ -94,7 +98,7 @@ def builds() -> Iterator[tuple[Features, int]]:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "net.bmn").write_text(network(rng))
             try:
-                flash, report = build(folder, f"net.bmn {FORMS[i % len(FORMS)]}")
+                flash, report = build(folder, "net.bmn", *FORMS[i % len(FORMS)].split())
             except subprocess.CalledProcessError as refusal:  # such as a pool of one pixel
                 print(f"network {i}: {refusal.stderr.splitlines()[0]}", file=sys.stderr)
                 continue
@@ -140,7 +144,8 @@ def check(models: list[str]) -> bool:
     print("|---|--:|--:|--:|--:|--:|")
     for model in models:
         with tempfile.TemporaryDirectory() as folder:
-            flash, report = build(folder, model)
+            path, *options = model.split()
+            flash, report = build(folder, Path(path).resolve(), *options)
             Path(folder, "buffers.c").write_text(buffers(Path(folder, "net.h").read_text()))
             ram = size(folder, "buffers.c")[1]
         errors = report["flash_bytes"] / flash - 1, report["ram_bytes"] / ram - 1

@@ -25,11 +25,19 @@ typedef struct {
     int32_t lane[VF_LANES];
 } vf_mask;
 
+/* Without vector instructions, lanes stay in registers only if their loops are unrolled. On a
+ * Cortex-M4 that is twice as fast, and smaller. */
+#if defined(__GNUC__) && !defined(__SSE2__) && !defined(__ARM_NEON)
+#define VF_FOR_LANES _Pragma("GCC unroll 4") for (int i = 0; i < VF_LANES; i++)
+#else
+#define VF_FOR_LANES for (int i = 0; i < VF_LANES; i++)
+#endif
+
 /* The body of a function that returns `value` in each lane i. */
-#define VF_EACH(type, value)           \
-    type result;                       \
-    for (int i = 0; i < VF_LANES; i++) \
-        result.lane[i] = (value);      \
+#define VF_EACH(type, value)  \
+    type result;              \
+    VF_FOR_LANES              \
+    result.lane[i] = (value); \
     return result
 
 BM_INLINE vf vf_splat(float x)
@@ -46,8 +54,7 @@ BM_INLINE vf vf_load(const float *x)
 }
 BM_INLINE void vf_store(float *y, vf a)
 {
-    for (int i = 0; i < VF_LANES; i++)
-        y[i] = a.lane[i];
+    VF_FOR_LANES y[i] = a.lane[i];
 }
 
 /* These touch only the first min(count, VF_LANES) floats; count >= 0. Other lanes load as 0. */
