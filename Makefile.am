@@ -45,22 +45,10 @@ sources = \
 	compiler/base/context.c compiler/base/context.h \
 	compiler/base/embedded.h \
 	compiler/base/files.c compiler/base/files.h \
+	compiler/base/input.c compiler/base/input.h \
 	compiler/base/process.c compiler/base/process.h \
 	compiler/base/random.h \
 	compiler/base/text.c compiler/base/text.h \
-	compiler/data/cifar.c \
-	compiler/data/dataset.c compiler/data/dataset.h \
-	compiler/data/fit.c \
-	compiler/data/folder.c \
-	compiler/data/idx.c \
-	compiler/data/image.c compiler/data/image.h \
-	compiler/data/image_folders.c \
-	compiler/data/image_stack.c compiler/data/image_stack.h \
-	compiler/data/npy.c compiler/data/npy.h \
-	compiler/data/numpy_arrays.c \
-	compiler/data/pages.c compiler/data/pages.h \
-	compiler/data/preprocess.c compiler/data/preprocess.h \
-	compiler/data/source.h \
 	compiler/exec/adapter.h \
 	compiler/exec/compare.c compiler/exec/compare.h \
 	compiler/exec/interpret.c compiler/exec/interpret.h \
@@ -85,6 +73,7 @@ include compiler/ops/move/local.mk
 include compiler/ops/layer/local.mk
 include compiler/ops/integer/local.mk
 include compiler/passes/local.mk
+include compiler/data/local.mk
 include compiler/frontend/onnx/local.mk
 include compiler/frontend/dsl/local.mk
 include compiler/train/local.mk
@@ -92,23 +81,9 @@ include compiler/rewrite/local.mk
 include backends/verilog/local.mk
 include backends/mlut/local.mk
 include backends/onnx/local.mk
+include compiler/driver/local.mk
+include tests/fuzz/local.mk
 include tests/local.mk
-
-bin_PROGRAMS = bmcc
-bmcc_SOURCES = \
-	compiler/driver/commands.h \
-	compiler/driver/compile.c \
-	compiler/driver/eval.c \
-	compiler/driver/main.c \
-	compiler/driver/model.c compiler/driver/model.h \
-	compiler/driver/option_table.c compiler/driver/option_table.h \
-	compiler/driver/options.c compiler/driver/options.h \
-	compiler/driver/report.c \
-	compiler/driver/run.c \
-	compiler/driver/tensor_file.c compiler/driver/tensor_file.h \
-	compiler/driver/train.c \
-	compiler/driver/verify.c
-include compiler/driver/report/local.mk
 
 noinst_LIBRARIES = libbmcc.a $(isa_libraries)
 libbmcc_a_SOURCES = $(sources) $(ops)

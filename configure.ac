@@ -27,6 +27,8 @@ AS_IF([test "$host_cpu" = x86_64], [AC_DEFINE([BM_X86_64])])
 AM_CONDITIONAL([AARCH64], [test "$host_cpu" = aarch64])
 AS_IF([test "$host_cpu" = aarch64], [AC_DEFINE([BM_AARCH64])])
 
+AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
+
 AC_ARG_ENABLE([werror],
     [AS_HELP_STRING([--enable-werror], [make warnings errors])],
     [AS_IF([test "$enableval" = yes], [WERROR=-Werror])])

@@ -56,8 +56,8 @@ while IFS='|' read -r start what; do
     refused 1 "$what"
     expect_text 'note: ' stderr.txt
 done <<'END'
-version https://git-lfs.github.com/spec/v1|this is not an ONNX model: it is a Git LFS pointer
-\n\n<!DOCTYPE html>|it is a web page
+version https://git-lfs.github.com/spec/v1|this is a Git LFS pointer, and not the file itself
+\n\n<!DOCTYPE html>|this is a web page
 PK\x03\x04|such as a PyTorch checkpoint
 \x80\x02\x8a|a Python pickle
 \x89HDF\r\n|such as a Keras model

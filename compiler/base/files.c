@@ -5,10 +5,12 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <glib/gstdio.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/embedded.h"
+#include "base/input.h"
 
 /* Protocol buffers can be no larger, and nothing else that bmcc reads whole comes near. */
 #define MAX_FILE_BYTES INT32_MAX
@@ -32,7 +34,13 @@ const char *bm_join_path(struct bm_ctx *ctx, const char *folder, const char *nam
 
 static bool failed(struct bm_ctx *ctx, const char *path, const char *action)
 {
-    return bm_error(ctx, BM_IN_FILE(path), "cannot %s: %s", action, g_strerror(errno));
+    int cause = errno;
+    bm_error(ctx, BM_IN_FILE(path), "cannot %s: %s", action, g_strerror(cause));
+    if (cause == ENOSPC || cause == EDQUOT || cause == EFBIG)
+        return bm_note(ctx, "make room, or write elsewhere; earlier output is as it was");
+    if ((cause == EACCES || cause == EROFS) && !g_str_has_prefix(action, "read"))
+        return bm_note(ctx, "change its permissions, or choose another place with -o");
+    return false;
 }
 
 const char *bm_read_file(struct bm_ctx *ctx, const char *path, size_t *size)
@@ -85,19 +93,52 @@ GString *bm_files_add_guarded(struct bm_files *files, const char *name)
     return add(files, name, true);
 }
 
+static bool is_makefile_or_readme(const char *path)
+{
+    return g_regex_match_simple("(^|/)((gnu)?makefile|readme)(\\.(md|txt|rst|am|in))?$", path,
+                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
 static bool may_replace(struct bm_ctx *ctx, const struct file *file)
 {
     if (g_file_test(file->path, G_FILE_TEST_IS_DIR))
         return bm_error(ctx, BM_IN_FILE(file->path), "cannot write it: a folder has that name");
-    if (!file->guarded || !g_file_test(file->path, G_FILE_TEST_EXISTS))
+    if (!g_file_test(file->path, G_FILE_TEST_IS_REGULAR))
+        return true;
+    if (bm_is_input(file->path)) {
+        bm_error(ctx, BM_IN_FILE(file->path), "this is an input, and bmcc never writes over that");
+        return bm_note(ctx, "choose another place with -o");
+    }
+    if (g_access(file->path, W_OK) != 0)
+        return failed(ctx, file->path, "write it");
+    if (!file->guarded && !is_makefile_or_readme(file->path))
         return true;
     size_t size;
     const char *old = bm_read_file(ctx, file->path, &size);
     if (old && !strstr(old, BM_GENERATED)) {
         bm_error(ctx, BM_IN_FILE(file->path), "bmcc did not generate this file, so it stays");
-        return bm_note(ctx, "move it away, or choose another folder with -o");
+        return bm_note(ctx, "move it away, or choose another place with -o");
     }
     return old != NULL;
+}
+
+bool bm_may_write_file(struct bm_ctx *ctx, const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    bool is_device =
+        g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR);
+    return may_replace(ctx, &(struct file){.path = path}) &&
+           (is_device || g_access(folder, W_OK) == 0 || failed(ctx, path, "write it"));
+}
+
+bool bm_may_write_folder(struct bm_ctx *ctx, const char *folder)
+{
+    const char *nearest = bm_own(ctx, g_canonicalize_filename(folder, NULL), g_free);
+    while (!g_file_test(nearest, G_FILE_TEST_EXISTS) && strcmp(nearest, "/") != 0)
+        nearest = bm_own(ctx, g_path_get_dirname(nearest), g_free);
+    if (g_file_test(nearest, G_FILE_TEST_IS_DIR))
+        return g_access(nearest, W_OK) == 0 || failed(ctx, folder, "write in this folder");
+    return bm_error(ctx, BM_IN_FILE(folder), "a folder is needed, but %s is a file", nearest);
 }
 
 /* Closes `fd`. */
@@ -123,7 +164,18 @@ static bool stage(struct bm_ctx *ctx, struct file *file)
            failed(ctx, file->path, "write it");
 }
 
-static bool write_together(struct bm_ctx *ctx, struct file *const *files, size_t count)
+/* An interruption waits until the files are all in place, or all gone. Past a limit on the size of
+ * files, a write fails as on a full disk. */
+static const int held_signals[] = {SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+static volatile sig_atomic_t interruption;
+
+static void hold_signal(int number)
+{
+    if (number != SIGXFSZ)
+        interruption = number;
+}
+
+static bool write_uninterrupted(struct bm_ctx *ctx, struct file *const *files, size_t count)
 {
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
@@ -134,6 +186,24 @@ static bool write_together(struct bm_ctx *ctx, struct file *const *files, size_t
         if (!ok)
             g_unlink(files[i]->staged);
     }
+    return ok;
+}
+
+static bool write_together(struct bm_ctx *ctx, struct file *const *files, size_t count)
+{
+    G_LOCK_DEFINE_STATIC(signals);
+    struct sigaction hold = {.sa_handler = hold_signal, .sa_flags = SA_RESTART};
+    struct sigaction usual[G_N_ELEMENTS(held_signals)];
+    G_LOCK(signals);
+    interruption = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(held_signals); i++)
+        sigaction(held_signals[i], &hold, &usual[i]);
+    bool ok = write_uninterrupted(ctx, files, count);
+    for (size_t i = 0; i < G_N_ELEMENTS(held_signals); i++)
+        sigaction(held_signals[i], &usual[i], NULL);
+    if (interruption)
+        (void)raise(interruption);
+    G_UNLOCK(signals);
     return ok;
 }
 

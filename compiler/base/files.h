@@ -26,8 +26,13 @@ GString *bm_files_add_guarded(struct bm_files *files, const char *name);
 /* Writes them all into `folder`, which is made if need be, or changes nothing. */
 bool bm_files_write(struct bm_files *files, const char *folder);
 
-/* Replaces one file, or changes nothing. */
+/* Replaces one file, or changes nothing. Neither function replaces an input (base/input.h), or a
+ * Makefile or README that lacks BM_GENERATED. */
 bool bm_write_file(struct bm_ctx *ctx, const char *path, const void *data, size_t size);
+
+/* False, after an error, if writing there is sure to fail. For use before long work. */
+bool bm_may_write_file(struct bm_ctx *ctx, const char *path);
+bool bm_may_write_folder(struct bm_ctx *ctx, const char *folder);
 
 /* A new folder that is removed, with all it holds, when the context ends. NULL after an error. */
 const char *bm_temp_folder(struct bm_ctx *ctx);

@@ -1,6 +1,7 @@
 /* CIFAR's binary batches: records of a label and three 32x32 planes. CIFAR-100's records have a
  * coarse label first, which is passed over. */
 #include "base/files.h"
+#include "base/input.h"
 #include "data/source.h"
 
 enum { SIDE = 32, IMAGE_BYTES = 3 * SIDE * SIDE };
@@ -18,7 +19,7 @@ static bool read_split(struct bm_ctx *ctx, const struct bm_folder *folder, enum 
         size_t record = label_bytes + IMAGE_BYTES;
         size_t size;
         stored->path = bm_join_path(ctx, folder->path, names->pdata[i]);
-        const char *bytes = bm_read_file(ctx, stored->path, &size);
+        const char *bytes = bm_read_input(ctx, stored->path, &size);
         if (!bytes)
             return false;
         if (size % record)

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "base/files.h"
+#include "base/input.h"
 #include "data/npy.h"
 #include "data/source.h"
 
@@ -27,6 +28,8 @@ static bool read_header(gzFile file, struct bm_type *type)
 
 static bool read_idx(struct bm_ctx *ctx, const char *path, struct bm_tensor *tensor)
 {
+    if (!bm_check_input(ctx, path))
+        return false;
     gzFile file = gzopen(path, "rb");
     if (!file)
         return bm_error(ctx, BM_IN_FILE(path), "cannot read it: %s", g_strerror(errno));

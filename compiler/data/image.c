@@ -5,6 +5,7 @@
 #include <stb_image_write.h>
 
 #include "base/files.h"
+#include "base/input.h"
 #include "data/preprocess.h"
 
 bool bm_is_image_name(const char *path)
@@ -31,7 +32,7 @@ static const stbi_uc *open_image(struct bm_ctx *ctx, const char *path, int *leng
                                  struct bm_type *size)
 {
     size_t bytes;
-    const stbi_uc *file = (const stbi_uc *)bm_read_file(ctx, path, &bytes);
+    const stbi_uc *file = (const stbi_uc *)bm_read_input(ctx, path, &bytes);
     int width = 0, height = 0, channels = 0;
     *length = file ? (int)bytes : 0;
     if (!file || (!stbi_info_from_memory(file, *length, &width, &height, &channels) &&

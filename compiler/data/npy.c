@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#include "base/files.h"
+#include "base/input.h"
 
 #define MAGIC "\x93NUMPY"
 enum { MAGIC_BYTES = 6, ALIGNMENT = 64 };
@@ -114,7 +114,7 @@ bool bm_stored_type_check(struct bm_ctx *ctx, const char *path, const struct bm_
 bool bm_read_npy(struct bm_ctx *ctx, const char *path, struct bm_tensor *tensor)
 {
     size_t size;
-    const char *bytes = bm_read_file(ctx, path, &size);
+    const char *bytes = bm_read_input(ctx, path, &size);
     return bytes && bm_parse_npy(ctx, path, bytes, size, tensor) &&
            bm_type_check(ctx, BM_IN_FILE(path), &tensor->type);
 }

@@ -3,6 +3,7 @@
 #include <zip.h>
 
 #include "base/files.h"
+#include "base/input.h"
 #include "data/npy.h"
 #include "data/source.h"
 
@@ -23,6 +24,8 @@ static bool open_archive(struct bm_ctx *ctx, const struct bm_folder *folder, str
         return bm_note(ctx, "give --data the path of one");
     }
     arrays->path = bm_join_path(ctx, folder->path, archives->pdata[0]);
+    if (!bm_check_input(ctx, arrays->path))
+        return false;
     arrays->archive =
         bm_own(ctx, zip_open(arrays->path, ZIP_RDONLY, NULL), (GDestroyNotify)zip_discard);
     if (!arrays->archive)
@@ -72,7 +75,7 @@ static bool read_array(struct bm_ctx *ctx, const struct arrays *arrays, const ch
     size_t size;
     *path = bm_join_path(ctx, arrays->path, names->pdata[0]);
     const char *bytes = arrays->archive ? unpack(ctx, arrays, names->pdata[0], &size)
-                                        : bm_read_file(ctx, *path, &size);
+                                        : bm_read_input(ctx, *path, &size);
     return bytes && bm_parse_npy(ctx, *path, bytes, size, tensor);
 }
 

@@ -44,16 +44,15 @@ bool bm_command_compile(const struct bm_options *o)
 {
     const char *path = output_path(o);
     bool is_folder = o->target <= BM_TARGET_VERILOG;
-    if (is_folder && g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return bm_error(o->ctx, BM_IN_FILE(path), "this is a file, and -t %s writes a folder",
-                        bm_target_names[o->target]);
     /* The default name is often that of a trained model, which took long to make. */
     if (!is_folder && path && !o->output && g_file_test(path, G_FILE_TEST_EXISTS)) {
         bm_error(o->ctx, BM_IN_FILE(path), "the default output already exists, so it stays");
         return bm_note(o->ctx, "name the file to write with -o");
     }
     struct bm_model model;
-    if ((!is_folder && path && !bm_check_output(o, path)) || !bm_load_model(o, &model))
+    if (!bm_open_model(o, &model) ||
+        (path && !(is_folder ? bm_may_write_folder : bm_may_write_file)(o->ctx, path)) ||
+        !bm_transform_model(o, &model))
         return false;
     if (is_folder)
         return write_folder(o, model.graph, path);

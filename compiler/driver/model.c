@@ -1,10 +1,6 @@
 /* The stages that every command shares. */
 #include "driver/model.h"
 
-#include <errno.h>
-#include <glib/gstdio.h>
-#include <unistd.h>
-
 #include "backends/onnx/export.h"
 #include "base/files.h"
 #include "driver/tensor_file.h"
@@ -197,23 +193,6 @@ bool bm_transform_model(const struct bm_options *o, struct bm_model *model)
 bool bm_load_model(const struct bm_options *o, struct bm_model *model)
 {
     return bm_open_model(o, model) && bm_transform_model(o, model);
-}
-
-bool bm_check_output(const struct bm_options *o, const char *path)
-{
-    GStatBuf input;
-    GStatBuf output;
-    bool exists = g_stat(path, &output) == 0;
-    if (exists && g_stat(o->model, &input) == 0 && input.st_dev == output.st_dev &&
-        input.st_ino == output.st_ino) {
-        bm_error(o->ctx, BM_IN_FILE(path), "this is the input, and bmcc never writes over that");
-        return bm_note(o->ctx, "choose another name with -o");
-    }
-    if (exists && S_ISDIR(output.st_mode))
-        return bm_error(o->ctx, BM_IN_FILE(path), "this is a folder, and -o needs a file's name");
-    g_autofree char *folder = g_path_get_dirname(path);
-    return g_access(exists ? path : folder, W_OK) == 0 ||
-           bm_error(o->ctx, BM_IN_FILE(path), "cannot write it: %s", g_strerror(errno));
 }
 
 bool bm_save_onnx(const struct bm_options *o, const struct bm_graph *g, const char *path)

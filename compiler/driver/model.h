@@ -32,10 +32,6 @@ bool bm_rewrite_model(const struct bm_options *o, struct bm_model *model,
 /* Both of those. */
 bool bm_load_model(const struct bm_options *o, struct bm_model *model);
 
-/* False, after an error, if `path` is the model's own file or cannot be written. For use before
- * long work. */
-bool bm_check_output(const struct bm_options *o, const char *path);
-
 bool bm_save_onnx(const struct bm_options *o, const struct bm_graph *g, const char *path);
 
 #endif

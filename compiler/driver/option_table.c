@@ -6,19 +6,28 @@
 
 enum { MAX_THREADS = 256 };
 
+#define EXAMPLES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 const struct bm_command_info bm_commands[BM_COMMANDS] = {
     [BM_COMPILE] = {NULL, "MODEL [-t TARGET] [-o PATH]", "compile; the default target is c",
-                    "bmcc net.onnx --bm --data mnist -t verilog -o rtl"},
+                    EXAMPLES("bmcc net.onnx", "bmcc net.onnx -t simd --name detector -o generated",
+                             "bmcc net.onnx --bm --data mnist -t onnx -o bm.onnx",
+                             "bmcc bm.onnx -t verilog --cycles 10000 -o rtl")},
     [BM_TRAIN] = {"train", "MODEL --data DIR -o OUT.onnx", "train a network",
-                  "bmcc train cnn2.bmn --data mnist -o cnn2.onnx"},
+                  EXAMPLES("bmcc train cnn2.bmn --data mnist --augment shift -o cnn2.onnx",
+                           "bmcc train mlp.bmn --data mnist --mlutnet 2 --binary -o mlp.onnx")},
     [BM_EVAL] = {"eval", "MODEL --data DIR", "score a model on the test split",
-                 "bmcc eval net.onnx --data mnist --scale 1"},
+                 EXAMPLES("bmcc eval net.onnx --data mnist --scale 1",
+                          "bmcc eval net.onnx --data mnist --int")},
     [BM_RUN] = {"run", "MODEL INPUT... [-o DIR]", "run on .npy, .pb or image files",
-                "bmcc run net.onnx digit.png"},
+                EXAMPLES("bmcc run net.onnx digit.png", "bmcc run net.onnx a.npy b.npy -o outputs",
+                         "bmcc run unet.onnx page.png -o clean.png")},
     [BM_VERIFY] = {"verify", "MODEL -t TARGET [--data DIR]", "build the output, run it, compare",
-                   "bmcc verify net.onnx -t verilog --data mnist"},
-    [BM_REPORT] = {"report", "MODEL [--json]", "show what each layer costs",
-                   "bmcc report net.onnx -t verilog --cycles 10000"},
+                   EXAMPLES("bmcc verify net.onnx -t simd",
+                            "bmcc verify net.onnx -t verilog --data mnist")},
+    [BM_REPORT] = {"report", "MODEL [--json | --html FILE]", "show what each layer costs",
+                   EXAMPLES("bmcc report net.onnx --cycles 10000 --synth ice40",
+                            "bmcc report bm.onnx --data mnist --html bm.html")},
 };
 
 const char *const bm_target_names[] = {"c", "simd", "verilog", "onnx", "ir", "dot", NULL};
@@ -321,7 +330,7 @@ static bool read_binding(struct bm_options *o, const struct bm_option *option, c
 
 const struct bm_option bm_option_table[] = {
     {"target", "TARGET", "c, simd, verilog, onnx, ir or dot", TARGETED, read_target, AT(target),
-     't'},
+     't', .heading = "Output"},
     {"output", "PATH", "where to write", IN(COMPILE) | IN(TRAIN) | IN(RUN), read_text, AT(output),
      'o'},
     {"name", "NAME", "prefix of files, symbols and modules; default the model's",
@@ -344,12 +353,14 @@ const struct bm_option bm_option_table[] = {
     {"input-range", "LO:HI", "size integer words for inputs in this range", ALL, read_range,
      AT(calibration)},
 
-    {"dim", "SYMBOL=N", "fix an open dimension", ALL, read_dim, AT(import.dims)},
+    {"dim", "SYMBOL=N", "fix an open dimension", ALL, read_dim, AT(import.dims),
+     .heading = "Shapes"},
     {"input-shape", "NAME=AxBxC", "fix an input's shape", ALL, read_shape, AT(import.shapes)},
     {"bind", "NAME=VALUES", "make an input constant: 1,2,3 or an .npy or .pb file", ALL,
      read_binding, AT(bindings)},
 
-    {"data", "DIR", "samples for calibration, tuning and scoring", ALL, read_text, AT(data)},
+    {"data", "DIR", "samples for calibration, tuning and scoring", ALL, read_text, AT(data),
+     .heading = "Samples"},
     {"val", "DIR", "samples that the model was not trained on, to make choices on", ALL, read_text,
      AT(val)},
     {"scale", "S", "8-bit samples become (byte * S - mean) / std; default 1/255", ALL, read_text,
@@ -358,7 +369,7 @@ const struct bm_option bm_option_table[] = {
     {"std", "A,B,C", "likewise; default 1", ALL, read_text, AT(std)},
 
     {"bm", "[=LAYERS]", "rewrite to BM form: conv, all or names; bare, bmcc chooses", ALL, read_bm,
-     AT(rewrite.layers)},
+     AT(rewrite.layers), .heading = "Rewrites"},
     {"bm-method", "METHOD", "anneal, the default; or the paper's layerwise or scratch", ALL,
      read_method, AT(rewrite.method)},
     {"branches", "K", "at most K branches for each sign; 1 is the paper's neuron", ALL, read_count,
@@ -381,7 +392,8 @@ const struct bm_option bm_option_table[] = {
     {"no-tune", NULL, "rewrite without tuning, to see structure and cost", ALL, read_flag,
      AT(rewrite.no_tune)},
 
-    {"epochs", "N", "passes over the training samples", ALL, read_count, AT(train.epochs)},
+    {"epochs", "N", "passes over the training samples", ALL, read_count, AT(train.epochs),
+     .heading = "Training and tuning"},
     {"batch", "N", "samples in a step", ALL, read_count, AT(train.batch)},
     {"learning-rate", "R", "the highest rate of the schedule", ALL, read_fraction,
      AT(train.learning_rate)},
@@ -402,7 +414,8 @@ const struct bm_option bm_option_table[] = {
     {"checkpoint", "SECONDS", "how often to save training, so that it can resume; default 20", ALL,
      read_amount, AT(train.checkpoints.interval)},
 
-    {"samples", "N", "how many samples to compare on", IN(VERIFY), read_count, AT(samples)},
+    {"samples", "N", "how many samples to compare on", IN(VERIFY), read_count, AT(samples),
+     .heading = "Other options"},
     {"json", NULL, "print JSON", IN(REPORT), read_flag, AT(json)},
     {"synth", "FAMILY", "count the Verilog's cells with Yosys: ice40, ecp5 or xilinx", IN(REPORT),
      read_family, AT(synth)},

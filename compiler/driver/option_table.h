@@ -6,7 +6,8 @@
 
 struct bm_command_info {
     const char *word; /* NULL for compiling */
-    const char *arguments, *doc, *example;
+    const char *arguments, *doc;
+    const char *const *examples; /* NULL-terminated */
 };
 extern const struct bm_command_info bm_commands[BM_COMMANDS];
 
@@ -24,6 +25,7 @@ struct bm_option {
     bm_option_reader *read;
     size_t offset; /* of its field in struct bm_options */
     char letter;
+    const char *heading; /* for --help: of this row and those after it */
 };
 extern const struct bm_option bm_option_table[];
 

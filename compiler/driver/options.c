@@ -2,7 +2,6 @@
 #include "driver/options.h"
 
 #include <getopt.h>
-#include <stdio.h>
 
 #include "base/text.h"
 #include "driver/option_table.h"
@@ -10,27 +9,6 @@
 #include "passes/pipeline.h"
 
 enum { FIRST_ROW = 256 }; /* what getopt_long() returns for a long option, less its row */
-
-void bm_print_help(enum bm_command command)
-{
-    for (int c = 0; c < BM_COMMANDS; c++) {
-        const struct bm_command_info *info = &bm_commands[c];
-        g_autofree char *usage = g_strjoin(" ", info->word ? info->word : info->arguments,
-                                           info->word ? info->arguments : NULL, NULL);
-        if (command == BM_COMPILE || c == (int)command)
-            printf("%-6s bmcc %-37s %s\n", c == (int)command ? "Usage:" : "", usage, info->doc);
-    }
-    printf("\nMODEL is an ONNX file, or a .bmn file in bmcc's own language.\n\nOptions:\n");
-    for (const struct bm_option *option = bm_option_table; option->name; option++) {
-        const char *value = option->value ? option->value : "";
-        g_autofree char *spelling =
-            g_strdup_printf("--%s%s%s", option->name, *value == '[' ? "" : " ", value);
-        const char letter[] = {'-', option->letter, ',', '\0'};
-        if (option->commands & 1U << command)
-            printf("  %-3s %-25s %s\n", option->letter ? letter : "", spelling, option->doc);
-    }
-    printf("\nExample:\n  %s\n", bm_commands[command].example);
-}
 
 static bool suggest(struct bm_ctx *ctx, const char *prefix, const char *word, GPtrArray *words)
 {

@@ -8,6 +8,7 @@
 #include "data/npy.h"
 #include "driver/commands.h"
 #include "driver/model.h"
+#include "driver/picture.h"
 #include "driver/tensor_file.h"
 #include "exec/interpret.h"
 #include "ir/elements.h"
@@ -79,23 +80,42 @@ static void print_output(struct bm_ctx *ctx, const char *name, const struct bm_t
     printf("%s%s\n", line->str, count > MOST_PRINTED ? " ... (-o DIR writes them all)" : "");
 }
 
-static bool run(const struct bm_options *o, const struct bm_graph *g, void **inputs)
+static bool give_outputs(const struct bm_options *o, const struct bm_model *model,
+                         const struct bm_tensor *outputs, bool overflow)
 {
-    struct bm_ctx *ctx = o->ctx;
-    if (!(g = bm_for_cpu(ctx, g, bm_host_isa())))
-        return false;
-    struct bm_runs runs = bm_interpret(ctx, g, g->isa, 1, inputs);
-    if (runs.overflow[0])
+    const struct bm_graph *g = model->graph;
+    if (overflow)
         bm_say("overflow: a value was outside the range that the integer model was sized for");
-    struct bm_files *files = bm_files_new(ctx);
+    if (o->output && bm_is_image_name(o->output))
+        return bm_write_picture(model, o->output, &outputs[0]);
+    struct bm_files *files = bm_files_new(o->ctx);
     for (int i = 0; i < g->n_outputs; i++) {
-        struct bm_tensor tensor = {g->outputs[i].node->type, runs.outputs[i]};
         if (o->output)
-            bm_append_npy(bm_files_add(files, bm_format(ctx, "output_%d.npy", i)), &tensor);
+            bm_append_npy(bm_files_add(files, bm_format(o->ctx, "output_%d.npy", i)), &outputs[i]);
         else
-            print_output(ctx, g->outputs[i].name, &tensor);
+            print_output(o->ctx, g->outputs[i].name, &outputs[i]);
     }
     return !o->output || bm_files_write(files, o->output);
+}
+
+static bool run(const struct bm_options *o, const struct bm_model *model, void **inputs)
+{
+    const struct bm_graph *g = bm_for_cpu(o->ctx, model->graph, bm_host_isa());
+    if (!g)
+        return false;
+    struct bm_runs runs = bm_interpret(o->ctx, g, g->isa, 1, inputs);
+    struct bm_tensor *outputs = BM_NEW(o->ctx, struct bm_tensor, (size_t)g->n_outputs);
+    for (int i = 0; i < g->n_outputs; i++)
+        outputs[i] = (struct bm_tensor){g->outputs[i].node->type, runs.outputs[i]};
+    return give_outputs(o, model, outputs, runs.overflow[0]);
+}
+
+static bool run_page(const struct bm_options *o, struct bm_model *model)
+{
+    struct bm_tensor output;
+    bool overflow;
+    return bm_transform_model(o, model) && bm_run_page(model, o->files[0], &output, &overflow) &&
+           give_outputs(o, model, &output, overflow);
 }
 
 static bool wrong_count(const struct bm_options *o, const struct bm_graph *g)
@@ -132,6 +152,8 @@ bool bm_command_run(const struct bm_options *o)
     const struct bm_graph *g = model.given;
     if (g->n_inputs != o->n_files)
         return wrong_count(o, g);
+    if (o->n_files == 1 && !types[0] && bm_maps_pictures(g))
+        return run_page(o, &model);
     void **inputs = bm_new_inputs(ctx, g, 1);
     for (int i = 0; i < g->n_inputs; i++) {
         const struct bm_node *port = g->inputs[i];
@@ -139,5 +161,5 @@ bool bm_command_run(const struct bm_options *o)
                      : !fill_from_image(ctx, o->files[i], &model, &port->type, inputs[i]))
             return false;
     }
-    return bm_transform_model(o, &model) && run(o, model.graph, inputs);
+    return bm_transform_model(o, &model) && run(o, &model, inputs);
 }

@@ -2,6 +2,7 @@
  * network is split and made binary first, and trained in that form. */
 #include <stdio.h>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "driver/commands.h"
 #include "driver/model.h"
@@ -43,7 +44,7 @@ static bool train(const struct bm_options *o, struct bm_model *model,
 bool bm_command_train(const struct bm_options *o)
 {
     struct bm_model model;
-    if (!bm_check_output(o, o->output) || !bm_open_model(o, &model) || !bm_tidy(model.graph))
+    if (!bm_open_model(o, &model) || !bm_may_write_file(o->ctx, o->output) || !bm_tidy(model.graph))
         return false;
     struct bm_train_options options = o->train;
     options.data = &model.data;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "base/input.h"
 #include "base/text.h"
 #include "exec/program.h"
 #include "frontend/dsl/eval.h"
@@ -89,7 +90,7 @@ struct bm_graph *bm_import_dsl(struct bm_ctx *ctx, const char *path,
                                const struct bm_import_options *options)
 {
     size_t size = 0;
-    const char *text = bm_read_file(ctx, path, &size);
+    const char *text = bm_read_input(ctx, path, &size);
     return text ? import(ctx, path, text, size, options) : NULL;
 }
 

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "base/input.h"
 #include "base/text.h"
 #include "frontend/onnx/importer.h"
 
@@ -32,7 +33,7 @@ static void *unpack(struct bm_onnx_file *file, const ProtobufCMessageDescriptor 
 
 static const char *load(struct bm_onnx_file *file, size_t *size)
 {
-    const char *bytes = bm_read_file(file->ctx, file->path, size);
+    const char *bytes = bm_read_input(file->ctx, file->path, size);
     if (bytes)
         file->allowance = BASE_ALLOWANCE + ALLOWANCE_PER_BYTE * *size;
     return bytes;
@@ -42,8 +43,6 @@ static const struct signature {
     size_t offset;
     const char *magic, *what, *remedy;
 } signatures[] = {
-    {0, "version https://git-lfs", "a Git LFS pointer",
-     "fetch the real file with 'git lfs pull', or download it by its raw link"},
     {0, "PK\x03\x04", "a zip archive, such as a PyTorch checkpoint or a .keras file",
      "unpack it, or export the model with torch.onnx.export() or Keras's model.export()"},
     {0, "\x80\x02", "a Python pickle, such as a PyTorch checkpoint",
@@ -61,17 +60,12 @@ static const struct signature {
 
 static const struct signature *recognise(const char *bytes, size_t size)
 {
-    static const struct signature page = {.what = "a web page",
-                                          .remedy = "download the file again, by its raw link"};
     for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++) {
         const struct signature *s = &signatures[i];
         if (size > s->offset && g_str_has_prefix(bytes + s->offset, s->magic))
             return s;
     }
-    const char *text = bytes + strspn(bytes, " \t\r\n\xef\xbb\xbf");
-    bool is_page =
-        !g_ascii_strncasecmp(text, "<!doctype", 9) || !g_ascii_strncasecmp(text, "<html", 5);
-    return is_page ? &page : NULL;
+    return NULL;
 }
 
 static void explain_wrong_file(struct bm_onnx_file *file, const char *bytes, size_t size,
@@ -81,10 +75,7 @@ static void explain_wrong_file(struct bm_onnx_file *file, const char *bytes, siz
     struct bm_ctx *ctx = file->ctx;
     const struct bm_loc *loc = BM_IN_FILE(file->path);
     const struct signature *known = recognise(bytes, size);
-    if (size == 0) {
-        bm_error(ctx, loc, "the file is empty");
-        bm_note(ctx, "export or download it again");
-    } else if (known) {
+    if (known) {
         bm_error(ctx, loc, "this is not an ONNX %s: it is %s", wanted, known->what);
         bm_note(ctx, "%s", known->remedy);
     } else if (!file->allowance) {
@@ -175,6 +166,7 @@ static struct data_file find_data_file(struct bm_onnx_file *file, const char *lo
     } else if (!S_ISREG(status.st_mode)) {
         bm_error(ctx, loc, "its weights are in '%s', which is not an ordinary file", named);
     } else {
+        bm_note_input(path);
         return (struct data_file){.path = path, .size = (uint64_t)status.st_size};
     }
     return (struct data_file){0};
