@@ -15,7 +15,7 @@ bmcc_SOURCES = \
 	compiler/driver/run.c \
 	compiler/driver/tensor_file.c compiler/driver/tensor_file.h \
 	compiler/driver/train.c \
-	compiler/driver/verify.c \
+	compiler/driver/verify.c
 include compiler/driver/report/local.mk
 
 completiondir = $(datadir)/bash-completion/completions

@@ -9,7 +9,8 @@
 bool bm_command_report(const struct bm_options *o)
 {
     struct bm_model model;
-    if ((o->html && !bm_check_output(o, o->html)) || !bm_load_model(o, &model))
+    if (!bm_open_model(o, &model) || (o->html && !bm_may_write_file(o->ctx, o->html)) ||
+        !bm_transform_model(o, &model))
         return false;
     bool is_hardware = o->target == BM_TARGET_VERILOG;
     json_auto_t *json =
