@@ -417,6 +417,7 @@ const struct bm_option bm_option_table[] = {
     {"samples", "N", "how many samples to compare on", IN(VERIFY), read_count, AT(samples),
      .heading = "Other options"},
     {"json", NULL, "print JSON", IN(REPORT), read_flag, AT(json)},
+    {"html", "FILE", "write it all as one web page", IN(REPORT), read_text, AT(html)},
     {"synth", "FAMILY", "count the Verilog's cells with Yosys: ice40, ecp5 or xilinx", IN(REPORT),
      read_family, AT(synth)},
     {"print-after", "PASS", "print the IR after this pass, or after all", ALL, read_text,

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/files.h"
 #include "driver/commands.h"
 #include "passes/pipeline.h"
 

@@ -12,14 +12,16 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 NAME = """</title><script>alert(1)</script> "q" & &amp; \\N ]]> --> @STYLE@ %s é"""[:60]
-TAGS = set(
-    "html head meta title style body header main section div h1 h2 h3 p b i small span pre "
-    "table thead tbody tr th td svg g path circle line rect text".split()
+TAGS = re.compile(
+    "html|head|meta|title|style|body|header|main|section|div|h[123]|p|b|i|small|span|pre|"
+    "table|thead|tbody|tr|th|td|svg|g|path|circle|line|rect|text"
 )
 
 
 def bmcc(*arguments: str) -> subprocess.CompletedProcess[str]:
-    done = subprocess.run([os.environ["BMCC"], *arguments], capture_output=True, text=True)
+    done = subprocess.run(
+        [os.environ["BMCC"], *arguments], capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stderr
     return done
 
@@ -29,7 +31,7 @@ def report(*arguments: str) -> tuple[ElementTree.Element, dict]:
     text = Path("page.html").read_text(encoding="utf-8")
     page = ElementTree.fromstring(text)
     for element in page.iter():
-        assert element.tag.split("}")[-1] in TAGS, element.tag
+        assert TAGS.fullmatch(element.tag.split("}")[-1]), element.tag
         for key, value in element.attrib.items():
             assert key not in ("src", "href") and not key.startswith("on"), key
             assert key == "title" or not re.search(r"\b(nan|inf)\b", value), value
@@ -45,7 +47,7 @@ def check_trained_model() -> None:
     Path("net.bmn").write_text(
         "input x: f32[1, 1, 28, 28]\n"
         "a = x - conv(6, 4, 4, stride=4) - relu\n"
-        "output a + (a - conv(6, 3, 3, pad=1)) - relu - fc(10) - softmax\n"
+        "output (a + (a - conv(6, 3, 3, pad=1))) - relu - fc(10) - softmax\n"
     )
     progress = bmcc("train", "net.bmn", "--data", "data", "--epochs", "3", "-o", "net.onnx").stderr
     options = ["--data", "data", "--bm=conv", "--epochs", "1", "--max-drop", "100"]
@@ -100,7 +102,7 @@ def check_names() -> None:
     page, facts = report(path, "-t", "verilog", "--input-range", "0:1")
     assert facts["layers"][0]["name"] == NAME
     assert texts(page, ".//h1") == [path]
-    assert texts(page, ".//td").count(NAME) == 4
+    assert texts(page, ".//td").count(NAME) == 3
     assert texts(page, ".//g/title").count(NAME) >= 2
     assert NAME in texts(page, ".//path/title") and f"Validation {NAME}" in texts(page, ".//h2")
     if shutil.which("dot"):
@@ -118,7 +120,9 @@ def check_damaged_curves() -> None:
         {"epochs": 1e-300, "steps": 1, "loss": [[1, 1]]},
     ]
     for curves in ("[[", "{}", json.dumps(runs), json.dumps(runs[2:])):
-        Path("odd.bmn").write_text(f'meta "bmcc.curves" = {quoted(curves)}\ninput x: f32[1]; output x')
+        Path("odd.bmn").write_text(
+            f'meta "bmcc.curves" = {quoted(curves)}\ninput x: f32[1]; output x'
+        )
         report("odd.bmn")
 
 

@@ -25,4 +25,6 @@ embedded += \
 	compiler/driver/report/page.css \
 	compiler/driver/report/page.html.in
 unit_tests += tests/unit/test_paper_cost.c
-EXTRA_DIST += tests/report/page.py tests/report/page.sh
+EXTRA_DIST += tests/report/page.py
+scripts += tests/formal/axi_client.sh tests/report/page.sh tests/report/text.sh
+EXTRA_DIST += tests/formal/axi_client.py

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "driver/report/tables.h"
 
+enum { LONGEST_NAME = 24 };
+
 void bm_markup(GString *out, const char *format, ...)
 {
     va_list args;
@@ -11,6 +13,12 @@ void bm_markup(GString *out, const char *format, ...)
     g_autofree char *text = g_markup_vprintf_escaped(format, args);
     va_end(args);
     g_string_append(out, text);
+}
+
+const char *bm_short_name(struct bm_ctx *ctx, const char *name)
+{
+    glong excess = g_utf8_strlen(name, -1) - LONGEST_NAME;
+    return excess > 0 ? bm_format(ctx, "…%s", g_utf8_offset_to_pointer(name, excess + 1)) : name;
 }
 
 const char *bm_form_class(const char *arithmetic)

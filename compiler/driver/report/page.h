@@ -9,6 +9,9 @@
  */
 void bm_markup(GString *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* The end of a long name, as that is where exporters' names differ. */
+const char *bm_short_name(struct bm_ctx *ctx, const char *name);
+
 void bm_draw_graph(GString *out, const struct bm_graph *g);
 
 /* Each takes the report's JSON, and appends nothing if that lacks what it shows. */

@@ -109,8 +109,8 @@ static void draw_layer(struct bm_ctx *ctx, GString *out, const json_t *row, int6
     const char *form = bm_field_text(ctx, row, "arithmetic", 0);
     const json_t *before = bm_field(row, "before");
     bool has_changed = before && count_of(before, kinds) != count_of(row, kinds);
-    bm_markup(out, "<tr><td title=\"%s\">%s</td><td class=\"chip %s\">%s</td><td>", name, name,
-              bm_form_class(form), form);
+    bm_markup(out, "<tr><td title=\"%s\">%s</td><td class=\"chip %s\">%s</td><td>", name,
+              bm_short_name(ctx, name), bm_form_class(form), form);
     if (has_changed)
         draw_bar(ctx, out, before, "before", most);
     draw_bar(ctx, out, row, has_changed ? "after" : "", most);

@@ -4,7 +4,7 @@
 #include "driver/report/page.h"
 #include "ops/cost.h"
 
-enum { MOST_ROWS = 2000, LONGEST_NAME = 24 };
+enum { MOST_ROWS = 2000 };
 enum { WIDTH = 380, ROW = 36, MARGIN = 10, TRACK = 16, ALL_TRACKS = 96 }; /* in pixels */
 
 struct place {
@@ -93,17 +93,14 @@ static void draw_node(GString *out, const struct picture *p, const struct place 
     if (!place->row)
         return;
     g_autofree char *name = g_utf8_make_valid(label.name ? label.name : "", -1);
-    /* Exporters' names differ at their ends. */
-    glong length = g_utf8_strlen(name, -1);
-    const char *end = g_utf8_offset_to_pointer(name, MAX(length - LONGEST_NAME, 0));
     int y = y_of(place->row), bits = (int)label.type->word.bits;
     double x = x_of(p, p->tracks) + MARGIN / 2.0;
     bm_markup(out,
               "<g class=\"%s\"><title>%s</title><circle cx=\"%.1f\" cy=\"%d\" r=\"%d\"/>"
-              "<text class=\"name\" x=\"%.1f\" y=\"%d\">%s%s</text>"
+              "<text class=\"name\" x=\"%.1f\" y=\"%d\">%s</text>"
               "<text class=\"kind\" x=\"%.1f\" y=\"%d\" font-size=\"11\">%s</text>",
               label.class, name, x_of(p, place->track), y, strcmp(label.class, "step") ? 7 : 5, x,
-              y - 2, end > name ? "…" : "", end, x, y + 11, label.kind);
+              y - 2, bm_short_name(p->ctx, name), x, y + 11, label.kind);
     bm_markup(out,
               "<g text-anchor=\"end\" font-size=\"11\"><text x=\"%d\" y=\"%d\">%s</text>"
               "<text class=\"faint\" x=\"%d\" y=\"%d\">%s</text></g></g>\n",
