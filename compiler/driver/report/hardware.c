@@ -34,13 +34,16 @@ static void add_folding(json_t *report, json_t *row, const struct bm_instance *i
     bm_add_count(report, row, "memory_bits", bm_memory_bits(instance));
 }
 
-static void add_resources(struct bm_report *r, json_t *row, const char *source,
+/* To instance i's own entry in "stages", and to its row. */
+static void add_resources(struct bm_report *r, json_t **rows, guint i, const char *source,
                           const struct bm_resources *resources, int kinds)
 {
     static const char *const keys[BM_RESOURCES] = {"luts", "registers", "ram_blocks", "dsps"};
     for (int k = 0; k < kinds; k++) {
         g_autofree char *path = g_strjoin(".", source, keys[k], NULL);
-        bm_add_count(r->json, row, path, resources->of[k]);
+        bm_set_field(json_array_get(bm_field(r->json, "stages"), i), path,
+                     json_integer(resources->of[k]));
+        bm_add_count(r->json, rows[i], path, resources->of[k]);
     }
 }
 
@@ -52,7 +55,7 @@ static bool add_synthesis(struct bm_report *r, const struct bm_netlist *netlist,
     if (!bm_count_resources(netlist, netlist->files, family, cells, &synthesis))
         return false;
     for (guint i = 0; i < netlist->instances->len; i++)
-        add_resources(r, rows[i], "synthesis", &synthesis.parts[i],
+        add_resources(r, rows, i, "synthesis", &synthesis.parts[i],
                       family == BM_ICE40 ? BM_DSPS : BM_RESOURCES);
     bm_set_field(r->json, "synthesis",
                  json_pack("{ss ss ss sO}", "family", bm_family_names[family - 1], "tool",
@@ -69,8 +72,14 @@ bool bm_report_hardware(struct bm_report *r)
     if (!bm_design_verilog(g, &options, o->synth ? bm_files_new(o->ctx) : NULL, &design))
         return false;
     json_t **rows = find_rows(r, &design);
-    for (guint i = 0; i < design.netlist->instances->len; i++)
-        add_folding(r->json, rows[i], design.netlist->instances->pdata[i]);
+    json_t *stages = json_array();
+    bm_set_field(r->json, "stages", stages);
+    for (guint i = 0; i < design.netlist->instances->len; i++) {
+        const struct bm_instance *instance = design.netlist->instances->pdata[i];
+        json_array_append_new(
+            stages, json_pack("{ss ss}", "name", instance->name, "module", instance->module));
+        add_folding(r->json, rows[i], instance);
+    }
     bm_set_field(r->json, "total.cycles", json_integer(design.timing.cycles));
     bm_set_field(r->json, "total.latency", json_integer(design.timing.latency));
     if (o->synth && !add_synthesis(r, design.netlist, rows))
