@@ -77,6 +77,7 @@ include compiler/data/local.mk
 include compiler/frontend/onnx/local.mk
 include compiler/frontend/dsl/local.mk
 include compiler/train/local.mk
+include compiler/train/ranks.mk
 include compiler/rewrite/local.mk
 include backends/verilog/local.mk
 include backends/mlut/local.mk
@@ -129,7 +130,7 @@ tidy: $(tidied:%.c=tidy/%.ok)
 tidy/%.ok: %.c .clang-tidy | $(BUILT_SOURCES)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
 	$(CLANG_TIDY) --quiet --config-file=$(srcdir)/.clang-tidy $< -- \
-		$(DEFS) -I. $(AM_CPPFLAGS) $(AM_CFLAGS) 2>$@.log && mv $@.log $@
+		$(DEFS) -I. $(AM_CPPFLAGS) $(mpi_cppflags) $(AM_CFLAGS) 2>$@.log && mv $@.log $@
 clean-local:
 	rm -rf tidy
 .PHONY: tidy

@@ -29,6 +29,14 @@ AS_IF([test "$host_cpu" = aarch64], [AC_DEFINE([BM_AARCH64])])
 
 AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
 
+AC_ARG_WITH([mpi], [AS_HELP_STRING([--with-mpi], [let mpirun share out bmcc train])])
+PKG_CHECK_MODULES([MPI], [mpi-c], [have_mpi=yes],
+    [PKG_CHECK_MODULES([MPI], [mpich], [have_mpi=yes], [have_mpi=no])])
+AS_IF([test "$with_mpi,$have_mpi" = yes,no],
+    [AC_MSG_ERROR([MPI is missing: install libopenmpi-dev, or set MPI_CFLAGS and MPI_LIBS])])
+AM_CONDITIONAL([HAVE_MPI], [test $have_mpi = yes])
+AM_CONDITIONAL([WITH_MPI], [test "$with_mpi" = yes])
+
 AC_ARG_ENABLE([werror],
     [AS_HELP_STRING([--enable-werror], [make warnings errors])],
     [AS_IF([test "$enableval" = yes], [WERROR=-Werror])])

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "driver/commands.h"
+#include "train/ranks.h"
 
 enum { DONE, FAILED, BAD_USAGE };
 
@@ -25,10 +26,12 @@ static int run(struct bm_ctx *ctx, int argc, char **argv)
     else if (options.version)
         puts("bmcc " PACKAGE_VERSION);
     else
-        ok = commands[options.command](&options);
+        ok = (options.command != BM_TRAIN || bm_ranks_start(ctx)) &&
+             commands[options.command](&options);
     if (fflush(stdout) != 0 || ferror(stdout))
         ok = bm_error(ctx, NULL, "cannot write to standard output: %s", g_strerror(errno));
-    if (ok && *options.has_trained)
+    bm_ranks_finish(ok);
+    if (ok && *options.has_trained && bm_rank() == 0)
         bm_checkpoints_remove(&options.train.checkpoints);
     return ok ? DONE : FAILED;
 }

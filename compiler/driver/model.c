@@ -6,6 +6,7 @@
 #include "driver/tensor_file.h"
 #include "passes/pipeline.h"
 #include "rewrite/mlutnet_plan.h"
+#include "train/ranks.h"
 #include "train/validation.h"
 
 bool bm_wants_rewrite(const struct bm_options *o, const struct bm_graph *g)
@@ -197,6 +198,8 @@ bool bm_load_model(const struct bm_options *o, struct bm_model *model)
 
 bool bm_save_onnx(const struct bm_options *o, const struct bm_graph *g, const char *path)
 {
+    if (bm_rank() > 0)
+        return true;
     GString *bytes = bm_string(o->ctx);
     return bm_export_onnx(bytes, g, o->name) && bm_write_file(o->ctx, path, bytes->str, bytes->len);
 }

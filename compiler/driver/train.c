@@ -9,6 +9,7 @@
 #include "passes/pipeline.h"
 #include "rewrite/mlutnet_plan.h"
 #include "train/measures.h"
+#include "train/ranks.h"
 #include "train/validation.h"
 
 static bool print_test_score(const struct bm_options *o, const struct bm_model *model)
@@ -44,7 +45,8 @@ static bool train(const struct bm_options *o, struct bm_model *model,
 bool bm_command_train(const struct bm_options *o)
 {
     struct bm_model model;
-    if (!bm_open_model(o, &model) || !bm_may_write_file(o->ctx, o->output) || !bm_tidy(model.graph))
+    if (!bm_open_model(o, &model) || (bm_rank() == 0 && !bm_may_write_file(o->ctx, o->output)) ||
+        !bm_tidy(model.graph))
         return false;
     struct bm_train_options options = o->train;
     options.data = &model.data;

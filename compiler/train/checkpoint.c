@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "ir/print.h"
+#include "train/ranks.h"
 
 /* A run shorter than this share of the interval is cheaper to repeat than to keep. */
 static const double WORTH_KEEPING = 0.1;
@@ -41,7 +42,7 @@ struct bm_checkpoint *bm_checkpoint_new(struct bm_ctx *ctx, const struct bm_chec
 /* Weights and samples are too large for SHA-256 to go unnoticed, so it takes two quick sums. */
 void bm_checkpoint_depend(struct bm_checkpoint *c, const void *data, size_t bytes)
 {
-    if (!c->where.folder)
+    if (!c->where.folder && bm_ranks() == 1)
         return;
     uint64_t sums[] = {bytes, crc32_z(0, data, bytes), adler32_z(1, data, bytes)};
     g_checksum_update(c->key, (const guchar *)sums, sizeof sums);
@@ -74,7 +75,7 @@ void bm_checkpoint_keep(struct bm_checkpoint *c, void *data, size_t bytes)
     bm_checkpoint_depend(c, data, bytes);
 }
 
-bool bm_checkpoint_restore(struct bm_checkpoint *c)
+static bool read_back(struct bm_checkpoint *c)
 {
     if (!c->where.folder)
         return false;
@@ -99,6 +100,19 @@ bool bm_checkpoint_restore(struct bm_checkpoint *c)
         from += span.bytes;
     }
     return true;
+}
+
+/* The key covers all that a run depends on, so it also shows that the ranks have the same job. */
+bool bm_checkpoint_restore(struct bm_checkpoint *c)
+{
+    bm_ranks_agree(g_str_hash(g_checksum_get_string(c->key)));
+    bool restored = bm_rank() == 0 && read_back(c);
+    bm_ranks_follow(&restored, sizeof restored);
+    for (guint i = 0; restored && i < c->kept->len; i++) {
+        struct span span = g_array_index(c->kept, struct span, i);
+        bm_ranks_follow(span.data, span.bytes);
+    }
+    return restored;
 }
 
 static bool is_due(const struct bm_checkpoint *c, bool finished)

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "base/process.h"
 #include "ops/lower.h"
+#include "train/ranks.h"
 
 enum {
     MIN_SHARDS = 2,
@@ -67,7 +67,7 @@ const struct bm_kernel *bm_recipe_kernel(const struct bm_recipe *recipe)
  * fit a core's cache, so it must not be too large. */
 static void cut_batch(struct bm_recipe *recipe, int batch, int usual_size)
 {
-    int cores = bm_cores();
+    int cores = bm_cores_of_all_ranks();
     if (batch == 0)
         batch = usual_size * CLAMP(cores, MIN_SHARDS, MAX_SHARDS * BM_SHARD_SIZE / usual_size);
     int shards = (batch - 1) / usual_size + 1;

@@ -11,6 +11,7 @@
 #include "passes/rebatch.h"
 #include "train/autodiff.h"
 #include "train/denormals.h"
+#include "train/ranks.h"
 #include "train/update.h"
 
 /* What one core needs to run a shard. */
@@ -235,8 +236,17 @@ static void run_shard(const struct bm_step *step, struct worker *worker, int ind
 static void run_shards(void *data, int worker)
 {
     struct bm_step *step = data;
-    for (int i; (i = g_atomic_int_add(&step->next_shard, 1)) < step->recipe->shards;)
+    int end = bm_rank_part(step->recipe->shards, bm_rank() + 1);
+    for (int i; (i = g_atomic_int_add(&step->next_shard, 1)) < end;)
         run_shard(step, &step->workers[worker], i);
+}
+
+static void gather_results(const struct bm_step *step)
+{
+    bm_ranks_agree(step->batch->seed);
+    for (int i = 0; i < step->graph->n_outputs; i++)
+        bm_ranks_gather(step->results[i], step->recipe->shards,
+                        bm_type_count(&step->graph->outputs[i].node->type));
 }
 
 static void update_average(struct bm_parameter *p, const float *results, int shards)
@@ -270,8 +280,9 @@ double bm_step_take(struct bm_step *step, const struct bm_batch *batch)
     for (int s = 0; s < step->recipe->shards; s++)
         step->seeds[s] = bm_random_bits(&seeds);
     step->batch = batch;
-    step->next_shard = 0;
+    step->next_shard = bm_rank_part(step->recipe->shards, bm_rank());
     bm_parallel(step->n_workers, run_shards, step);
+    gather_results(step);
     update_parameters(step);
     double loss = 0;
     for (int s = 0; s < step->recipe->shards; s++)
