@@ -104,7 +104,8 @@ def quantise(model: Model, folder: Path) -> None:
     from onnxruntime import quantization
 
     class Samples(quantization.CalibrationDataReader):
-        feeds = iter([model.inputs])
+        def __init__(self) -> None:
+            self.feeds = iter([model.inputs])
 
         def get_next(self) -> Tensors | None:
             return next(self.feeds, None)
@@ -115,13 +116,12 @@ def quantise(model: Model, folder: Path) -> None:
     if next(opset.version for opset in proto.opset_import if not opset.domain) < 13:
         onnx.save(onnx.version_converter.convert_version(proto, 13), path)
     logging.disable(logging.WARNING)
-    quantization.quantize_static(
-        path,
-        folder / "model.onnx",
-        Samples(),
-        per_channel=True,
-        activation_type=quantization.QuantType.QUInt8,
-    )
+    unsigned = quantization.QuantType.QUInt8
+    tool = partial(quantization.quantize_static, path, folder / "model.onnx")
+    try:
+        tool(Samples(), per_channel=True, activation_type=unsigned)
+    except ValueError:  # it cannot do that with a bias of two axes
+        tool(Samples(), per_channel=False, activation_type=unsigned)
     path.unlink()
 
 
