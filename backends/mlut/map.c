@@ -9,6 +9,7 @@
 #include "backends/mlut/place.h"
 #include "backends/mlut/route.h"
 #include "backends/mlut/synthesise.h"
+#include "backends/verilog/port.h"
 #include "backends/verilog/print.h"
 #include "base/text.h"
 #include "ops/cost.h"
@@ -179,20 +180,36 @@ static double tiles_before_synthesis(const struct bm_netlist *netlist)
     return tiles;
 }
 
+bool bm_check_array_ports(const struct bm_design *design)
+{
+    const struct bm_netlist *netlist = design->netlist;
+    const struct bm_loc *loc = BM_IN_FILE(design->raw->file);
+    if (bm_port_count(netlist) > 2)
+        return bm_error(netlist->ctx, loc,
+                        "an array has one input and one output, but the model has %d and %d",
+                        netlist->n_inputs, netlist->n_outputs);
+    int widest = MAX(bm_port_width(netlist->inputs), bm_port_width(netlist->outputs));
+    if (widest <= BM_MAX_PORT_BITS)
+        return true;
+    bm_error(netlist->ctx, loc, "an array's ports have up to %d bits, but the design needs %d",
+             BM_MAX_PORT_BITS, widest);
+    return bm_note(netlist->ctx, "allow more cycles with --cycles");
+}
+
 bool bm_map_model(const struct bm_graph *g, const struct bm_verilog_options *options,
                   struct bm_size size, struct bm_design *design, struct bm_mapping *mapping)
 {
     struct bm_ctx *ctx = g->ctx;
     struct bm_files *sources = bm_files_new(ctx);
     if (!bm_check_module_name(ctx, options->name) ||
-        !bm_design_verilog(g, options, sources, design) ||
+        !bm_design_verilog(g, options, sources, design) || !bm_check_array_ports(design) ||
         !check_patience(ctx, g->file, tiles_before_synthesis(design->netlist), size))
         return false;
     const struct bm_circuit *circuit = bm_synthesise(design->netlist, sources);
     if (!circuit)
         return false;
-    int in_bits = design->netlist->input.stream->bits;
-    int out_bits = design->netlist->output.stream->bits;
+    int in_bits = bm_port_width(design->netlist->inputs);
+    int out_bits = bm_port_width(design->netlist->outputs);
     struct fitter f = {ctx,
                        g->file,
                        circuit,

@@ -6,6 +6,9 @@
 #include "backends/mlut/mlut.h"
 #include "backends/verilog/design.h"
 
+/* False, after an error, unless an array's ports can stand for the design's. */
+bool bm_check_array_ports(const struct bm_design *design);
+
 /* Fills `design` and `mapping`. `size` may be zeros. False after an error. */
 bool bm_map_model(const struct bm_graph *g, const struct bm_verilog_options *options,
                   struct bm_size size, struct bm_design *design, struct bm_mapping *mapping);

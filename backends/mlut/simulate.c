@@ -4,6 +4,7 @@
 
 #include "backends/mlut/map.h"
 #include "backends/mlut/print.h"
+#include "backends/verilog/port.h"
 #include "backends/verilog/print.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -20,8 +21,8 @@ static const struct bm_array *load_array(const struct bm_netlist *netlist, const
         return NULL;
     const struct bm_array *array = bm_own(
         ctx, bm_decode_array((const uint8_t *)image, size, &fault), (GDestroyNotify)bm_array_free);
-    int in_bits = netlist->input.stream->bits;
-    int out_bits = netlist->output.stream->bits;
+    int in_bits = bm_port_width(netlist->inputs);
+    int out_bits = bm_port_width(netlist->outputs);
     if (!array) {
         bm_error(ctx, BM_IN_FILE(path), "cannot load this as a configuration image: %s", fault);
     } else if (array->in_bits != in_bits || array->out_bits != out_bits) {
@@ -73,7 +74,7 @@ bool bm_simulate_mlut(const struct bm_graph *g, const struct bm_verilog_options 
     if (!options->image && bm_map_model(g, verilog, options->array, &design, &map))
         array = map.array;
     if (options->image && bm_check_module_name(ctx, verilog->name) &&
-        bm_design_verilog(g, verilog, NULL, &design))
+        bm_design_verilog(g, verilog, NULL, &design) && bm_check_array_ports(&design))
         array = load_array(design.netlist, options->image);
     const char *folder = array ? bm_temp_folder(ctx) : NULL;
     if (!folder)

@@ -9,8 +9,7 @@ enum { BM_STALLED_SAMPLES = 2 };
 /* Adds NAME_tb.v, with seeded samples and the interpreter's results for them. */
 void bm_add_test_bench(struct bm_files *files, const struct bm_design *design, uint64_t seed);
 
-/* What every bench needs to know of a design, as definitions that Verilog and C++ read alike:
- * "IN_BITS = 8, IN_WORDS = 784, ...". */
-const char *bm_bench_constants(const struct bm_design *design);
+/* The manifest's timing, as definitions that Verilog and C++ read alike: "CYCLES = 784, ...". */
+const char *bm_bench_timing(const struct bm_design *design);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "backends/verilog/buffers.h"
 #include "backends/verilog/layer.h"
+#include "backends/verilog/refuse.h"
 #include "backends/verilog/separate.h"
 #include "base/text.h"
 
@@ -23,7 +24,7 @@ static int64_t busiest_within(const struct bm_netlist *netlist, int64_t budget)
 }
 
 /* The largest budget that was found to meet `target`, or else 0: all layers at their fastest.
- * Queues are left out if it is met without them. */
+ */
 static struct bm_netlist_choices choose(const struct bm_graph *g, const char *name, int64_t target)
 {
     struct bm_netlist_choices choices = {.budget = target};
@@ -32,10 +33,6 @@ static struct bm_netlist_choices choose(const struct bm_graph *g, const char *na
         choices.budget = MAX(busiest_within(netlist, choices.budget) - 1, 0);
         netlist = bm_build_netlist(g, name, &choices, NULL);
     }
-    choices.spares_queues = true;
-    const struct bm_netlist *lean = bm_build_netlist(g, name, &choices, NULL);
-    choices.spares_queues =
-        lean->instances->len < netlist->instances->len && bm_time_netlist(lean).cycles <= target;
     return choices;
 }
 

@@ -6,6 +6,7 @@
 
 #include "backends/c/emit.h"
 #include "backends/verilog/bench.h"
+#include "backends/verilog/port.h"
 #include "backends/verilog/print.h"
 #include "base/text.h"
 
@@ -26,19 +27,27 @@ static json_t *json_port(const struct bm_port *port)
     g_autofree char *name = g_utf8_make_valid(port->name, -1);
     return json_pack("{ss so so si si sb sf sI}", "name", name, "shape",
                      json_ints(port->type.dim, port->type.rank), "order",
-                     json_ints(port->order, port->type.rank), "lanes", 1, "bits", (int)word->bits,
-                     "signed", word->is_signed, "scale", (double)word->scale, "zero",
-                     (json_int_t)word->zero);
+                     json_ints(port->order, port->type.rank), "lanes", port->stream->words, "bits",
+                     (int)word->bits, "signed", word->is_signed, "scale", (double)word->scale,
+                     "zero", (json_int_t)word->zero);
+}
+
+static json_t *json_ports(const struct bm_port *ports, int count)
+{
+    json_t *array = json_array();
+    for (int i = 0; i < count; i++)
+        json_array_append_new(array, json_port(&ports[i]));
+    return array;
 }
 
 static void add_manifest(struct bm_files *files, const struct bm_design *design,
                          const struct bm_mapped *mapped)
 {
     const struct bm_netlist *netlist = design->netlist;
-    json_t *manifest = json_pack("{s[o] s[o] sI sI}", "inputs", json_port(&netlist->input),
-                                 "outputs", json_port(&netlist->output), "cycles_per_sample",
-                                 (json_int_t)design->timing.cycles, "latency_cycles",
-                                 (json_int_t)design->timing.latency);
+    json_t *manifest = json_pack(
+        "{so so sI sI}", "inputs", json_ports(netlist->inputs, netlist->n_inputs), "outputs",
+        json_ports(netlist->outputs, netlist->n_outputs), "cycles_per_sample",
+        (json_int_t)design->timing.cycles, "latency_cycles", (json_int_t)design->timing.latency);
     if (mapped->tiles)
         json_object_set_new(manifest, "tiles", json_integer(mapped->tiles));
     json_object_set_new(manifest, "note", json_string(BM_GENERATED));
@@ -49,15 +58,14 @@ static void add_manifest(struct bm_files *files, const struct bm_design *design,
     json_decref(manifest);
 }
 
-static void describe_port(struct bm_ctx *ctx, GString *out, const char *prefix,
-                          const struct bm_port *port)
+static void describe_port(struct bm_ctx *ctx, GString *out, const struct bm_port *port)
 {
     const struct bm_word *word = &port->type.word;
-    g_string_append_printf(out, "| `%s` | `%s` | %s |", prefix, bm_comment_text(ctx, port->name),
-                           bm_shape_text(ctx, &port->type));
+    g_string_append_printf(out, "| `%s` | `%s` | %s |", port->prefix,
+                           bm_comment_text(ctx, port->name), bm_shape_text(ctx, &port->type));
     for (int i = 0; i < port->type.rank; i++)
         g_string_append_printf(out, "%s %" PRId64, i ? "," : "", port->order[i]);
-    g_string_append_printf(out, " | %" PRId64 " bits, %s | ", word->bits,
+    g_string_append_printf(out, " | %d | %" PRId64 " bits, %s | ", port->stream->words, word->bits,
                            word->is_signed ? "signed" : "unsigned");
     bm_append_float(out, word->scale);
     if (word->zero)
@@ -73,8 +81,8 @@ static void add_readme(struct bm_files *files, const struct bm_design *design,
     const struct bm_netlist *netlist = design->netlist;
     struct bm_ctx *ctx = netlist->ctx;
     GString *ports = bm_string(ctx);
-    describe_port(ctx, ports, "s_axis", &netlist->input);
-    describe_port(ctx, ports, "m_axis", &netlist->output);
+    for (int i = 0; i < bm_port_count(netlist); i++)
+        describe_port(ctx, ports, bm_port_at(netlist, i));
     bm_append_template(bm_files_add_guarded(files, "README.md"),
                        "backends/verilog/templates/README.md.in", "NAME", netlist->name, "CYCLES",
                        bm_thousands(ctx, design->timing.cycles), "LATENCY",

@@ -6,7 +6,6 @@
 
 struct bm_netlist_choices {
     int64_t budget;      /* see struct bm_stage */
-    bool spares_queues;  /* has only those that prevent deadlock */
     bool has_wide_ports; /* with as many lanes as the budget calls for */
 };
 

@@ -10,6 +10,7 @@ sources += \
 sources += \
 	backends/verilog/bench.c backends/verilog/bench.h \
 	backends/verilog/buffers.c backends/verilog/buffers.h \
+	backends/verilog/deadlock.c backends/verilog/deadlock.h \
 	backends/verilog/design.c backends/verilog/design.h \
 	backends/verilog/folder.c backends/verilog/folder.h \
 	backends/verilog/layer.c backends/verilog/layer.h \
@@ -17,18 +18,23 @@ sources += \
 	backends/verilog/netlist.c backends/verilog/netlist.h \
 	backends/verilog/port.c backends/verilog/port.h \
 	backends/verilog/print.c backends/verilog/print.h \
+	backends/verilog/refuse.c backends/verilog/refuse.h \
 	backends/verilog/rhythm.c backends/verilog/rhythm.h \
+	backends/verilog/route.h \
 	backends/verilog/separate.c backends/verilog/separate.h \
 	backends/verilog/simulate.c backends/verilog/simulate.h \
 	backends/verilog/stage.c backends/verilog/stage.h \
 	backends/verilog/stage_binary.c \
 	backends/verilog/stage_bmconv.c \
+	backends/verilog/stage_join.c \
 	backends/verilog/stage_move.c \
 	backends/verilog/stage_qconv.c \
 	backends/verilog/stage_round.c \
 	backends/verilog/stage_route.c \
+	backends/verilog/stage_table.c \
 	backends/verilog/stage_window.c \
 	backends/verilog/timing.c backends/verilog/timing.h \
+	backends/verilog/traffic.c backends/verilog/traffic.h \
 	backends/verilog/verilog.h
 
 embedded += \
@@ -37,36 +43,44 @@ embedded += \
 	backends/verilog/rtl/bm_branch.v \
 	backends/verilog/rtl/bm_dot.v \
 	backends/verilog/rtl/bm_fork.v \
+	backends/verilog/rtl/bm_gather.v \
+	backends/verilog/rtl/bm_halve.v \
 	backends/verilog/rtl/bm_inlet.v \
 	backends/verilog/rtl/bm_join.v \
 	backends/verilog/rtl/bm_largest.v \
+	backends/verilog/rtl/bm_line.v \
 	backends/verilog/rtl/bm_lookup.v \
+	backends/verilog/rtl/bm_meet.v \
 	backends/verilog/rtl/bm_merge.v \
 	backends/verilog/rtl/bm_outlet.v \
 	backends/verilog/rtl/bm_pack.v \
 	backends/verilog/rtl/bm_pad.v \
 	backends/verilog/rtl/bm_pool.v \
+	backends/verilog/rtl/bm_product.v \
 	backends/verilog/rtl/bm_queue.v \
 	backends/verilog/rtl/bm_rank.v \
+	backends/verilog/rtl/bm_recite.v \
 	backends/verilog/rtl/bm_rom.v \
 	backends/verilog/rtl/bm_round.v \
 	backends/verilog/rtl/bm_scan.v \
+	backends/verilog/rtl/bm_select.v \
 	backends/verilog/rtl/bm_sequence.v \
 	backends/verilog/rtl/bm_softmax.v \
 	backends/verilog/rtl/bm_threshold.v \
 	backends/verilog/rtl/bm_turns.v \
+	backends/verilog/rtl/bm_unpack.v \
 	backends/verilog/rtl/bm_walk.v \
 	backends/verilog/rtl/bm_window.v \
 	backends/verilog/templates/README.md.in \
 	backends/verilog/templates/harness.cpp.in \
 	backends/verilog/templates/keywords.txt \
 	backends/verilog/templates/make.in \
-	backends/verilog/templates/ports.v.in \
+	backends/verilog/templates/port.v.in \
 	backends/verilog/templates/tb.v.in \
 	backends/verilog/templates/top.v.in
 
 test_programs += tests/rtl/chain
-tests_rtl_chain_SOURCES = tests/rtl/chain.c
+tests_rtl_chain_SOURCES = tests/rtl/chain.c tests/rtl/chain.h tests/rtl/chain_graph.c
 scripts += tests/rtl/chains.sh tests/rtl/folder.sh tests/rtl/mnist.sh
 EXTRA_DIST += tests/rtl/lib.sh tests/rtl/twin_check.c.in
 unit_tests += tests/unit/test_quantise.c

@@ -8,7 +8,12 @@ enum { LIST_ENTRIES_A_LINE = 8 };
 struct bm_netlist *bm_netlist_new(struct bm_ctx *ctx, const char *name, struct bm_files *files)
 {
     struct bm_netlist *netlist = BM_NEW(ctx, struct bm_netlist, 1);
-    *netlist = (struct bm_netlist){ctx, name, files, bm_list(ctx), .streams = bm_list(ctx)};
+    *netlist = (struct bm_netlist){ctx,
+                                   name,
+                                   files,
+                                   bm_list(ctx),
+                                   .streams = bm_list(ctx),
+                                   .names = bm_table(ctx, g_str_hash, g_str_equal)};
     return netlist;
 }
 
@@ -20,11 +25,19 @@ struct bm_stream *bm_add_stream(struct bm_netlist *netlist, const char *name, in
     return stream;
 }
 
+static const char *unique_name(struct bm_netlist *netlist, const char *name)
+{
+    int count = GPOINTER_TO_INT(g_hash_table_lookup(netlist->names, name)) + 1;
+    g_hash_table_insert(netlist->names, (void *)name, GINT_TO_POINTER(count));
+    return count > 1 ? bm_format(netlist->ctx, "%s%d", name, count) : name;
+}
+
 struct bm_instance *bm_add_instance(struct bm_netlist *netlist, const char *module,
                                     const char *name, const struct bm_stream *in, int bits,
                                     int words)
 {
     struct bm_instance *instance = BM_NEW(netlist->ctx, struct bm_instance, 1);
+    name = unique_name(netlist, name);
     *instance = (struct bm_instance){
         .module = module,
         .name = name,
@@ -35,7 +48,10 @@ struct bm_instance *bm_add_instance(struct bm_netlist *netlist, const char *modu
         .out = bm_add_stream(netlist, bm_format(netlist->ctx, "%s_", name), bits, words),
         .rhythm.latency = 1,
     };
-    g_ptr_array_add(instance->ins, (void *)in);
+    if (in)
+        g_ptr_array_add(instance->ins, (void *)in);
+    else
+        instance->in = instance->out;
     g_ptr_array_add(instance->outs, (void *)instance->out);
     g_ptr_array_add(netlist->instances, instance);
     return instance;
@@ -46,6 +62,25 @@ void bm_add_output_stream(struct bm_netlist *netlist, struct bm_instance *instan
     const char *name = bm_format(netlist->ctx, "%s_%u_", instance->name, instance->outs->len);
     g_ptr_array_add(instance->outs,
                     bm_add_stream(netlist, name, instance->out->bits, instance->out->words));
+}
+
+void bm_remove_idle_queues(struct bm_netlist *netlist)
+{
+    struct bm_instance **instances = (struct bm_instance **)netlist->instances->pdata;
+    guint kept = 0;
+    for (guint i = 0; i < netlist->instances->len; i++) {
+        struct bm_instance *instance = instances[i];
+        if (!bm_is_idle_queue(instance)) {
+            instances[kept++] = instance;
+            continue;
+        }
+        struct bm_stream *out = netlist->streams->pdata[instance->out->id];
+        out->name = instance->in->name;
+        out->id = instance->in->id;
+        if (instance->comment)
+            instances[i + 1]->comment = instance->comment;
+    }
+    g_ptr_array_set_size(netlist->instances, (int)kept);
 }
 
 const struct bm_stream *bm_whole_beats(struct bm_netlist *netlist, const struct bm_stream *stream)

@@ -1,6 +1,6 @@
 /* A design as a graph: instances of the modules in rtl/, joined by streams.
  *
- * A stream carries words, a power of two of them a beat, from one instance to one other, so a
+ * A stream carries words, a fixed number of them a beat, from one instance to one other, so a
  * tensor with several users goes through a fork. Instances stand in dependency order. A netlist
  * says all that the printer and the timing model need; neither reads the IR. */
 #ifndef BM_BACKENDS_VERILOG_NETLIST_H
@@ -19,6 +19,7 @@ struct bm_stream {
 /* A tensor at the design's edge. Its words stream in the order of the tensor transposed so. */
 struct bm_port {
     const char *name;
+    const char *prefix; /* of its wires: "s_axis", "m1_axis" */
     struct bm_type type;
     int64_t order[BM_MAX_RANK];
     const struct bm_stream *stream;
@@ -28,13 +29,24 @@ struct bm_port {
 struct bm_turns {
     int64_t period;
     const int64_t *first, *last;
+    int leader; /* the ways before this one hold constants, which wait until it has a beat */
+};
+
+/* Slabs of beats, read from a ring in a fixed order. Pick i starts offset[i] beats into the ring,
+ * whose start then moves on by jump[i]. The very first `start` beats are passed over. */
+struct bm_picks {
+    int64_t count, slab, start;
+    const int64_t *offset, *jump;
 };
 
 enum bm_route {
-    BM_PASSES, /* one stream in, and one out */
-    BM_FORKS,  /* gives each beat to the outputs whose turn it is */
-    BM_JOINS,  /* takes a beat from every input at once */
-    BM_MERGES, /* takes a beat from the input whose turn it is */
+    BM_PASSES,  /* one stream in, and one out */
+    BM_FORKS,   /* gives each beat to the outputs whose turn it is */
+    BM_JOINS,   /* takes a beat from every input at once */
+    BM_MERGES,  /* takes a beat from the input whose turn it is */
+    BM_PICKS,   /* one in and one out, through a ring that it reads by its picks */
+    BM_QUEUES,  /* the same, in order. With 0 address bits it is idle: just wires */
+    BM_RECITES, /* has no input, and always a beat */
 };
 
 struct bm_instance {
@@ -43,11 +55,12 @@ struct bm_instance {
     const char *comment;              /* or NULL */
     GPtrArray *parameters;            /* each as it is printed: ".BITS(8)" */
     GPtrArray *ins, *outs;            /* its streams */
-    const struct bm_stream *in, *out; /* the first of each */
+    const struct bm_stream *in, *out; /* the first of each; with no input, both are the output */
     bool has_overflow;
     struct bm_rhythm rhythm;
     enum bm_route route;
     struct bm_turns turns;
+    struct bm_picks picks;
 
     int64_t cycles;             /* that it works on each sample, where folding can change that */
     int64_t table_bits;         /* in all its tables */
@@ -61,20 +74,41 @@ struct bm_netlist {
     const char *name;
     struct bm_files *files; /* for the tables; NULL while only the timing matters */
     GPtrArray *instances, *streams;
-    struct bm_port input, output;
+    GHashTable *names; /* of the instances */
+    struct bm_port *inputs, *outputs;
+    int n_inputs, n_outputs;
 };
 
 struct bm_netlist *bm_netlist_new(struct bm_ctx *ctx, const char *name, struct bm_files *files);
 
 struct bm_stream *bm_add_stream(struct bm_netlist *netlist, const char *name, int bits, int words);
 
-/* Adds an instance that reads `in`, with a new stream as its output. */
+/* Adds an instance that reads `in`, unless that is NULL, with a new stream as its output. A name
+ * that is taken gets a number. */
 struct bm_instance *bm_add_instance(struct bm_netlist *netlist, const char *module,
                                     const char *name, const struct bm_stream *in, int bits,
                                     int words);
 
 /* Gives an instance another output like its first. */
 void bm_add_output_stream(struct bm_netlist *netlist, struct bm_instance *instance);
+
+/* Whether it has a line buffer or a queue whose size is bm_size_buffers()'s to choose. */
+static inline bool bm_has_ring(const struct bm_instance *instance)
+{
+    return instance->rhythm.span && !instance->rhythm.is_banked;
+}
+
+static inline bool bm_is_idle_queue(const struct bm_instance *instance)
+{
+    return instance->route == BM_QUEUES && !instance->rhythm.address_bits;
+}
+void bm_remove_idle_queues(struct bm_netlist *netlist);
+
+/* In each sample. */
+static inline int64_t bm_port_beats(const struct bm_port *port)
+{
+    return bm_type_count(&port->type) / port->stream->words;
+}
 
 /* The same wires, with each beat taken as one word. */
 const struct bm_stream *bm_whole_beats(struct bm_netlist *netlist, const struct bm_stream *stream);

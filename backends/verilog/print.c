@@ -2,6 +2,7 @@
  * "bm", so that two designs can share a chip. */
 #include "backends/verilog/print.h"
 
+#include "backends/verilog/port.h"
 #include "base/text.h"
 
 enum { LINE_WIDTH = 100 };
@@ -18,8 +19,7 @@ const char *bm_top_module(const struct bm_netlist *netlist)
 bool bm_check_module_name(struct bm_ctx *ctx, const char *name)
 {
     static const char *const taken[] = {"clk", "rst", "overflow", "TOP", NULL};
-    if (!g_strv_contains(taken, name) && !g_str_has_prefix(name, "s_axis_t") &&
-        !g_str_has_prefix(name, "m_axis_t"))
+    if (!g_strv_contains(taken, name) && !g_regex_match_simple("^[sm][0-9]*_axis_t", name, 0, 0))
         return true;
     bm_error(ctx, NULL, "Verilator cannot build a design that is named '%s'", name);
     return bm_note(ctx, "choose another name with --name");
@@ -43,7 +43,7 @@ static void connect_streams(struct bm_ctx *ctx, GPtrArray *pins, char side,
 {
     static const char *const wires[] = {"data", "valid", "ready", "last"};
     const struct bm_stream *const *stream = (const struct bm_stream *const *)streams->pdata;
-    for (int i = 0; i < 3 + stream[0]->is_port; i++) {
+    for (int i = 0; streams->len && i < 3 + stream[0]->is_port; i++) {
         for (guint k = streams->len; k-- > 0;) {
             bool several = streams->len > 1;
             const char *open = k + 1 < streams->len ? ""
@@ -121,9 +121,18 @@ const char *bm_port_declarations(const struct bm_netlist *netlist)
 {
     struct bm_ctx *ctx = netlist->ctx;
     GString *text = bm_string(ctx);
-    bm_append_template(text, "backends/verilog/templates/ports.v.in", "IN_MSB",
-                       bm_format(ctx, "%d", netlist->input.stream->bits - 1), "OUT_MSB",
-                       bm_format(ctx, "%d", netlist->output.stream->bits - 1), NULL);
+    g_string_append(text,
+                    "    input  wire clk,\n    input  wire rst,  // synchronous, active high\n");
+    for (int i = 0; i < bm_port_count(netlist); i++) {
+        const struct bm_port *port = bm_port_at(netlist, i);
+        bool is_input = i < netlist->n_inputs;
+        bm_append_template(text, "backends/verilog/templates/port.v.in", "PORT", port->prefix,
+                           "TENSOR", bm_comment_text(ctx, port->name), "MSB",
+                           bm_format(ctx, "%d", bm_port_width(port) - 1), "FORWARD",
+                           is_input ? "input " : "output", "BACK", is_input ? "output" : "input ",
+                           NULL);
+    }
+    g_string_append(text, "\n    output wire overflow  // a value has saturated since reset\n");
     return text->str;
 }
 

@@ -7,6 +7,7 @@
 #include "backends/verilog/separate.h"
 
 #include "ops/integer/binary.h"
+#include "ops/integer/elementwise.h"
 #include "ops/move/move.h"
 
 /* More groups than this, unless they meet a connect, are one instance's work. */
@@ -15,6 +16,7 @@ enum { MOST_SUB_LAYERS = 64 };
 struct parts {
     int64_t count;
     struct bm_node **part;
+    struct bm_node *whole; /* once a node has needed it */
 };
 
 struct separator {
@@ -25,7 +27,7 @@ struct separator {
 
 static struct parts new_parts(const struct separator *s, int64_t count)
 {
-    return (struct parts){count, BM_NEW(s->g->ctx, struct bm_node *, (size_t)count)};
+    return (struct parts){count, .part = BM_NEW(s->g->ctx, struct bm_node *, (size_t)count)};
 }
 
 static struct bm_node *sum_of(const struct separator *s, struct bm_node *const *terms, int count,
@@ -52,8 +54,9 @@ static struct parts in_one_format(const struct separator *s, const struct bm_nod
 static struct bm_node *whole(const struct separator *s, const struct bm_node *n)
 {
     struct parts parts = in_one_format(s, n);
-    return parts.count == 1 ? parts.part[0]
-                            : bm_concat(s->g, n->type.rank - 1, (int)parts.count, parts.part);
+    if (!parts.whole)
+        s->parts[n->id].whole = bm_concat(s->g, n->type.rank - 1, (int)parts.count, parts.part);
+    return s->parts[n->id].whole;
 }
 
 static struct bm_node *share_of(const struct separator *s, struct bm_node *x, int axis, int64_t m,
@@ -141,8 +144,11 @@ static struct parts separate_node(const struct separator *s, const struct bm_nod
         return y;
     }
     struct bm_node **in = BM_NEW(s->g->ctx, struct bm_node *, (size_t)n->n_in);
-    for (int i = 0; i < n->n_in; i++)
+    for (int i = 0; i < n->n_in; i++) {
         in[i] = n->in[i]->data ? s->parts[n->in[i]->id].part[0] : whole(s, n->in[i]);
+        if (!n->in[i]->data && (n->op == &bm_op_rescale || n->op == &bm_op_qmul))
+            in[i] = bm_broadcast(s->g, in[i], bm_shape(n));
+    }
     struct parts y = new_parts(s, 1);
     y.part[0] = bm_add_like(s->g, n, in);
     return y;
@@ -157,10 +163,12 @@ struct bm_graph *bm_separate(const struct bm_graph *raw, GHashTable *origins)
         s.g->loc = n->loc;
         s.parts[n->id] = separate_node(&s, n);
     }
-    struct bm_node *y = whole(&s, raw->outputs[0].node);
-    if (!y)
-        return NULL;
-    bm_add_output(s.g, raw->outputs[0].name, y);
+    for (int i = 0; i < raw->n_outputs; i++) {
+        struct bm_node *y = whole(&s, raw->outputs[i].node);
+        if (!y)
+            return NULL;
+        bm_add_output(s.g, raw->outputs[i].name, y);
+    }
     bm_sweep(s.g);
     return s.g;
 }

@@ -4,8 +4,9 @@
 
 #include "ir/graph.h"
 
-/* A raw graph that computes the same words, with no connect. `origins` gets, for each of its
- * layers, the layer of `raw` that it is, or is part of. NULL after an error. */
+/* A raw graph that computes the same words, with no connect, and in which only constants
+ * broadcast. `origins` gets, for each of its layers, the layer of `raw` that it is, or is part of.
+ * NULL after an error. */
 struct bm_graph *bm_separate(const struct bm_graph *raw, GHashTable *origins);
 
 #endif

@@ -24,59 +24,92 @@ struct simulation {
     struct bm_ctx **contexts; /* one for each share */
 };
 
+static const char *describe_ports(struct bm_ctx *ctx, const struct bm_port *ports, int count)
+{
+    GString *text = bm_string(ctx);
+    int64_t start = 0;
+    for (const struct bm_port *port = ports; port < ports + count; port++) {
+        g_string_append_printf(text, "        PORT(%s, %d, %d, %" PRId64 ", %" PRId64 "),\n",
+                               port->prefix, port->stream->bits, port->stream->words,
+                               bm_type_count(&port->type), start);
+        start += bm_type_count(&port->type);
+    }
+    return text->str;
+}
+
 void bm_add_harness(struct bm_files *files, const struct bm_design *design)
 {
+    const struct bm_netlist *netlist = design->netlist;
     bm_append_template(bm_files_add(files, "harness.cpp"),
-                       "backends/verilog/templates/harness.cpp.in", "CONSTANTS",
-                       bm_bench_constants(design), NULL);
+                       "backends/verilog/templates/harness.cpp.in", "TIMING",
+                       bm_bench_timing(design), "INPUTS",
+                       describe_ports(netlist->ctx, netlist->inputs, netlist->n_inputs), "OUTPUTS",
+                       describe_ports(netlist->ctx, netlist->outputs, netlist->n_outputs), NULL);
 }
 
 bool bm_verilate_harness(const struct bm_design *design, const char *folder, int passes)
 {
     struct bm_ctx *ctx = design->netlist->ctx;
+    /* Verilator's makefile refuses a CURDIR with a space in it, though all its paths are relative.
+     */
     /* clang-format off */
     const char *const argv[] = {
         "verilator", "--cc", "--exe", "--build", "-j", bm_format(ctx, "%d", bm_cores()),
         "-O3", "-Wno-fatal", "--x-assign", "fast", "--x-initial", "unique",
         "--converge-limit", bm_format(ctx, "%d", passes), "--prefix", "Vdesign", "-o", "harness",
-        "-MAKEFLAGS", "OPT_FAST=-O1 OPT_SLOW=-O0 OPT_GLOBAL=-O1",
+        "-MAKEFLAGS", "CURDIR=. OPT_FAST=-O1 OPT_SLOW=-O0 OPT_GLOBAL=-O1",
         bm_format(ctx, "%s.v", design->netlist->name), "harness.cpp", NULL};
     /* clang-format on */
     return bm_spawn(ctx, folder, argv, "verilator");
 }
 
+static size_t words_of(const struct bm_port *ports, int count)
+{
+    int64_t words = 0;
+    for (int i = 0; i < count; i++)
+        words += bm_type_count(&ports[i].type);
+    return (size_t)words;
+}
+
 static bool write_inputs(struct bm_ctx *ctx, const struct simulation *s, const char *file,
                          size_t first, size_t count)
 {
-    const struct bm_port *port = &s->netlist->input;
-    size_t length = (size_t)bm_type_count(&port->type);
-    uint32_t *words = BM_NEW(ctx, uint32_t, count * length);
-    const char *tensors = s->vectors->inputs[0];
-    for (size_t i = 0; i < count; i++)
-        bm_port_to_stream(port, tensors + (first + i) * bm_type_bytes(&port->type),
-                          words + i * length);
-    return bm_write_file(ctx, bm_join_path(ctx, s->folder, file), words,
-                         count * length * sizeof *words);
+    const struct bm_netlist *netlist = s->netlist;
+    size_t total = count * words_of(netlist->inputs, netlist->n_inputs);
+    uint32_t *words = BM_NEW(ctx, uint32_t, total);
+    uint32_t *next = words;
+    for (size_t run = first; run < first + count; run++) {
+        for (int i = 0; i < netlist->n_inputs; i++) {
+            const struct bm_port *port = &netlist->inputs[i];
+            const char *tensors = s->vectors->inputs[i];
+            bm_port_to_stream(port, tensors + run * bm_type_bytes(&port->type), next);
+            next += bm_type_count(&port->type);
+        }
+    }
+    return bm_write_file(ctx, bm_join_path(ctx, s->folder, file), words, total * sizeof *words);
 }
 
 static void read_results(struct bm_ctx *ctx, const struct simulation *s, const char *file,
                          size_t first, size_t count)
 {
-    const struct bm_port *port = &s->netlist->output;
-    size_t length = (size_t)bm_type_count(&port->type) + 1;
+    const struct bm_netlist *netlist = s->netlist;
     size_t size = 0;
     const char *bytes = bm_read_file(ctx, bm_join_path(ctx, s->folder, file), &size);
     if (!bytes)
         return;
-    if (size != count * length * sizeof(uint32_t)) {
+    if (size != count * (words_of(netlist->outputs, netlist->n_outputs) + 1) * sizeof(uint32_t)) {
         bm_error(ctx, NULL, "the simulator's results are incomplete");
         return;
     }
     const uint32_t *words = bm_copy(ctx, bytes, size);
-    char *tensors = s->vectors->outputs[0];
-    for (size_t i = first; i < first + count; i++, words += length) {
-        bm_port_from_stream(port, words, tensors + i * bm_type_bytes(&port->type));
-        s->overflow[i] = words[length - 1];
+    for (size_t run = first; run < first + count; run++) {
+        for (int i = 0; i < netlist->n_outputs; i++) {
+            const struct bm_port *port = &netlist->outputs[i];
+            char *tensors = s->vectors->outputs[i];
+            bm_port_from_stream(port, words, tensors + run * bm_type_bytes(&port->type));
+            words += bm_type_count(&port->type);
+        }
+        s->overflow[run] = *words++;
     }
 }
 

@@ -39,21 +39,19 @@ struct bm_stage_kind {
     struct bm_demand (*asks)(const struct bm_node *n, const struct bm_node *x,
                              struct bm_demand asked);
 
-    /* In place of `build`, from a stream for each operand. */
+    /* In place of `build`, from a stream for each operand: NULL for a constant. */
     const struct bm_stream *(*gather)(const struct bm_stage *stage,
                                       const struct bm_stream *const *in);
 };
 
-bm_stage_builder bm_stage_reorder;
-
-/* False after an error for every node of a raw graph that has no hardware. */
-bool bm_check_hardware(const struct bm_graph *raw);
-
-/* The netlist of such a graph, once it is separated. Its buffers are roomy, and still to be sized.
- * NULL after an error. */
+/* The netlist of a raw graph that has hardware, once it is separated. Its buffers are roomy, and
+ * still to be sized. NULL after an error. */
 struct bm_netlist *bm_build_netlist(const struct bm_graph *g, const char *name,
                                     const struct bm_netlist_choices *choices,
                                     struct bm_files *files);
+
+/* NULL if it has none. */
+const struct bm_stage_kind *bm_kind_of(const struct bm_node *n);
 
 /* The operand that streams in: the first that is not constant. */
 const struct bm_node *bm_streamed_input(const struct bm_node *n);
@@ -67,22 +65,8 @@ static inline int64_t bm_channels_of(const struct bm_node *n)
     return n->type.rank ? n->type.dim[n->type.rank - 1] : 1;
 }
 
-/* Routing. */
-
-/* Whether n is a run of its input's channels, which a fork can deal out; and the first of them. */
-bool bm_is_channel_slice(const struct bm_node *n);
-int64_t bm_first_channel(const struct bm_node *slice);
-
-/* A stream of the stage's node for each of `users`; a channel slice gets only its own words. */
-const GPtrArray *bm_fork(const struct bm_stage *stage, const struct bm_stream *in,
-                         const GPtrArray *users);
-
-/* A FIFO for the words of `carried`. */
-const struct bm_stream *bm_queue(const struct bm_stage *stage, const struct bm_node *carried,
-                                 const struct bm_stream *in, int64_t least_words);
-
-/* From a stream for each of the node's inputs: their plain sum, or their channels in turn. */
-const struct bm_stream *bm_join(const struct bm_stage *stage, const struct bm_stream *const *in);
-const struct bm_stream *bm_merge(const struct bm_stage *stage, const struct bm_stream *const *in);
+/* The same words, in beats of `words`, which must divide a sample. */
+const struct bm_stream *bm_rebeat(const struct bm_stage *stage, const struct bm_stream *in,
+                                  int words);
 
 #endif

@@ -1,9 +1,7 @@
-/* A model of the modules' handshakes, without their data. No timing depends on data, so it is
- * exact.
- *
- * `valid` comes from registers and `ready` runs upstream, so one pass over the instances, last to
- * first, settles a cycle. Cycles in which modules only count are skipped. */
+/* Streams samples through the model of a netlist until they leave at a steady rate. */
 #include "backends/verilog/timing.h"
+
+#include "backends/verilog/traffic.h"
 
 enum {
     MAX_SAMPLES = 48,
@@ -11,128 +9,36 @@ enum {
     LONGEST_RHYTHM = 12, /* samples, where intervals take turns and never settle */
 };
 
-static struct bm_handshake *way(struct bm_handshake *streams, const GPtrArray *ways, guint i)
+/* Runs until that many samples have ended, and returns the cycle of the last one's end. */
+static int64_t end_of(struct bm_traffic *t, int64_t samples)
 {
-    return &streams[((const struct bm_stream *)ways->pdata[i])->id];
-}
-
-static bool has_turn(const struct bm_turns *turns, const struct bm_progress *s, guint i)
-{
-    return s->place >= turns->first[i] && s->place <= turns->last[i];
-}
-
-static void next_turn(const struct bm_turns *turns, struct bm_progress *s)
-{
-    if (++s->place == turns->period)
-        s->place = 0;
-}
-
-/* A join or a merge. */
-static bool step_several(const struct bm_instance *instance, struct bm_progress *s, bool advance,
-                         struct bm_handshake *streams)
-{
-    bool merges = instance->route == BM_MERGES;
-    bool steps = advance;
-    for (guint i = 0; i < instance->ins->len; i++)
-        steps &=
-            way(streams, instance->ins, i)->valid || (merges && !has_turn(&instance->turns, s, i));
-    for (guint i = 0; i < instance->ins->len; i++)
-        way(streams, instance->ins, i)->ready =
-            steps && (!merges || has_turn(&instance->turns, s, i));
-    if (steps && merges)
-        next_turn(&instance->turns, s);
-    return steps;
-}
-
-/* Runs one cycle of a fork, and tells whether any beat moved. */
-static bool step_fork(const struct bm_instance *instance, struct bm_progress *s,
-                      struct bm_handshake *streams)
-{
-    struct bm_handshake *in = &streams[instance->in->id];
-    bool gives = false;
-    in->ready = true;
-    for (guint i = 0; i < instance->outs->len; i++) {
-        struct bm_handshake *out = way(streams, instance->outs, i);
-        gives |= out->valid && out->ready;
-        out->valid &= !out->ready;
-        in->ready &= !out->valid;
-    }
-    if (!in->valid || !in->ready)
-        return gives;
-    for (guint i = 0; i < instance->outs->len; i++)
-        way(streams, instance->outs, i)->valid = has_turn(&instance->turns, s, i);
-    next_turn(&instance->turns, s);
-    return true;
-}
-
-static int64_t step(const struct bm_instance *instance, struct bm_progress *s,
-                    struct bm_handshake *streams)
-{
-    struct bm_handshake *out = &streams[instance->out->id];
-    if (instance->route == BM_PASSES)
-        return bm_rhythm_step(&instance->rhythm, instance->in->words, s, &streams[instance->in->id],
-                              out);
-    if (instance->route == BM_FORKS)
-        return step_fork(instance, s, streams) ? 0 : INT64_MAX;
-    bool gives = out->valid && out->ready;
-    bool steps = step_several(instance, s, out->ready || !out->valid, streams);
-    out->valid = steps || (out->valid && !gives);
-    return steps || gives ? 0 : INT64_MAX;
-}
-
-struct model {
-    const struct bm_netlist *netlist;
-    struct bm_progress *states;
-    struct bm_handshake *streams;
-    int64_t now, effort;
-};
-
-/* Runs until the next sample's last word is taken, and returns that cycle. */
-static int64_t next_sample_end(struct model *m)
-{
-    struct bm_instance **instances = (struct bm_instance **)m->netlist->instances->pdata;
-    int count = (int)m->netlist->instances->len;
-    for (int64_t left = bm_type_count(&m->netlist->output.type);;) {
-        left -= m->streams[m->netlist->output.stream->id].valid;
-        int64_t quiet = INT64_MAX;
-        for (int i = count - 1; i >= 0; i--) {
-            int64_t own = step(instances[i], &m->states[i], m->streams);
-            quiet = MIN(quiet, own);
-        }
-        assert(quiet < INT64_MAX); /* or the design is deadlocked */
-        for (int i = 0; quiet && i < count; i++)
-            bm_rhythm_skip(&instances[i]->rhythm, &m->states[i], quiet);
-        m->effort += count;
-        m->now += 1 + quiet;
-        if (left == 0)
-            return m->now - 1;
-    }
+    for (int i = 0; i < t->netlist->n_outputs; i++)
+        while (t->outputs[i].moved < samples * t->outputs[i].beats)
+            if (!bm_traffic_advance(t))
+                g_assert_not_reached(); /* no buffer is ever made small enough to deadlock */
+    return t->now;
 }
 
 /* No run of samples can be faster than this. */
-static int64_t slowest_instance(const struct bm_netlist *netlist)
+static int64_t slowest_station(const struct bm_traffic *t)
 {
-    int64_t cycles = bm_type_count(&netlist->input.type);
-    for (guint i = 0; i < netlist->instances->len; i++)
-        cycles = MAX(cycles, ((const struct bm_instance *)netlist->instances->pdata[i])->cycles);
+    int64_t cycles = 0;
+    for (const struct bm_station *s = t->stations; s < t->stations + t->count; s++)
+        cycles = MAX(cycles, s->instance ? s->instance->cycles : s->beats);
     return cycles;
 }
 
 struct bm_timing bm_time_netlist(const struct bm_netlist *netlist)
 {
-    struct bm_progress *states = BM_NEW(netlist->ctx, struct bm_progress, netlist->instances->len);
-    struct bm_handshake *streams = BM_NEW(netlist->ctx, struct bm_handshake, netlist->streams->len);
-    struct model model = {netlist, states, .streams = streams};
-    streams[netlist->input.stream->id].valid = true;
-    streams[netlist->output.stream->id].ready = true;
-
-    struct bm_timing timing = {.latency = next_sample_end(&model), .samples = 2};
-    int64_t bound = slowest_instance(netlist);
+    g_autoptr(bm_traffic) t = bm_traffic_new(netlist, false);
+    int64_t end = end_of(t, 1);
+    struct bm_timing timing = {.latency = end - BM_FIRST_OFFER, .samples = 2};
+    int64_t bound = slowest_station(t);
     int64_t intervals[MAX_SAMPLES] = {0};
     int count = 0;
     int equal = 0;
-    for (int64_t end = timing.latency; count < MAX_SAMPLES && equal < SETTLED_AFTER; count++) {
-        intervals[count] = next_sample_end(&model) - end;
+    for (; count < MAX_SAMPLES && equal < SETTLED_AFTER; count++) {
+        intervals[count] = end_of(t, count + 2) - end;
         end += intervals[count];
         bool repeats = count > 0 && intervals[count] == intervals[count - 1];
         equal = repeats && intervals[count] >= bound ? equal + 1 : 1;
@@ -141,6 +47,30 @@ struct bm_timing bm_time_netlist(const struct bm_netlist *netlist)
         timing.cycles = MAX(timing.cycles, intervals[i]);
     while (timing.samples <= count && intervals[timing.samples - 2] != timing.cycles)
         timing.samples++;
-    timing.effort = model.effort;
+    timing.effort = t->effort;
     return timing;
+}
+
+void bm_measure_buffers(const struct bm_netlist *netlist, int64_t pace, int64_t *most_held)
+{
+    g_autoptr(bm_traffic) t = bm_traffic_new(netlist, false);
+    t->pace = pace;
+    end_of(t, SETTLED_AFTER);
+    for (guint i = 0; i < netlist->instances->len; i++)
+        most_held[i] = t->stations[(guint)netlist->n_inputs + i].most_held;
+}
+
+void bm_measure_finishes(const struct bm_netlist *netlist, int64_t *finish)
+{
+    g_autoptr(bm_traffic) t = bm_traffic_new(netlist, false);
+    for (int i = 0; i < netlist->n_inputs; i++)
+        t->stations[i].limit = t->stations[i].beats;
+    while (bm_traffic_advance(t))
+        continue;
+    for (guint i = 0; i < netlist->instances->len; i++) {
+        const struct bm_station *s = &t->stations[(guint)netlist->n_inputs + i];
+        finish[i] = 0;
+        for (int k = 0; k < s->n_outs; k++)
+            finish[i] = MAX(finish[i], s->outs[k]->last_moved - BM_FIRST_OFFER);
+    }
 }

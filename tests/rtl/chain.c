@@ -1,30 +1,30 @@
-/* chain SEED FOLDER [bm|parts]: writes the Verilog folder of a small random integer model.
+/* chain SEED FOLDER [bm|parts|graph]: writes the Verilog folder of a small random integer model.
  *
  * Shapes, windows, word sizes, constants and folding all come from the seed. With "bm", every layer
- * is a BM one; with "parts", layers are partitioned, and often binary. The folder's own bench then
+ * is a BM one; with "parts", layers are partitioned, and often binary; with "graph", tensors part
+ * and meet. The folder's own bench then
  * checks the design against the interpreter. */
 #include <math.h>
 #include <stdio.h>
 
 #include "backends/verilog/design.h"
 #include "base/random.h"
+#include "chain.h"
 #include "exec/program.h"
 #include "ops/integer/binary.h"
 #include "ops/move/move.h"
 
-enum { MAX_WORDS = 400 };
-
+struct bm_graph *g;
 static struct bm_random dice;
-static struct bm_graph *g;
 static bool only_bm;
 static int64_t parts; /* 0 unless layers are partitioned */
 
-static int64_t between(int64_t min, int64_t max)
+int64_t between(int64_t min, int64_t max)
 {
     return min + (int64_t)(bm_random_bits(&dice) % (uint64_t)(max - min + 1));
 }
 
-static bool one_in(int64_t n)
+bool one_in(int64_t n)
 {
     return between(1, n) == 1;
 }
@@ -38,7 +38,7 @@ static struct bm_word random_word(void)
     return word;
 }
 
-static struct bm_result random_result(bool may_round_to_even)
+struct bm_result random_result(bool may_round_to_even)
 {
     struct bm_result result = {.word = random_word(), .min = INT64_MIN, .max = INT64_MAX};
     if (one_in(3))
@@ -49,7 +49,7 @@ static struct bm_result random_result(bool may_round_to_even)
     return result;
 }
 
-static struct bm_node *random_const(struct bm_type type, int64_t min, int64_t max)
+struct bm_node *random_const(struct bm_type type, int64_t min, int64_t max)
 {
     void *data = bm_alloc(g->ctx, bm_type_bytes(&type), 1);
     for (int64_t i = 0; i < bm_type_count(&type); i++)
@@ -267,7 +267,7 @@ static struct bm_node *add_partitioned(struct bm_node *x)
                                                  : add_qconv(x);
 }
 
-static struct bm_node *add_stage(struct bm_node *x)
+struct bm_node *add_stage(struct bm_node *x)
 {
     if (parts && !one_in(4))
         return add_partitioned(x);
@@ -287,7 +287,7 @@ static struct bm_node *add_stage(struct bm_node *x)
     }
 }
 
-static void build_model(void)
+struct bm_node *random_input(const char *name)
 {
     struct bm_type type = {.rank = (int)between(2, 5), .word = random_word()};
     type.dtype = bm_word_dtype(&type.word);
@@ -296,7 +296,12 @@ static void build_model(void)
         type.dim[i] = between(1, 24 / type.rank);
     if (parts && type.rank == 2)
         type.dim[1] = between(1, 90);
-    struct bm_node *x = bm_add_input(g, "x", type);
+    return bm_add_input(g, name, type);
+}
+
+static void build_chain(void)
+{
+    struct bm_node *x = random_input("x");
     for (int64_t left = between(1, 4); x && left > 0; left--) {
         struct bm_node *next = add_stage(x);
         x = !next || bm_type_count(&next->type) <= MAX_WORDS ? next : x;
@@ -329,10 +334,14 @@ int main(int argc, char **argv)
     struct bm_ctx *ctx = bm_ctx_new();
     struct bm_verilog_options options = {.name = "net", .seed = strtoull(argv[1], NULL, 10)};
     dice.state = options.seed;
-    only_bm = argc > 3 && strcmp(argv[3], "bm") == 0;
-    parts = argc > 3 && !only_bm ? between(1, one_in(3) ? 7 : 3) : 0;
+    const char *kind = argc > 3 ? argv[3] : "";
+    only_bm = strcmp(kind, "bm") == 0;
+    parts = strcmp(kind, "parts") == 0 ? between(1, one_in(3) ? 7 : 3) : 0;
     g = bm_graph_new(ctx, "chain", bm_evaluate);
-    build_model();
+    if (strcmp(kind, "graph") == 0)
+        build_graph();
+    else
+        build_chain();
     if (!ctx->errors)
         options.cycles = random_cycles(&options);
     struct bm_files *files = bm_files_new(ctx);

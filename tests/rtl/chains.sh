@@ -9,7 +9,7 @@ for module in "$SRCDIR"/backends/verilog/rtl/*.v; do
     verilator --lint-only -Wall --default-language 1364-2005 -y "${module%/*}" "$module"
 done
 
-# run_chain SEED [bm|parts]: leaves the folder in out.
+# run_chain SEED [bm|parts|graph]: leaves the folder in out.
 run_chain() {
     rm -rf out
     local asked cycles latency
@@ -39,6 +39,12 @@ for seed in $(seq "${CHAINS:-30}") 144; do
     run_chain "$seed" parts
     if ((seed % 3 == 0)); then passes_lint out net; fi
     if ((seed % 15 == 0)); then passes_yosys out net; fi
+done
+
+for ((seed = 1; seed <= ${CHAINS:-40}; seed++)); do
+    run_chain "$seed" graph
+    if ((seed % 3 == 0)); then passes_lint out net; fi
+    if ((seed % 10 == 0)); then passes_yosys out net; fi
 done
 
 for module in "$SRCDIR"/backends/verilog/rtl/*.v; do

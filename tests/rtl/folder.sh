@@ -68,8 +68,8 @@ echo 'input x: f32[1,3,7,7]; output x - avgpool(3, 3, stride=2, pad=1) - global_
 if grep -q bm_k_qconv mean/mean.c; then fail "a mean runs on a kernel that multiplies"; fi
 passes_sim mean SIM=icarus
 
-expect_error 1 "fork.bmn:1:28: error: this has no hardware" "$BMCC" fork.bmn -t verilog -o never
-expect_text "only chains" stderr.txt
+"$BMCC" fork.bmn -t verilog -o fork 2>/dev/null
+passes_sim fork SIM=icarus
 
 # The synthesised netlist passes the same bench, with its memories in block RAM.
 "$BMCC" wide.bmn -t verilog --input-range 0:1 -o wide 2>/dev/null

@@ -1,7 +1,7 @@
-// An input port's register. Samples are framed by counting words, so `s_last` is not read. One word
+// An input port's register. Samples are framed by counting beats, so `s_last` is not read. One beat
 // per cycle, latency 1.
 module bm_inlet #(
-    parameter BITS = 8
+    parameter BITS = 8  // of a beat
 ) (
     input  wire            clk, rst,
     input  wire [BITS-1:0] s_data,

@@ -1,42 +1,53 @@
-// Adds several streams, word by word, once all are offered. SUM_BITS holds every sum. WORDS words
-// per cycle, latency 1.
+// Adds several streams word by word, each times a constant, by shifts and adds alone. Term i is a
+// word of the beat that starts at bit FIRSTS[i], shifted left by SHIFTS[i] and negated if
+// NEGATES[i]. That beat's words have WIDTHS[i] bits, and a sign if SIGNS[i]. Each list has 32 bits
+// a term. Only whole sums need fit SUM_BITS. WORDS words per cycle, latency 1.
 module bm_join #(
-    parameter BITS = 8,
-    parameter SIGNED = 0,
-    parameter SUM_BITS = 9,
+    parameter WAYS = 2,
     parameter WORDS = 1,
-    parameter WAYS = 2
+    parameter S_BITS = 16,  // of all the ways' beats
+    parameter SUM_BITS = 9,
+    parameter TERMS = 2,
+    parameter [32*TERMS-1:0] FIRSTS = {32'd8, 32'd0},
+    parameter [32*TERMS-1:0] WIDTHS = {32'd8, 32'd8},
+    parameter [32*TERMS-1:0] SIGNS = 0,
+    parameter [32*TERMS-1:0] SHIFTS = 0,
+    parameter [32*TERMS-1:0] NEGATES = 0
 ) (
-    input  wire                       clk, rst,
-    input  wire [WAYS*WORDS*BITS-1:0] s_data,
-    input  wire [WAYS-1:0]            s_valid,
-    output wire [WAYS-1:0]            s_ready,
-    output reg  [WORDS*SUM_BITS-1:0]  m_data,
-    output reg                        m_valid,
-    input  wire                       m_ready
+    input  wire                      clk, rst,
+    input  wire [S_BITS-1:0]         s_data,
+    input  wire [WAYS-1:0]           s_valid,
+    output wire [WAYS-1:0]           s_ready,
+    output reg  [WORDS*SUM_BITS-1:0] m_data,
+    output wire                      m_valid,
+    input  wire                      m_ready
 );
-    wire advance = m_ready || !m_valid;
-    wire step = advance && &s_valid;
+    wire step;
 
-    assign s_ready = {WAYS{step}};
+    bm_meet #(.WAYS(WAYS)) meet (
+        .clk(clk), .rst(rst), .s_valid(s_valid), .s_ready(s_ready), .m_valid(m_valid),
+        .m_ready(m_ready), .step(step)
+    );
 
-    function [SUM_BITS-1:0] total(input [WAYS*WORDS*BITS-1:0] beats, input integer word_no);
-        integer way_no;
-        reg [BITS-1:0] term;
-        begin
-            total = {SUM_BITS{1'b0}};
-            for (way_no = 0; way_no < WAYS; way_no = way_no + 1) begin
-                term = beats[(way_no*WORDS+word_no)*BITS+:BITS];
-                total = total + {{(SUM_BITS-BITS){SIGNED != 0 && term[BITS-1]}}, term};
+    genvar w, i;
+    generate
+        for (w = 0; w < WORDS; w = w + 1) begin : word
+            for (i = 0; i < TERMS; i = i + 1) begin : term
+                localparam BITS = WIDTHS[32*i+:32];
+
+                wire [BITS-1:0] x = s_data[FIRSTS[32*i+:32]+w*BITS+:BITS];
+                wire [SUM_BITS-1:0] shifted =
+                    {{(SUM_BITS-BITS){SIGNS[32*i] && x[BITS-1]}}, x} << SHIFTS[32*i+:32];
+                wire [SUM_BITS-1:0] sum;
+
+                if (i == 0) begin : first
+                    assign sum = NEGATES[0] ? -shifted : shifted;
+                end else begin : later
+                    assign sum = NEGATES[32*i] ? term[i-1].sum - shifted : term[i-1].sum + shifted;
+                end
             end
-        end
-    endfunction
 
-    integer w;
-    always @(posedge clk) begin
-        for (w = 0; w < WORDS; w = w + 1)
-            if (step) m_data[w*SUM_BITS+:SUM_BITS] <= total(s_data, w);
-        if (advance) m_valid <= &s_valid;
-        if (rst) m_valid <= 1'b0;
-    end
+            always @(posedge clk) if (step) m_data[w*SUM_BITS+:SUM_BITS] <= term[TERMS-1].sum;
+        end
+    endgenerate
 endmodule

@@ -1,6 +1,6 @@
-// An output port's register, which marks every COUNTth word as last. One word per cycle, latency 1.
+// An output port's register, which marks every COUNTth beat as last. One beat per cycle, latency 1.
 module bm_outlet #(
-    parameter BITS = 8,
+    parameter BITS = 8,  // of a beat
     parameter COUNT = 2
 ) (
     input  wire            clk, rst,
