@@ -79,6 +79,7 @@ include compiler/frontend/dsl/local.mk
 include compiler/train/local.mk
 include compiler/train/ranks.mk
 include compiler/rewrite/local.mk
+include compiler/rewrite/quantise.mk
 include backends/verilog/local.mk
 include backends/mlut/local.mk
 include backends/onnx/local.mk

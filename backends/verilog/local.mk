@@ -1,11 +1,4 @@
-# The quantiser and the Verilog back end.
-
-sources += \
-	compiler/rewrite/calibrate.c compiler/rewrite/calibrate.h \
-	compiler/rewrite/quantise.c compiler/rewrite/quantise.h \
-	compiler/rewrite/quantise_format.c compiler/rewrite/quantise_format.h \
-	compiler/rewrite/quantise_graph.c compiler/rewrite/quantise_graph.h \
-	compiler/rewrite/quantise_layer.c compiler/rewrite/quantise_layer.h
+# The Verilog back end.
 
 sources += \
 	backends/verilog/bench.c backends/verilog/bench.h \
@@ -83,4 +76,3 @@ test_programs += tests/rtl/chain
 tests_rtl_chain_SOURCES = tests/rtl/chain.c tests/rtl/chain.h tests/rtl/chain_graph.c
 scripts += tests/rtl/chains.sh tests/rtl/folder.sh tests/rtl/mnist.sh
 EXTRA_DIST += tests/rtl/lib.sh tests/rtl/twin_check.c.in
-unit_tests += tests/unit/test_quantise.c

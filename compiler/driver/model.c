@@ -85,6 +85,8 @@ static bool check_rewrite_options(const struct bm_options *o, const struct bm_gr
     if (o->val && o->command != BM_TRAIN)
         return bm_error(o->ctx, NULL,
                         "--val is for training and for a rewrite, and there is neither");
+    if (o->calibration.asked_bits && !o->integer)
+        return bm_error(o->ctx, NULL, "--bits needs --int, -t verilog or a rewrite");
     return !o->calibration.has_input_range || o->integer || o->command == BM_VERIFY ||
            bm_error(o->ctx, NULL, "--input-range needs --int, -t verilog or a rewrite");
 }
@@ -183,6 +185,9 @@ bool bm_transform_model(const struct bm_options *o, struct bm_model *model)
         struct bm_calibration from = calibration(o, model);
         const struct bm_graph *given = model->graph;
         model->graph = bm_quantise(model->graph, &from);
+        if (from.asked_bits && model->graph == given)
+            return bm_error(o->ctx, BM_IN_FILE(o->model),
+                            "--bits cannot apply: this model gives all its own word sizes");
         if (o->command == BM_EVAL && model->graph && model->graph != given &&
             !(model->data.train.count && model->data.test.count))
             bm_say("note: --data has one split, so the samples that are scored also set the "

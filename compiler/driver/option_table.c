@@ -64,6 +64,13 @@ static bool read_count(struct bm_options *o, const struct bm_option *option, con
     return true;
 }
 
+static bool read_bits(struct bm_options *o, const struct bm_option *option, const char *text)
+{
+    return g_ascii_string_to_signed(text, 10, 2, 24, NULL, NULL)
+               ? read_count(o, option, text)
+               : refuse(o, option, text, "a whole number from 2 to 24");
+}
+
 static bool read_threads(struct bm_options *o, const struct bm_option *option, const char *text)
 {
     gint64 count = MIN(bm_cores(), MAX_THREADS);
@@ -352,6 +359,8 @@ const struct bm_option bm_option_table[] = {
      read_simulator, AT(mlut.in_verilator)},
     {"input-range", "LO:HI", "size integer words for inputs in this range", ALL, read_range,
      AT(calibration)},
+    {"bits", "N", "give every layer's words and weights N bits; default, the fewest that will do",
+     ALL, read_bits, AT(calibration.asked_bits)},
 
     {"dim", "SYMBOL=N", "fix an open dimension", ALL, read_dim, AT(import.dims),
      .heading = "Shapes"},

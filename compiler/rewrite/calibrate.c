@@ -3,39 +3,32 @@
 
 #include "base/random.h"
 #include "exec/program.h"
-#include "ir/elements.h"
+#include "ops/cost.h"
 #include "ops/math/math.h"
 #include "passes/pipeline.h"
 
 enum {
-    MAX_SAMPLES = 1024,
+    FEWEST_SAMPLES = 128,
+    MOST_SAMPLES = 1024,
     SYNTHETIC_RUNS = 24,
     MAX_KEPT_BYTES = 1 << 28, /* of expected outputs */
 };
 
+/* A model with many products a sample has many pixels in each, and needs fewer samples. */
+static const double ample_products = 0x1p34;
+
 /* How synthetic inputs are scaled when nothing says which is right. */
-static const struct bm_range usual_ranges[] = {{0, 1}, {-3, 3}, {0, 255}};
+static const struct bm_range usual_scalings[BM_MAX_FAMILIES] = {{0, 1}, {-3, 3}, {0, 255}};
 
-/* A graph ready to run, with a buffer for each port. */
-struct runner {
-    const struct bm_graph *graph;
-    struct bm_machine *machine;
-    void **inputs, **outputs;
-};
-
-static bool runner_init(struct bm_ctx *ctx, const struct bm_graph *g, struct runner *runner)
+bool bm_runner_init(const struct bm_graph *g, struct bm_runner *runner)
 {
+    struct bm_ctx *ctx = g->ctx;
     const struct bm_graph *fitted = bm_for_cpu(ctx, g, bm_host_isa());
-    if (!fitted)
-        return false;
-    *runner = (struct runner){
-        g, bm_machine_new(ctx, bm_program_new(ctx, fitted, bm_host_isa(), false)),
-        BM_NEW(ctx, void *, (size_t)g->n_inputs), BM_NEW(ctx, void *, (size_t)g->n_outputs)};
-    for (int i = 0; i < g->n_inputs; i++)
-        runner->inputs[i] = bm_alloc(ctx, bm_type_bytes(&g->inputs[i]->type), 1);
-    for (int i = 0; i < g->n_outputs; i++)
-        runner->outputs[i] = bm_alloc(ctx, bm_type_bytes(&g->outputs[i].node->type), 1);
-    return true;
+    if (fitted)
+        *runner = (struct bm_runner){
+            g, bm_machine_new(ctx, bm_program_new(ctx, fitted, bm_host_isa(), false)),
+            bm_new_inputs(ctx, g, 1), bm_new_outputs(ctx, g, 1)};
+    return fitted != NULL;
 }
 
 /* Trained filters answer far more strongly to flat areas and edges than to noise, so values come in
@@ -52,14 +45,12 @@ static void fill_synthetic(struct bm_random *random, int run, struct bm_range ra
     }
 }
 
-static struct bm_range family_range(const struct bm_survey *survey, int family,
-                                    const struct bm_type *type)
+static struct bm_range input_range(const struct bm_survey *survey, int family,
+                                   const struct bm_type *type)
 {
-    const struct bm_calibration *c = survey->calibration;
-    if (c->has_input_range && !type->word.bits)
-        return (struct bm_range){c->input_min, c->input_max};
-    if (bm_dtype_is_float(type->dtype))
-        return usual_ranges[family];
+    if (bm_dtype_is_float(type->dtype) ||
+        (survey->calibration->has_input_range && !type->word.bits))
+        return survey->scalings[family];
     struct bm_word word = type->word;
     if (!word.bits)
         word = (struct bm_word){.bits = 8 * (int64_t)bm_dtype_size(type->dtype),
@@ -67,49 +58,71 @@ static struct bm_range family_range(const struct bm_survey *survey, int family,
     return (struct bm_range){(double)bm_word_min(&word), (double)bm_word_max(&word)};
 }
 
-static int64_t batch_of(const struct bm_graph *g)
+int64_t bm_batch_of(const struct bm_graph *g)
 {
     return g->inputs[0]->type.rank ? MAX(g->inputs[0]->type.dim[0], 1) : 1;
 }
 
-static void run_once(const struct bm_survey *survey, int run, const struct runner *runner)
+void bm_runner_run(const struct bm_runner *runner, const struct bm_survey *survey, int family,
+                   int run)
 {
     const struct bm_graph *g = runner->graph;
     if (survey->samples) {
-        int64_t batch = batch_of(g);
+        int64_t batch = bm_batch_of(g);
         size_t bytes = bm_type_bytes(&g->inputs[0]->type) / (size_t)batch;
         for (int64_t i = 0; i < batch; i++)
             bm_sample_fill(survey->samples, (int)((run * batch + i) % survey->samples->count),
                            (char *)runner->inputs[0] + (size_t)i * bytes);
     } else {
-        struct bm_random random = {survey->calibration->seed + ((uint64_t)run << 32)};
+        uint64_t number = (uint64_t)family * SYNTHETIC_RUNS + (uint64_t)run;
+        struct bm_random random = {survey->calibration->seed + (number << 32)};
         for (int i = 0; i < g->n_inputs; i++) {
             const struct bm_type *type = &g->inputs[i]->type;
-            fill_synthetic(&random, run, family_range(survey, run / survey->runs, type), type,
+            fill_synthetic(&random, run, input_range(survey, family, type), type,
                            runner->inputs[i]);
         }
     }
     bm_machine_run(runner->machine, (const void *const *)runner->inputs, runner->outputs);
 }
 
-static struct bm_node *judged_tensor(struct bm_node *output)
+static struct bm_node *before_moves(struct bm_node *n, bool and_conversions)
 {
-    struct bm_node *n = output;
-    while (n->op->traits & BM_MOVES_DATA && n->n_in == 1)
+    while ((n->op->traits & BM_MOVES_DATA && n->n_in == 1) ||
+           (and_conversions &&
+            (n->op == &bm_op_quantize || n->op == &bm_op_dequantize || n->op == &bm_op_words)))
         n = n->in[0];
-    return n->op == &bm_op_softmax ? n->in[0] : output;
+    return n;
 }
 
-static void plan_runs(struct bm_survey *survey)
+static struct bm_node *judged_tensor(struct bm_node *output)
+{
+    struct bm_node *source = before_moves(output, true);
+    return source->op == &bm_op_softmax ? source->in[0] : before_moves(output, false);
+}
+
+static int runs_of_samples(const struct bm_graph *g, int available)
+{
+    double products = 1;
+    BM_FOR_NODES (n, g)
+        if (n->op->traits & BM_LAYER)
+            products += (double)bm_ordinary_cost(n).products;
+    int64_t batch = bm_batch_of(g);
+    double samples = CLAMP(ample_products * (double)batch / products, FEWEST_SAMPLES, MOST_SAMPLES);
+    return (int)((MIN(available, (int)samples) + batch - 1) / batch);
+}
+
+static void plan_runs(struct bm_survey *survey, int most_runs)
 {
     const struct bm_graph *g = survey->graph;
     const struct bm_calibration *c = survey->calibration;
-    survey->families = c->samples || c->has_input_range ? 1 : G_N_ELEMENTS(usual_ranges);
-    survey->runs = SYNTHETIC_RUNS;
+    survey->families = c->samples || c->has_input_range ? 1 : BM_MAX_FAMILIES;
+    survey->runs = c->samples ? runs_of_samples(g, c->samples->count) : SYNTHETIC_RUNS;
+    memcpy(survey->scalings, usual_scalings, sizeof usual_scalings);
+    if (c->has_input_range)
+        survey->scalings[0] = (struct bm_range){c->input_min, c->input_max};
     if (c->samples) {
         struct bm_samples shuffled = bm_samples_shuffled(g->ctx, c->samples, c->seed);
         survey->samples = bm_copy(g->ctx, &shuffled, sizeof shuffled);
-        survey->runs = (int)((MIN(shuffled.count, MAX_SAMPLES) + batch_of(g) - 1) / batch_of(g));
     }
     size_t bytes = 1;
     survey->judged = BM_NEW(g->ctx, struct bm_output, (size_t)g->n_outputs);
@@ -118,20 +131,21 @@ static void plan_runs(struct bm_survey *survey)
         survey->judged[i] = (struct bm_output){g->outputs[i].name, judged};
         bytes += bm_type_bytes(&judged->type) * (size_t)survey->families;
     }
-    survey->runs = (int)CLAMP(MAX_KEPT_BYTES / bytes, 1, (size_t)survey->runs);
+    survey->runs = (int)CLAMP(MAX_KEPT_BYTES / bytes, 1, (size_t)MIN(survey->runs, most_runs));
 }
 
-/* A copy of the graph, node for node, that gives the judged tensors and then every float one. */
-static struct bm_graph *probe_graph(const struct bm_survey *survey, GPtrArray *probed)
+/* A copy of the graph, node for node, that gives the judged tensors and then the probed ones. */
+static struct bm_graph *probe_graph(struct bm_ctx *ctx, const struct bm_survey *survey,
+                                    GPtrArray *probed)
 {
     const struct bm_graph *g = survey->graph;
-    struct bm_graph *probe = bm_graph_clone(g->ctx, g);
-    struct bm_node **copies = BM_NEW(g->ctx, struct bm_node *, (size_t)g->n_ids);
+    struct bm_graph *probe = bm_graph_clone(ctx, g);
+    struct bm_node **copies = BM_NEW(ctx, struct bm_node *, (size_t)g->n_ids);
     struct bm_node *copy = probe->first;
     BM_FOR_NODES (n, g) {
         copies[n->id] = copy;
         copy = copy->next;
-        if (n->type.dtype == BM_F32 && !n->data) {
+        if (n->type.dtype == BM_F32 && !n->data && survey->links[n->id].is_needed) {
             bm_add_output(probe, "probe", copies[n->id]);
             g_ptr_array_add(probed, n);
         }
@@ -142,115 +156,109 @@ static struct bm_graph *probe_graph(const struct bm_survey *survey, GPtrArray *p
     return probe;
 }
 
-/* False if a value is not finite. */
-static bool widen(struct bm_range *range, const float *values, int64_t count)
+/* Takes in one run's values, which are `share` of all. False if one is not finite. */
+static bool observe(struct bm_seen *seen, const struct bm_type *type, const float *values,
+                    int family, double share)
 {
+    int64_t channels = bm_channels(type);
+    int64_t count = bm_type_count(type);
+    double weight = share * (double)channels / (double)count;
     float min = 0;
     float max = 0;
-    bool finite = true;
-    for (int64_t i = 0; i < count; i++) {
-        min = MIN(min, values[i]);
-        max = MAX(max, values[i]);
-        finite &= values[i] - values[i] == 0;
-    }
-    *range = (struct bm_range){fmin(range->min, min), fmax(range->max, max)};
-    return finite;
+    for (const float *row = values; row < values + count; row += channels)
+        for (int64_t c = 0; c < channels; c++) {
+            min = MIN(min, row[c]);
+            max = MAX(max, row[c]);
+            seen->sizes[c] = MAX(seen->sizes[c], fabsf(row[c]));
+            seen->means[c] += weight * row[c];
+        }
+    seen->range = (struct bm_range){fmin(seen->range.min, min), fmax(seen->range.max, max)};
+    seen->magnitudes[family] = fmax(seen->magnitudes[family], fmaxf(-min, max));
+    double total = 0;
+    for (int64_t c = 0; c < channels; c++)
+        total += seen->means[c];
+    return isfinite(total);
 }
 
-bool bm_calibrate(const struct bm_graph *g, const struct bm_calibration *calibration,
-                  struct bm_survey *survey)
+static void start_survey(struct bm_survey *survey, const GPtrArray *probed)
 {
-    struct bm_ctx *ctx = g->ctx;
-    if (calibration->samples && (g->n_inputs != 1 || calibration->samples->count == 0))
-        return bm_error(ctx, BM_IN_FILE(g->file),
-                        "calibration on --data needs samples and a model with one input");
-    *survey = (struct bm_survey){.graph = g, .calibration = calibration};
-    plan_runs(survey);
-    survey->ranges = BM_NEW(ctx, struct bm_range, (size_t)g->n_ids);
-    survey->expected = BM_NEW(ctx, void **, (size_t)survey->families *(size_t)survey->runs);
+    struct bm_ctx *ctx = survey->graph->ctx;
+    survey->seen = BM_NEW(ctx, struct bm_seen, (size_t)survey->graph->n_ids);
+    survey->expected = BM_NEW(ctx, void **, (size_t)(survey->families * survey->runs));
+    for (guint i = 0; i < probed->len; i++) {
+        const struct bm_node *n = probed->pdata[i];
+        survey->seen[n->id].sizes = BM_NEW(ctx, float, (size_t)bm_channels(&n->type));
+        survey->seen[n->id].means = BM_NEW(ctx, double, (size_t)bm_channels(&n->type));
+    }
+}
 
-    GPtrArray *probed = bm_list(ctx);
-    struct runner runner;
-    if (!runner_init(ctx, probe_graph(survey, probed), &runner))
-        return false;
-    for (int run = 0; run < survey->families * survey->runs; run++) {
-        run_once(survey, run, &runner);
-        survey->expected[run] = BM_NEW(ctx, void *, (size_t)g->n_outputs);
+/* The first node whose values are not finite, or NULL. */
+static const struct bm_node *survey_family(struct bm_survey *survey, const struct bm_runner *runner,
+                                           const GPtrArray *probed, int family)
+{
+    const struct bm_graph *g = survey->graph;
+    for (int run = 0; run < survey->runs; run++) {
+        bm_runner_run(runner, survey, family, run);
+        void **expected = BM_NEW(g->ctx, void *, (size_t)g->n_outputs);
+        survey->expected[family * survey->runs + run] = expected;
         for (int i = 0; i < g->n_outputs; i++)
-            survey->expected[run][i] =
-                bm_copy(ctx, runner.outputs[i], bm_type_bytes(&survey->judged[i].node->type));
+            expected[i] =
+                bm_copy(g->ctx, runner->outputs[i], bm_type_bytes(&survey->judged[i].node->type));
         for (guint i = 0; i < probed->len; i++) {
             const struct bm_node *n = probed->pdata[i];
-            if (!widen(&survey->ranges[n->id], runner.outputs[g->n_outputs + (int)i],
-                       bm_type_count(&n->type)))
-                return bm_error(ctx, &n->loc,
-                                "its values are not finite in calibration, so no word holds them");
+            if (!observe(&survey->seen[n->id], &n->type, runner->outputs[g->n_outputs + (int)i],
+                         family, 1.0 / (survey->families * survey->runs)))
+                return n;
         }
     }
-    return true;
+    return NULL;
 }
 
-struct tally {
-    double squares, max, magnitude;
-    int64_t count;
-};
-
-static void tally_output(struct tally *tally, const struct bm_type *type, const void *expected,
-                         const void *got)
+/* A scaling in which the model is not finite is not the model's, so the survey starts again without
+ * it. */
+static bool survey_families(struct bm_survey *survey, const struct bm_runner *runner,
+                            const GPtrArray *probed)
 {
-    int64_t count = bm_type_count(type);
-    for (int64_t i = 0; i < count; i++) {
-        double value = bm_load_real(expected, type->dtype, i);
-        double error = fabs(bm_load_real(got, type->dtype, i) - value);
-        tally->squares += error * error;
-        tally->max = fmax(tally->max, error);
-        tally->magnitude = fmax(tally->magnitude, fabs(value));
-    }
-    tally->count += count;
-}
-
-static double share_changed(const struct bm_survey *survey, const float *expected, const float *got)
-{
-    const struct bm_type *type = &survey->judged[0].node->type;
-    if (!survey->samples || !survey->samples->labels || type->dtype != BM_F32)
-        return 0;
-    int64_t batch = batch_of(survey->graph);
-    int64_t classes = bm_type_count(type) / batch;
-    int changed = 0;
-    for (int64_t i = 0; i < batch; i++)
-        changed += bm_largest_at(expected, BM_F32, i * classes, classes) !=
-                   bm_largest_at(got, BM_F32, i * classes, classes);
-    return changed / (double)(batch * survey->runs);
-}
-
-static void measure_family(const struct bm_survey *survey, int family, const struct runner *runner,
-                           struct bm_deviation *deviation)
-{
-    int outputs = survey->graph->n_outputs;
-    struct tally *tallies = BM_NEW(runner->graph->ctx, struct tally, (size_t)outputs);
-    for (int run = family * survey->runs; run < (family + 1) * survey->runs; run++) {
-        run_once(survey, run, runner);
-        for (int i = 0; i < outputs; i++)
-            tally_output(&tallies[i], &survey->judged[i].node->type, survey->expected[run][i],
-                         runner->outputs[i]);
-        deviation->changed += share_changed(survey, survey->expected[run][0], runner->outputs[0]);
-    }
-    for (const struct tally *t = tallies; t < tallies + outputs; t++) {
-        if (t->magnitude == 0)
+    for (int family = 0; family < survey->families; family++) {
+        if (family == 0)
+            start_survey(survey, probed);
+        const struct bm_node *culprit = survey_family(survey, runner, probed, family);
+        if (!culprit)
             continue;
-        deviation->rms = fmax(deviation->rms, sqrt(t->squares / (double)t->count) / t->magnitude);
-        deviation->max = fmax(deviation->max, t->max / t->magnitude);
+        if (--survey->families == 0)
+            return bm_error(survey->graph->ctx, &culprit->loc,
+                            "its values are not finite in calibration, so no word holds them");
+        for (; family < survey->families; family++)
+            survey->scalings[family] = survey->scalings[family + 1];
+        family = -1;
     }
+    return true;
 }
 
-bool bm_measure_deviation(const struct bm_survey *survey, const struct bm_graph *candidate,
-                          struct bm_deviation *deviation)
+bool bm_calibrate(const struct bm_graph *g, const struct bm_calibration *calibration, int most_runs,
+                  struct bm_survey *survey)
 {
-    struct runner runner;
-    if (!runner_init(candidate->ctx, candidate, &runner))
-        return false;
-    *deviation = (struct bm_deviation){0};
+    if (calibration->samples && (g->n_inputs != 1 || calibration->samples->count == 0))
+        return bm_error(g->ctx, BM_IN_FILE(g->file),
+                        "calibration on --data needs samples and a model with one input");
+    *survey = (struct bm_survey){g, bm_find_chains(g->ctx, g), .calibration = calibration};
+    plan_runs(survey, most_runs);
+
+    struct bm_ctx *scratch = bm_ctx_new();
+    GPtrArray *probed = bm_list(scratch);
+    struct bm_runner runner;
+    bool ok = bm_runner_init(probe_graph(scratch, survey, probed), &runner) &&
+              survey_families(survey, &runner, probed);
+    bm_ctx_close(scratch, g->ctx);
+    return ok;
+}
+
+double bm_least_magnitude(const struct bm_survey *survey, const struct bm_node *n)
+{
+    const struct bm_seen *seen = &survey->seen[n->id];
+    double least = bm_magnitude(seen->range);
     for (int family = 0; family < survey->families; family++)
-        measure_family(survey, family, &runner, deviation);
-    return true;
+        if (seen->magnitudes[family] > 0)
+            least = fmin(least, seen->magnitudes[family]);
+    return least;
 }

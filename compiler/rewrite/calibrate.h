@@ -1,35 +1,66 @@
-/* Calibration: running a float graph on samples to find its tensors' ranges, and measuring how far
- * an integer model strays from it on the same samples. */
+/* Calibration: running a float graph on samples to see what its tensors hold, and measuring how far
+ * another graph strays from it on the same samples. */
 #ifndef BM_REWRITE_CALIBRATE_H
 #define BM_REWRITE_CALIBRATE_H
 
 #include "rewrite/quantise.h"
-#include "rewrite/quantise_layer.h"
+#include "rewrite/quantise_chain.h"
+
+enum { BM_MAX_FAMILIES = 3 };
+
+/* What one float tensor held. A magnitude is the largest absolute value. */
+struct bm_seen {
+    struct bm_range range;              /* it includes 0 */
+    double magnitudes[BM_MAX_FAMILIES]; /* in each family of inputs */
+    float *sizes;                       /* the magnitude of each channel: the last axis */
+    double *means;                      /* of each channel */
+};
 
 struct bm_survey {
     const struct bm_graph *graph;
+    const struct bm_link *links;
     const struct bm_samples *samples; /* those that were run, or NULL for synthetic inputs */
     const struct bm_calibration *calibration;
     int families, runs; /* each family of inputs, with its own scaling, has `runs` runs */
+    struct bm_range scalings[BM_MAX_FAMILIES]; /* of synthetic inputs */
 
-    struct bm_range *ranges; /* by node id, of each float tensor */
-    /* For each output, the tensor that it is judged by: itself, or the logits of its softmax. */
+    struct bm_seen *seen; /* by node id, for the float tensors that need words */
+    /* For each output, the tensor that it is judged by: itself before any reshaping, or the logits
+     * of its softmax. */
     struct bm_output *judged;
-    void ***expected; /* [run][output]: their values */
+    void ***expected; /* [family * runs + run][output]: their values */
+};
+
+/* Surveys a swept graph on at most `most_runs` runs in each family. False after an error. */
+bool bm_calibrate(const struct bm_graph *g, const struct bm_calibration *calibration, int most_runs,
+                  struct bm_survey *survey);
+
+static inline double bm_magnitude(struct bm_range range)
+{
+    return fmax(-range.min, range.max);
+}
+
+/* The magnitude in the family where that is least but not 0: what a word's steps must resolve. */
+double bm_least_magnitude(const struct bm_survey *survey, const struct bm_node *n);
+
+static inline int64_t bm_channels(const struct bm_type *type)
+{
+    return type->rank ? type->dim[type->rank - 1] : 1;
+}
+
+/* A graph with the surveyed one's inputs, ready to run. */
+struct bm_runner {
+    const struct bm_graph *graph;
+    struct bm_machine *machine;
+    void **inputs, **outputs;
 };
 
 /* False after an error. */
-bool bm_calibrate(const struct bm_graph *g, const struct bm_calibration *calibration,
-                  struct bm_survey *survey);
+bool bm_runner_init(const struct bm_graph *g, struct bm_runner *runner);
+void bm_runner_run(const struct bm_runner *runner, const struct bm_survey *survey, int family,
+                   int run);
 
-struct bm_deviation {
-    /* As shares of an output's largest magnitude, in the worst output and family. */
-    double rms, max;
-    double changed; /* the share of labelled samples whose class changed */
-};
-
-/* Runs a candidate whose outputs are the survey's judged tensors. False after an error. */
-bool bm_measure_deviation(const struct bm_survey *survey, const struct bm_graph *candidate,
-                          struct bm_deviation *deviation);
+/* How many samples a run takes. */
+int64_t bm_batch_of(const struct bm_graph *g);
 
 #endif

@@ -11,6 +11,7 @@ struct bm_calibration {
     float input_min, input_max;
     uint64_t seed;
     int bits; /* of words and weights, unchecked and unannounced; 0 finds the fewest that will do */
+    int asked_bits; /* the user's, which outranks that, and whose error is announced; or 0 */
 };
 
 /* The integer model of a simplified graph. Parts that are already integer stay as they are, and a

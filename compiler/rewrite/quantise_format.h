@@ -4,12 +4,24 @@
 
 #include "rewrite/quantise_graph.h"
 
-/* What is known about one node of the float graph. */
+/* What is known about one node of the float graph. A table counts as a reader of its root. */
 struct tensor {
-    const struct bm_node *user; /* the last; the only one, if the node has one use */
-    bool absorbed;              /* its work is done by a node before it */
-    bool meets_others; /* it is added or joined to another, so its scale is a power of two */
-    bool feeds_layer;  /* unlike logits, whose bits are nearly free */
+    int readers;                /* outputs included */
+    const struct bm_node *user; /* one of them, unless that is an output */
+    bool may_be_negative;
+    bool feeds_product; /* unlike logits, whose bits are nearly free */
+    bool is_cut_short;  /* a clip or a quantize alone follows it */
+
+    /* Tensors that are added or joined are kin, and their scales lie powers of two apart, so that
+     * shifts align them. The rest is set in the eldest. */
+    struct tensor *elder;
+    bool meets_others;
+    double unit; /* a scale that one of them is bound to have, or 0 */
+
+    const struct bm_node *joins; /* the concat in whose format it had best be made, or NULL */
+    struct bm_result joined;     /* of a concat, once that is chosen; until then of 0 bits */
+
+    bool absorbed; /* its work is done by a node before it */
     struct bm_node *words;
 };
 
@@ -18,18 +30,8 @@ struct quantiser {
     const struct bm_survey *survey;
     const struct bm_precision *precision;
     struct tensor *tensors; /* by id */
+    struct bm_made *made;   /* by id */
 };
-
-/* The operand of a binary node that is computed at run time, or the first if both are. */
-static inline const struct bm_node *variable_of(const struct bm_node *n)
-{
-    return n->in[0]->data ? n->in[1] : n->in[0];
-}
-
-static inline const struct bm_node *constant_of(const struct bm_node *n)
-{
-    return n->in[0]->data ? n->in[0] : n->in[1]->data ? n->in[1] : NULL;
-}
 
 static inline struct bm_node *words_of(const struct quantiser *q, const struct bm_node *n)
 {
@@ -38,31 +40,41 @@ static inline struct bm_node *words_of(const struct quantiser *q, const struct b
 
 static inline const struct bm_node *only_user(const struct quantiser *q, const struct bm_node *n)
 {
-    return n->uses == 1 ? q->tensors[n->id].user : NULL;
+    return q->tensors[n->id].readers == 1 ? q->tensors[n->id].user : NULL;
 }
 
-/* Whether n is a ReLU, or a min or max with one constant; and what it clips to. */
-bool bm_is_clip(const struct bm_node *n, struct bm_range *clip);
+static inline const struct bm_link *link_at(const struct quantiser *q, const struct bm_node *n)
+{
+    return &q->survey->links[n->id];
+}
 
+/* quantise_tensors.c: fills in q->tensors, as far as `joins`. */
+void bm_study_tensors(struct quantiser *q);
+struct tensor *bm_eldest(const struct quantiser *q, const struct bm_node *n);
 /* Whether clipping and rounding may pass n. */
 bool bm_keeps_order(const struct bm_node *n);
 
-/* What a node would like of its result's scale; each may be 0. */
+/* What a node knows of its result, and would like of its scale. */
 struct wish {
-    double unit;   /* it is this times a power of two */
-    double finest; /* finer steps would hold nothing */
-    bool is_signed;
+    struct bm_range bound; /* no input takes it past this */
+    double unit;           /* the scale is this times a power of two; or 0 */
+    double finest;         /* finer steps would hold nothing; or 0 */
+    int more_bits;         /* that are worth having, since they cost no multiplier */
 };
 
-/* A format for what the survey saw at n, once it is clipped. */
-struct bm_word bm_choose_word(const struct quantiser *q, const struct bm_node *n,
-                              struct bm_range clip, struct wish wish);
+/* How many bits resolve n's magnitude, or the largest of each of its filters' weights. */
+int bm_significant_bits(const struct quantiser *q, const struct bm_node *n, enum bm_rounding which);
 
 /* The result stage of a node that rounds. It absorbs the clips and the quantize that alone follow
  * n. */
 struct bm_result bm_choose_result(struct quantiser *q, const struct bm_node *n,
                                   struct bm_range clip, struct wish wish);
 
-struct bm_node *bm_rescaled(struct quantiser *q, struct bm_node *x, struct bm_result result);
+/* One that absorbs nothing. */
+struct bm_result bm_unclipped_result(struct quantiser *q, const struct bm_node *n,
+                                     struct wish wish);
+
+/* One for a concat or a pad, which all its parts share. */
+struct bm_result bm_joined_result(struct quantiser *q, const struct bm_node *n, struct wish wish);
 
 #endif

@@ -9,6 +9,7 @@
 enum {
     MAX_SHIFT = 48,       /* keeps a bias within 64 bits where a filter's weights are all but 0 */
     MULTIPLIER_BITS = 16, /* of a rescale between scales that are not a power of two apart */
+    TERM_BITS = 60,       /* of each of its products */
     SOFTMAX_BITS = 16,
     MAX_SOFTMAX_SHIFT = 31,
 };
@@ -19,6 +20,29 @@ static const double smallest_scale = 0x1p-100;
 static int64_t rounded(double value)
 {
     return llrint(CLAMP(value, -0x1p62, 0x1p62));
+}
+
+static struct bm_range values_of(struct bm_interval words, const struct bm_word *word)
+{
+    return (struct bm_range){(double)(words.min - word->zero) * word->scale,
+                             (double)(words.max - word->zero) * word->scale};
+}
+
+struct bm_range bm_word_range(const struct bm_word *word)
+{
+    return values_of((struct bm_interval){bm_word_min(word), bm_word_max(word)}, word);
+}
+
+struct bm_range bm_range_of(const struct bm_node *n)
+{
+    if (n->type.word.bits)
+        return values_of(bm_word_interval(n), &n->type.word);
+    struct bm_range range = {INFINITY, -INFINITY};
+    for (int64_t i = 0, count = bm_type_count(&n->type); i < count; i++) {
+        double value = bm_load_real(n->data, n->type.dtype, i);
+        range = (struct bm_range){MIN(range.min, value), MAX(range.max, value)};
+    }
+    return range;
 }
 
 struct bm_word bm_word_for_range(struct bm_range range, int bits, double unit)
@@ -53,10 +77,15 @@ struct bm_result bm_result_for(struct bm_word word, struct bm_range clip)
     return result;
 }
 
+struct bm_result bm_saturating(struct bm_word word)
+{
+    return (struct bm_result){word, bm_word_min(&word), bm_word_max(&word), false};
+}
+
 struct bm_float_layer bm_float_layer_of(const struct bm_node *fconv)
 {
     return (struct bm_float_layer){*(const struct bm_conv *)fconv->attrs, fconv->in[1]->type,
-                                   fconv->in[1]->data, fconv->in[2]->data};
+                                   fconv->in[1]->data, fconv->in[2]->data, NULL};
 }
 
 static int64_t filters_of(const struct bm_float_layer *layer)
@@ -93,6 +122,36 @@ static int spare_bits(int64_t ored, int shift)
     return spare;
 }
 
+/* Rounds `count` weights that lie `stride` apart. Neighbouring pixels are alike, so the errors of
+ * one channel's taps add up: those nearest to a half go the other way until the sum is within a
+ * half, unless the weights are all of one size. Returns what the sum then lacks. */
+static double round_taps(const float *from, int64_t *to, int64_t count, int64_t stride, double gain)
+{
+    enum { MAX_TURNS = 8 };
+    double lack = 0;
+    bool is_even = true;
+    for (int64_t i = 0; i < count * stride; i += stride) {
+        to[i] = rounded(from[i] * gain);
+        lack += from[i] * gain - (double)to[i];
+        is_even &= fabsf(from[i]) == fabsf(from[0]);
+    }
+    for (int turn = 0; turn < MAX_TURNS && !is_even && fabs(lack) > 0.5; turn++) {
+        int way = lack > 0 ? 1 : -1;
+        int64_t nearest = -1;
+        double largest = 0.25;
+        for (int64_t i = 0; i < count * stride; i += stride) {
+            double error = way * (from[i] * gain - (double)to[i]);
+            nearest = error > largest ? i : nearest;
+            largest = MAX(largest, error);
+        }
+        if (nearest < 0)
+            break;
+        to[nearest] += way;
+        lack -= way;
+    }
+    return lack;
+}
+
 /* Fills filter f's weights and bias, in steps of the result, and returns its shift. */
 static int quantise_filter(const struct bm_float_layer *layer, int64_t f, double x_scale,
                            double result_scale, int weight_bits, int64_t *weight, int64_t *bias)
@@ -105,9 +164,18 @@ static int quantise_filter(const struct bm_float_layer *layer, int64_t f, double
     int shift = shift_within(largest, exp2(weight_bits - 1) - 1);
     shift = largest > 0 ? MIN(shift, shift_within(fabs(offset), 0x1p56)) : 0;
 
-    int64_t ored = bias[f] = rounded(ldexp(offset, shift));
+    int64_t depth = layer->weight_type.dim[layer->weight_type.rank - 2];
+    int64_t first_channel = f / (filters / layer->conv.groups) * depth;
+    offset = ldexp(offset, shift);
+    for (int64_t c = 0, at = f; c < depth; c++, at += filters) {
+        double lack = round_taps(layer->weight + at, weight + at, count / (depth * filters),
+                                 depth * filters, ldexp(gain, shift));
+        if (layer->input_means)
+            offset += lack * layer->input_means[first_channel + c] / x_scale;
+    }
+    int64_t ored = bias[f] = rounded(offset);
     for (int64_t i = f; i < count; i += filters)
-        ored |= weight[i] = rounded(ldexp(layer->weight[i] * gain, shift));
+        ored |= weight[i];
     int spare = spare_bits(ored, shift);
     for (int64_t i = f; i < count; i += filters)
         weight[i] /= INT64_C(1) << spare;
@@ -170,8 +238,16 @@ struct bm_node *bm_quantise_sum(struct bm_graph *g, int count, struct bm_node *c
     double steepest = exp2((double)result->word.bits + 1);
     if (count == 1)
         ratio[0] = CLAMP(ratio[0], -steepest, steepest);
+    /* Each multiplier wants its own precision, unless its term would not show it. */
     double limit = exp2((double)CLAMP(result->word.bits, MULTIPLIER_BITS, 24));
-    int shift = shift_within(fmax(fabs(ratio[0]), fabs(ratio[1])), limit);
+    int shift = 0;
+    int most = MAX_SHIFT;
+    for (int i = 0; i < count; i++) {
+        int bits = (int)x[i]->type.word.bits;
+        shift = MAX(shift, MIN(shift_within(fabs(ratio[i]), limit), bits + MULTIPLIER_BITS));
+        most = MIN(most, shift_within(fabs(ratio[i]), exp2(TERM_BITS - bits)));
+    }
+    shift = MIN(shift, most);
     int64_t multiplier[2] = {rounded(ldexp(ratio[0], shift)), rounded(ldexp(ratio[1], shift))};
     int spare = spare_bits(multiplier[0] | multiplier[1], shift);
     for (int i = 0; i < count; i++)

@@ -14,6 +14,24 @@ struct bm_range {
 };
 #define BM_NO_CLIP ((struct bm_range){-INFINITY, INFINITY})
 
+/* What `range` becomes through a clip. */
+static inline struct bm_range bm_clipped(struct bm_range range, struct bm_range clip)
+{
+    return (struct bm_range){CLAMP(range.min, clip.min, clip.max),
+                             CLAMP(range.max, clip.min, clip.max)};
+}
+
+static inline struct bm_range bm_hull(struct bm_range a, struct bm_range b)
+{
+    return (struct bm_range){fmin(a.min, b.min), fmax(a.max, b.max)};
+}
+
+/* What a format can stand for. */
+struct bm_range bm_word_range(const struct bm_word *word);
+
+/* What a node of words can stand for, or what a constant that is not words holds. */
+struct bm_range bm_range_of(const struct bm_node *n);
+
 /* The finest word of `bits` with zero point 0 that holds `range`: unsigned unless that goes below
  * 0. If `unit` is not 0, the scale is `unit` times a power of two. */
 struct bm_word bm_word_for_range(struct bm_range range, int bits, double unit);
@@ -24,11 +42,15 @@ bool bm_word_for_bytes(const struct bm_preprocess *preprocess, struct bm_word *w
 /* A result in `word` that clips as the model does: {0, INFINITY} for a ReLU. */
 struct bm_result bm_result_for(struct bm_word word, struct bm_range clip);
 
+/* One that clips at the word's ends, and so never overflows. */
+struct bm_result bm_saturating(struct bm_word word);
+
 /* An ordinary layer in floats, laid out as fconv's operands. */
 struct bm_float_layer {
     struct bm_conv conv;
     struct bm_type weight_type;
     const float *weight, *bias;
+    const double *input_means; /* of each channel, or NULL: the bias makes up for their rounding */
 };
 struct bm_float_layer bm_float_layer_of(const struct bm_node *fconv); /* of constant operands */
 

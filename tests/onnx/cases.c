@@ -134,6 +134,8 @@ void **fresh_outputs(const struct test_case *c)
 
 static double absolute_tolerance(const struct test_case *c, const struct bm_tensor *expected)
 {
+    if (c->is_exact)
+        return 0;
     const char *prefix = bm_format(c->ctx, "%s=", c->name);
     for (char **step = c->settings->steps; step && *step; step++)
         if (g_str_has_prefix(*step, prefix))
@@ -149,7 +151,8 @@ static double absolute_tolerance(const struct test_case *c, const struct bm_tens
     return largest * (expected->type.dtype == BM_F16 ? 2e-3 : c->settings->slack);
 }
 
-static bool agrees(const struct bm_tensor *expected, const void *data, int64_t i, double absolute)
+static bool agrees(const struct test_case *c, const struct bm_tensor *expected, const void *data,
+                   int64_t i, double absolute)
 {
     enum bm_dtype dtype = expected->type.dtype;
     if (!bm_dtype_is_float(dtype) && absolute == 0)
@@ -158,7 +161,7 @@ static bool agrees(const struct bm_tensor *expected, const void *data, int64_t i
     double wanted = bm_load_real(expected->data, dtype, i);
     if (!isfinite(wanted))
         return found == wanted || (isnan(found) && isnan(wanted));
-    return fabs(found - wanted) <= 1e-3 * fabs(wanted) + absolute;
+    return fabs(found - wanted) <= (c->is_exact ? 0 : 1e-3) * fabs(wanted) + absolute;
 }
 
 bool check_outputs(const struct test_case *c, const char *engine, void *const *outputs)
@@ -168,7 +171,7 @@ bool check_outputs(const struct test_case *c, const char *engine, void *const *o
         enum bm_dtype dtype = expected->type.dtype;
         double absolute = absolute_tolerance(c, expected);
         for (int64_t i = 0, count = bm_type_count(&expected->type); i < count; i++)
-            if (!agrees(expected, outputs[k], i, absolute))
+            if (!agrees(c, expected, outputs[k], i, absolute))
                 return bm_error(c->ctx, NULL,
                                 "%s gives %.9g for element %" PRId64 " of output %u (%s), not %.9g",
                                 engine, bm_load_real(outputs[k], dtype, i), i, k,

@@ -33,6 +33,9 @@ static const GOptionEntry options[] = {
     {"tidy", 0, 0, G_OPTION_ARG_NONE, &settings.tidy_only, "With -r, do not simplify first", NULL},
     {"examples", 0, 0, G_OPTION_ARG_NONE, &examples, "Run the primitives' examples too", NULL},
     {"save", 0, 0, G_OPTION_ARG_FILENAME, &settings.save, "With -r, keep the exports", "FOLDER"},
+    {"int", 0, 0, G_OPTION_ARG_NONE, &settings.integer, "Quantise, with no data", NULL},
+    {"verilog", 0, 0, G_OPTION_ARG_FILENAME, &settings.verilog, "With --int, write designs",
+     "FOLDER"},
     {"only", 'k', 0, G_OPTION_ARG_STRING_ARRAY, &only, "Only names with a given word", "WORD"},
     {"except", 'x', 0, G_OPTION_ARG_STRING_ARRAY, &except, "No names with this word", "WORD"},
     {"slack", 0, 0, G_OPTION_ARG_DOUBLE, &settings.slack, "Tolerance, of the largest value", "F"},
@@ -58,7 +61,12 @@ static enum verdict start_case(struct test_case *c, struct batch *batch, int num
 {
     if (!import_case(c))
         return announce(c, c->model ? REFUSED : WRONG);
-    if (!prepare_case(c) || !interpret_case(c) || (batch && !batch_add(batch, c, number)))
+    if (!prepare_case(c))
+        return announce(c, WRONG);
+    if (settings.integer && !quantise_case(c))
+        return announce(c, REFUSED);
+    if ((settings.integer && !adopt_integer_results(c)) || !interpret_case(c) ||
+        (settings.verilog && !write_design(c)) || (batch && !batch_add(batch, c, number)))
         return announce(c, WRONG);
     return batch ? PENDING : PASSED;
 }

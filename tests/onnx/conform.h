@@ -11,8 +11,10 @@ struct settings {
     gboolean round_trip;      /* test what comes back from an export */
     gboolean tidy_only;       /* export as training does, without simplifying */
     const char *save;         /* a folder for the exported models and their data, or NULL */
-    double slack;             /* absolute tolerance, as a share of an output's largest magnitude */
-    char **steps;             /* NAME=STEP: a quantised model, which may be three steps off */
+    gboolean integer;         /* test the integer model, which every engine must compute alike */
+    const char *verilog; /* a folder for its designs, whose benches check themselves, or NULL */
+    double slack;        /* absolute tolerance, as a share of an output's largest magnitude */
+    char **steps;        /* NAME=STEP: a quantised model, which may be three steps off */
 };
 
 struct test_case {
@@ -25,6 +27,7 @@ struct test_case {
     GPtrArray *files;    /* that they came from */
     GPtrArray *expected; /* struct bm_tensor */
     bool has_bound_inputs;
+    bool is_exact; /* what is expected is the integer model's own result */
 };
 
 /* cases.c. Each is false after an error; only the first one's are refusals. */
@@ -34,6 +37,12 @@ bool interpret_case(const struct test_case *c);
 
 /* round_trip.c: replaces c->g with what its export reads back as. */
 bool go_round(struct test_case *c);
+
+/* integer_cases.c. The first replaces c->g with its integer model, and is false after a refusal.
+ * The second checks that against the expected outputs, and replaces those with its own. */
+bool quantise_case(struct test_case *c);
+bool adopt_integer_results(struct test_case *c);
+bool write_design(const struct test_case *c);
 
 /* programs.c. Examples get the paths of imaginary files. False if a primitive has no export. */
 bool list_examples(GPtrArray *paths);

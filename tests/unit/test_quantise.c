@@ -155,10 +155,10 @@ TEST(bytes_enter_exactly_where_they_can)
 
 TEST(every_node_without_an_integer_form_is_named)
 {
-    CU_ASSERT_PTR_NULL(quantised("input x: f32[1,4]; squashed = tanh(x); gated = mul(squashed, x)\n"
-                                 "output gated",
+    CU_ASSERT_PTR_NULL(quantised("input x: f32[1,4]; running = cumsum(x, axis=1)\n"
+                                 "all = reduce_prod(tanh(running), axes=[1]); output all",
                                  &from_nothing));
-    ASSERT_ERROR("test:1:31: error: this has no integer form");
-    ASSERT_ERROR("test:1:48: error: this has no integer form");
+    ASSERT_ERROR("test:1:30: error: this has no integer form");
+    ASSERT_ERROR("test:2:7: error: this has no integer form");
     CU_ASSERT_EQUAL(ctx->errors, 2);
 }

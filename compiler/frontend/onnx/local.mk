@@ -29,7 +29,7 @@ $(libbmcc_a_OBJECTS) $(tests_onnx_conform_OBJECTS): | compiler/frontend/onnx/onn
 test_programs += tests/onnx/conform
 tests_onnx_conform_SOURCES = \
 	tests/onnx/batch.c tests/onnx/cases.c tests/onnx/conform.c tests/onnx/conform.h \
-	tests/onnx/programs.c tests/onnx/round_trip.c
+	tests/onnx/integer_cases.c tests/onnx/programs.c tests/onnx/round_trip.c
 tests_onnx_conform_LDADD = $(LDADD) -ldl
 
 scripts += tests/onnx_conformance.sh tests/onnx_graphs.sh tests/onnx_import.sh tests/onnx_shared.sh
