@@ -24,10 +24,12 @@ static void append_port(GString *out, struct bm_ctx *ctx, const char *macro, con
 {
     g_string_append_printf(out, "\n/* '%s': %s", bm_comment_text(ctx, name),
                            bm_type_text(ctx, &port->type));
-    if (raw)
-        g_string_append_printf(out, "; raw, %s words of %d bits",
-                               raw->type.word.is_signed ? "signed" : "unsigned",
-                               (int)raw->type.word.bits);
+    const struct bm_word *word = raw ? &raw->type.word : NULL;
+    if (word)
+        g_string_append_printf(out, "; raw, %s words of %d bits, for values from %g to %g",
+                               word->is_signed ? "signed" : "unsigned", (int)word->bits,
+                               word->scale * (double)(bm_word_min(word) - word->zero),
+                               word->scale * (double)(bm_word_max(word) - word->zero));
     g_string_append_printf(out, " */\n#define %s_COUNT %" PRId64 "\n", macro,
                            bm_type_count(&port->type));
     if (raw) {
@@ -58,6 +60,12 @@ void bm_append_c_header(GString *out, const struct bm_graph *g, const struct bm_
                         ";\n\n/* The same on words, in the same layout, with no floating point.\n"
                         " * A word q means SCALE * (q - ZERO). */\n");
         bm_append_c_signature(functions, raw, bm_format(ctx, "%s_run_raw", name));
+        g_string_append_printf(
+            functions,
+            ";\n\n/* Whether the last run in this workspace met a value outside the range that its "
+            "words were\n * sized for. That value saturated, so the outputs may be wrong. */\n"
+            "int %s_overflowed(void *workspace)",
+            name);
     }
     bm_append_template(out, "backends/c/header.in", "GENERATED", BM_GENERATED, "UPPER", upper,
                        "WORKSPACE", bm_format(ctx, "%zu", workspace_bytes), "PORTS", ports->str,

@@ -18,6 +18,7 @@ struct emitter {
     GHashTable *constant_names; /* by block, compared by contents */
     GHashTable *step_names;     /* by text */
     struct bm_c_sizes sizes;
+    bool has_flag; /* of overflow: an int32_t at the start of the workspace */
 };
 
 static guint hash_block(const void *key)
@@ -102,6 +103,8 @@ static void append_argument(struct emitter *e, struct bm_ref ref)
     e->sizes.arguments++;
     if (block->storage == BM_IN_WORKSPACE)
         g_string_append(e->entries, "bm_at(base");
+    else if (block->storage == BM_IN_MACHINE)
+        g_string_append(e->entries, "bm_at(overflow");
     else if (block->storage == BM_IN_OUTPUT)
         g_string_append_printf(e->entries, "bm_at(output%zu", block->place);
     else if (block->storage == BM_IN_INPUT)
@@ -133,21 +136,35 @@ static void append_call(struct emitter *e, const struct bm_call *call)
     g_string_append(e->entries, ");\n");
 }
 
+static bool may_overflow(const struct bm_graph *g)
+{
+    BM_FOR_NODES (n, g)
+        if (bm_result_of(n) && !bm_never_overflows(bm_result_of(n)))
+            return true;
+    return false;
+}
+
 static bool append_entry(struct emitter *e, const struct bm_graph *g, const char *function)
 {
     const struct bm_isa *isa = e->runtime.isa;
     const struct bm_graph *fitted = bm_for_cpu(e->ctx, g, isa);
     if (!fitted)
         return false;
-    const struct bm_program *program = bm_program_new(e->ctx, fitted, isa, false);
+    const struct bm_program *program =
+        bm_program_new(e->ctx, fitted, isa, e->has_flag && may_overflow(g));
     size_t aligned_anywhere = program->workspace_bytes + (size_t)isa->vector_bytes - 1;
+    aligned_anywhere += e->has_flag ? sizeof(int32_t) : 0;
     e->sizes.workspace = MAX(e->sizes.workspace, aligned_anywhere);
 
     GString *out = e->entries;
     g_string_append(out, "\nBM_TARGET ");
     bm_append_c_signature(out, g, function);
-    g_string_append_printf(out, "\n{\n    void *base = bm_align(workspace, %d);\n    (void)base",
-                           isa->vector_bytes);
+    g_string_append(out, "\n{\n");
+    if (e->has_flag)
+        g_string_append(out,
+                        "    int32_t *overflow = bm_align(workspace, 4);\n    *overflow = 0;\n");
+    g_string_append_printf(out, "    void *base = bm_align(%s, %d);\n    (void)base",
+                           e->has_flag ? "overflow + 1" : "workspace", isa->vector_bytes);
     for (int i = 0; i < g->n_inputs; i++)
         g_string_append_printf(out, ", (void)input%d", i);
     for (int i = 0; i < g->n_outputs; i++)
@@ -187,9 +204,15 @@ bool bm_emit_c(struct bm_files *files, const struct bm_graph *g, const char *nam
     bm_paste_header(&e.runtime, "runtime/entry.h");
 
     const struct bm_graph *raw = bm_raw_graph(ctx, g);
+    e.has_flag = raw != NULL;
     if (!append_entry(&e, g, bm_format(ctx, "%s_run", name)) ||
         (raw && !append_entry(&e, raw, bm_format(ctx, "%s_run_raw", name))))
         return false;
+    if (e.has_flag)
+        g_string_append_printf(e.entries,
+                               "\nBM_TARGET int %s_overflowed(void *workspace)\n{\n"
+                               "    return *(int32_t *)bm_align(workspace, 4);\n}\n",
+                               name);
     g_string_append(source, "/* The network. */\n");
     g_string_append(source, e.constants->str);
     g_string_append(source, e.steps->str);

@@ -30,7 +30,8 @@ static void append_main(GString *out, const struct bm_harness *h)
     }
     bm_append_template(out, "backends/c/harness.in", "INPUTS", bm_format(h->ctx, "%d", inputs),
                        "PORTS", bm_format(h->ctx, "%d", ports), "BYTES", bytes->str, "CALLS",
-                       calls->str, NULL);
+                       calls->str, "OVERFLOWED", h->graphs[1] ? "net_overflowed(workspace)" : "0",
+                       NULL);
 }
 
 /* Runs a line that the user's variables are part of. It is split as by a shell, but none runs. */
@@ -103,12 +104,14 @@ bool bm_harness_run(const struct bm_harness *harness, bool raw, const struct bm_
     for (size_t run = 0; run < (size_t)runs->count; run++) {
         for (int i = 0; i < g->n_outputs; i++) {
             size_t bytes = port_bytes(g, g->n_inputs + i);
-            if (bytes > left)
+            if (bytes >= left)
                 return bm_error(ctx, NULL, "the generated C stopped early");
             memcpy((char *)runs->outputs[i] + run * bytes, at, bytes);
             at += bytes;
             left -= bytes;
         }
+        runs->overflow[run] = *at++;
+        left--;
     }
     return true;
 }

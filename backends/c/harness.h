@@ -18,7 +18,8 @@ struct bm_harness {
 bool bm_harness_build(struct bm_harness *harness, const struct bm_graph *g,
                       const struct bm_isa *isa);
 
-/* Fills the runs' outputs, from NAME_run or NAME_run_raw, and gives the median time of one run. */
+/* Fills the runs' outputs and overflows, from NAME_run or NAME_run_raw, and gives the median time
+ * of one run. */
 bool bm_harness_run(const struct bm_harness *harness, bool raw, const struct bm_runs *runs,
                     double *seconds);
 

@@ -131,6 +131,15 @@ static void judge(struct check *c, const char *what, struct bm_difference d, boo
     c->passed &= passed;
 }
 
+static void judge_overflow(struct check *c, const char *what, const struct bm_runs *own,
+                           const struct bm_runs *got)
+{
+    if (memcmp(got->overflow, own->overflow, (size_t)got->count * sizeof(bool)) != 0) {
+        printf("%s against bmcc's model: DIFFERENT\n", what);
+        c->passed = false;
+    }
+}
+
 static bool check_c(struct check *c)
 {
     const struct bm_graph *g = c->model->graph;
@@ -147,10 +156,12 @@ static bool check_c(struct check *c)
     judge(c, bm_format(ctx, "%s_run", c->o->name), bm_compare(g, &c->own, &got), c->raw);
     if (!c->raw)
         return true;
+    judge_overflow(c, "its overflow flag", &c->own, &got);
     got = bm_runs_new(ctx, c->raw, c->own.count, c->own_raw.inputs);
     if (!bm_harness_run(&harness, true, &got, &seconds))
         return false;
     judge(c, bm_format(ctx, "%s_run_raw", c->o->name), bm_compare(c->raw, &c->own_raw, &got), true);
+    judge_overflow(c, "its overflow flag", &c->own_raw, &got);
     return true;
 }
 
@@ -170,10 +181,7 @@ static bool check_verilog(struct check *c)
                                               : "the array's tables";
     judge(c, bm_format(o->ctx, "%s, under random stalls,", what),
           bm_compare(c->raw, &c->own_raw, &got), true);
-    if (memcmp(got.overflow, c->own_raw.overflow, (size_t)got.count * sizeof(bool)) != 0) {
-        puts("its overflow output against bmcc's model: DIFFERENT");
-        c->passed = false;
-    }
+    judge_overflow(c, "its overflow output", &c->own_raw, &got);
     return true;
 }
 

@@ -18,3 +18,4 @@ sources += \
 	compiler/rewrite/quantise_widths.c compiler/rewrite/quantise_widths.h \
 	compiler/rewrite/quantise_window.c
 unit_tests += tests/unit/test_quantise.c
+scripts += tests/integer_models.sh
