@@ -11,6 +11,8 @@
 #include "ops/integer/integer.h"
 #include "passes/pipeline.h"
 
+enum { LARGEST_LIST_BYTES = 8192 };
+
 struct emitter {
     struct bm_ctx *ctx;
     struct bm_paste runtime;
@@ -43,10 +45,15 @@ static const char *constant_name(struct emitter *e, struct bm_block *block)
         return name;
     name = bm_format(e->ctx, "constant%u", g_hash_table_size(e->constant_names));
     g_hash_table_insert(e->constant_names, block, name);
-    g_string_append_printf(e->constants,
-                           "\nBM_ALIGNED(%d) static const %s %s[] = ", e->runtime.isa->vector_bytes,
-                           bm_dtype_c_name(block->dtype), name);
-    bm_append_c_array(e->constants, block);
+    /* Vector code is for gcc and clang on little-endian machines, and they read a string many times
+     * faster than a list. */
+    const struct bm_isa *isa = e->runtime.isa;
+    bool as_string = isa->id != BM_ISA_PORTABLE && block->bytes > LARGEST_LIST_BYTES;
+    g_string_append_printf(e->constants, "\n%sBM_ALIGNED(%d) static const %s %s[] =%s",
+                           as_string ? "__extension__ " : "", isa->vector_bytes,
+                           as_string ? "char" : bm_dtype_c_name(block->dtype), name,
+                           as_string ? "" : " ");
+    (as_string ? bm_append_c_bytes : bm_append_c_array)(e->constants, block);
     g_string_append(e->constants, ";\n");
     e->sizes.constants += block->bytes;
     return name;

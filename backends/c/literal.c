@@ -67,6 +67,25 @@ void bm_append_c_array(GString *out, const struct bm_block *block)
     g_string_append(out, "\n}");
 }
 
+void bm_append_c_bytes(GString *out, const struct bm_block *block)
+{
+    const uint8_t *bytes = block->data;
+    size_t line_start = g_string_append(out, "\n    \"")->len;
+    for (size_t i = 0; i < block->bytes; i++) {
+        uint8_t byte = bytes[i];
+        if (out->len - line_start >= LINE_WIDTH)
+            line_start = g_string_append(out, "\"\n    \"")->len;
+        if (g_ascii_isgraph(byte) && !strchr("\"\\?", byte)) {
+            g_string_append_c(out, (char)byte);
+            continue;
+        }
+        g_string_append_c(out, '\\');
+        for (int shift = 6; shift >= 0; shift -= 3)
+            g_string_append_c(out, (char)('0' + (byte >> shift & 7)));
+    }
+    g_string_append_c(out, '"');
+}
+
 static bool is_zero(const char *bytes, size_t size)
 {
     return size == 0 || (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0);

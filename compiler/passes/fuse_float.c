@@ -8,24 +8,24 @@
  * A layer with too few filters to fill a vector is then widened: m neighbouring pixels become one,
  * with m times the filters, each copy further along a wider window of zeros. That is exact for
  * finite inputs; an infinity or NaN also spoils the pixels that share a wider window with it. */
-#include "ops/layer/conv.h"
+#include "passes/fuse_float.h"
+
 #include "ops/layer/product.h"
 #include "ops/math/math.h"
 #include "ops/move/move.h"
-#include "passes/pass.h"
 
-static bool is_layer(const struct bm_node *n)
-{
-    return n->op == &bm_op_fconv || n->op == &bm_op_fconv_fused;
-}
+enum {
+    MOST_PLANES = 3,
+    TRANSPOSE_TERMS = 12, /* that a sum could take in the time that the transposes do */
+};
 
-static struct bm_fused_conv attrs_of(struct bm_graph *g, const struct bm_node *layer)
+struct bm_fused_conv bm_fused_attrs(struct bm_graph *g, const struct bm_node *layer)
 {
     if (layer->op == &bm_op_fconv_fused)
         return *(const struct bm_fused_conv *)layer->attrs;
     struct bm_ints ones = bm_ints_filled(g->ctx, layer->type.rank - 2, 1);
-    return (struct bm_fused_conv){*(const struct bm_conv *)layer->attrs, -INFINITY, INFINITY, ones,
-                                  ones};
+    return (struct bm_fused_conv){*(const struct bm_conv *)layer->attrs, -INFINITY, INFINITY,
+                                  .shifts = ones, .shift_step = ones};
 }
 
 /* Replaces n with `layer` under new attributes. The layer keeps its name. */
@@ -46,7 +46,7 @@ static bool refit(struct bm_graph *g, struct bm_node *n, struct bm_node *layer,
 static bool fuse_clip(struct bm_graph *g, struct bm_node *n, struct bm_node *layer, float min,
                       float max)
 {
-    struct bm_fused_conv attrs = attrs_of(g, layer);
+    struct bm_fused_conv attrs = bm_fused_attrs(g, layer);
     attrs.min = CLAMP(attrs.min, min, max);
     attrs.max = CLAMP(attrs.max, min, max);
     return refit(g, n, layer, &attrs, NULL);
@@ -55,7 +55,7 @@ static bool fuse_clip(struct bm_graph *g, struct bm_node *n, struct bm_node *lay
 static bool fuse_sum(struct bm_graph *g, struct bm_node *n, struct bm_node *layer,
                      struct bm_node *other)
 {
-    struct bm_fused_conv attrs = attrs_of(g, layer);
+    struct bm_fused_conv attrs = bm_fused_attrs(g, layer);
     return layer->op == &bm_op_fconv && bm_same_type(&other->type, &n->type) &&
            refit(g, n, layer, &attrs, other);
 }
@@ -63,7 +63,7 @@ static bool fuse_sum(struct bm_graph *g, struct bm_node *n, struct bm_node *laye
 static bool fuse_pool(struct bm_graph *g, struct bm_node *n, struct bm_node *layer)
 {
     const struct bm_window *pool = n->attrs;
-    struct bm_fused_conv attrs = attrs_of(g, layer);
+    struct bm_fused_conv attrs = bm_fused_attrs(g, layer);
     if (layer->n_in > 3 || !bm_ints_all(attrs.shifts, 1) || !bm_ints_all(pool->pad_before, 0) ||
         !bm_ints_all(pool->pad_after, 0) || !bm_ints_all(pool->dilation, 1))
         return false;
@@ -83,7 +83,7 @@ static bool fuse_pool(struct bm_graph *g, struct bm_node *n, struct bm_node *lay
 static bool fuse(struct bm_graph *g, struct bm_node *n, int side)
 {
     struct bm_node *layer = n->in[side];
-    if (!is_layer(layer) || layer->uses != 1)
+    if (!bm_is_float_layer(layer) || layer->uses != 1)
         return false;
     if (n->op == &bm_op_pool_max)
         return fuse_pool(g, n, layer);
@@ -110,6 +110,62 @@ static bool fuse_either(struct bm_graph *g, struct bm_node *n)
     return false;
 }
 
+/* Whether n moves the second axis to the end or, if not `to_last`, back. */
+static bool moves_channels(const struct bm_node *n, bool to_last)
+{
+    const struct bm_transpose *transpose = n->attrs;
+    int rank = n->type.rank;
+    if (n->op != &bm_op_transpose || rank < 3 || transpose->perm.v[0] != 0)
+        return false;
+    for (int i = 1; i < rank; i++)
+        if (transpose->perm.v[i] != 1 + (to_last ? i : i + rank - 3) % (rank - 1))
+            return false;
+    return true;
+}
+
+/* A pointwise layer between two transposes needs neither, if its pixels fill vectors as well as its
+ * filters do. */
+static bool stay_planar(struct bm_graph *g, struct bm_node *n)
+{
+    struct bm_node *layer = moves_channels(n, false) ? n->in[0] : NULL;
+    if (!layer || !bm_is_float_layer(layer) || layer->uses > 1 || layer->n_in > 3 ||
+        !layer->in[1]->data || !moves_channels(layer->in[0], true))
+        return false;
+    struct bm_fused_conv attrs = bm_fused_attrs(g, layer);
+    const struct bm_window *window = &attrs.conv.window;
+    int64_t pixels = bm_type_span(&n->type, 2, n->type.rank);
+    int64_t channels = bm_last_dim(layer->in[0]), filters = bm_last_dim(layer);
+    if (!bm_ints_all(window->kernel, 1) || !bm_ints_all(window->stride, 1) ||
+        !bm_ints_all(attrs.shifts, 1) || bm_any_nonzero(window->pad_before) ||
+        bm_any_nonzero(window->pad_after) || attrs.conv.groups > 1 ||
+        bm_product_cycles(g->isa, filters, channels, pixels) >
+            bm_product_cycles(g->isa, pixels, channels + TRANSPOSE_TERMS, filters))
+        return false;
+    struct bm_node *x =
+        bm_reshape(g, layer->in[0]->in[0], BM_INTS(n->type.dim[0], channels, pixels));
+    struct bm_node *weight =
+        bm_transpose(g, bm_reshape(g, layer->in[1], BM_INTS(channels, filters)), BM_INTS(1, 0));
+    g->loc = layer->loc;
+    struct bm_node *y = BM_ADD(g, &bm_op_pointwise_fused, &attrs, x, weight, layer->in[2]);
+    return bm_rewrite(g, n, bm_reshape(g, y, bm_shape(n)));
+}
+
+/* A layer reads a few planes, such as an image's colours, where they lie. */
+static bool read_planes(struct bm_graph *g, struct bm_node *n)
+{
+    if (!bm_is_float_layer(n) || n->type.rank != 4)
+        return false;
+    struct bm_fused_conv attrs = bm_fused_attrs(g, n);
+    struct bm_node *x = n->in[0];
+    if (!moves_channels(x, true) || x->uses > 1 || attrs.planar || attrs.conv.groups > 1 ||
+        bm_last_dim(x) > MOST_PLANES)
+        return false;
+    attrs.planar = true;
+    struct bm_node *in[] = {bm_reshape(g, x->in[0], bm_shape(x)), n->in[1], n->in[2],
+                            n->in[n->n_in - 1]};
+    return bm_rewrite(g, n, bm_add(g, &bm_op_fconv_fused, &attrs, n->n_in, in));
+}
+
 /* How many pixels of a row of y to take as one, in a layer or its weight's gradient. */
 static int64_t best_widening(const struct bm_isa *isa, const struct bm_node *n,
                              const struct bm_type *y)
@@ -128,8 +184,8 @@ static int64_t best_widening(const struct bm_isa *isa, const struct bm_node *n,
         int64_t inputs = bm_fan_in(n) / taps * (taps + (m - 1) * stride);
         if (y->dim[axis + 1] % m || MAX(inputs * filters, stride) * m > BM_MAX_ELEMENTS)
             continue;
-        double cycles = is_layer(n) ? bm_product_cycles(isa, pixels, inputs, m * filters)
-                                    : bm_product_cycles(isa, inputs, pixels, m * filters);
+        double cycles = bm_is_float_layer(n) ? bm_product_cycles(isa, pixels, inputs, m * filters)
+                                             : bm_product_cycles(isa, inputs, pixels, m * filters);
         if (cycles < 0.9 * least) {
             best = m;
             least = cycles;
@@ -175,7 +231,7 @@ static struct bm_node *staggered(struct bm_graph *g, struct bm_node *weight, int
 
 static struct bm_node *wide_layer(struct bm_graph *g, const struct bm_node *n, int64_t m)
 {
-    struct bm_fused_conv attrs = attrs_of(g, n);
+    struct bm_fused_conv attrs = bm_fused_attrs(g, n);
     struct bm_window *window = &attrs.conv.window;
     int64_t filters = n->in[2]->type.dim[0];
     struct bm_node *in[4] = {n->in[0]};
@@ -206,10 +262,12 @@ static struct bm_node *wide_gradient(struct bm_graph *g, const struct bm_node *n
 
 static bool widen(struct bm_graph *g, struct bm_node *n)
 {
-    if (!is_layer(n) && n->op != &bm_op_fconv_weight_grad)
+    if (!bm_is_float_layer(n) && n->op != &bm_op_fconv_weight_grad)
         return false;
-    int64_t m = best_widening(g->isa, n, is_layer(n) ? &n->type : &n->in[1]->type);
-    struct bm_node *y = m == 1 ? NULL : is_layer(n) ? wide_layer(g, n, m) : wide_gradient(g, n, m);
+    int64_t m = best_widening(g->isa, n, bm_is_float_layer(n) ? &n->type : &n->in[1]->type);
+    struct bm_node *y = m == 1                 ? NULL
+                        : bm_is_float_layer(n) ? wide_layer(g, n, m)
+                                               : wide_gradient(g, n, m);
     if (y)
         bm_replace(g, n, y);
     return y != NULL;
@@ -218,9 +276,17 @@ static bool widen(struct bm_graph *g, struct bm_node *n)
 /* Widening hides a layer behind a reshape, so it waits until all has been fused. */
 static bool run(struct bm_graph *g)
 {
-    static const struct bm_pass fusing = {.name = "fuse-endings", .visit = fuse_either};
-    static const struct bm_pass widening = {.name = "widen", .visit = widen};
-    return bm_run_pass(g, &fusing) && bm_run_pass(g, &widening);
+    static const struct bm_pass steps[] = {
+        {.name = "fuse-endings", .visit = fuse_either},
+        {.name = "constant-channels", .visit = bm_drop_constant_channels, .once = true},
+        {.name = "stay-planar", .visit = stay_planar, .once = true},
+        {.name = "read-planes", .visit = read_planes, .once = true},
+        {.name = "widen", .visit = widen},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
+        if (!bm_run_pass(g, &steps[i]))
+            return false;
+    return true;
 }
 
 const struct bm_pass bm_pass_fuse_float = {

@@ -10,6 +10,7 @@ struct bm_band_params {
     int32_t turns;          /* of the product's nest, for each band; 0 if there is no padding */
     int32_t bands, advance; /* in each image, and how many lines apart they start */
     int32_t image[3], before[3], size[3];
+    int32_t step[2]; /* along the image's first two axes */
 };
 
 BM_INLINE void bm_band_copy(float *y, const float *x, ptrdiff_t count)
@@ -40,10 +41,11 @@ BM_INLINE void bm_band_fill(const struct bm_band_params *p, float *band, const f
                 memset(to, 0, (size_t)line_size * sizeof *to);
             continue;
         }
-        const float *from = x + (image * p->image[0] + first + line) * p->image[1] * p->image[2];
+        const float *from =
+            x + image * p->image[0] * p->image[1] * p->image[2] + (first + line) * p->step[0];
         for (ptrdiff_t row = 0; row < rows; row++)
             bm_band_copy(to + (p->before[1] + row) * p->size[2] + p->before[2],
-                         from + row * p->image[2], width);
+                         from + row * p->step[1], width);
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include "runtime/kernels/arithmetic.h"
 #include "runtime/kernels/operands.h"
-#include "vf.h"
+#include "runtime/kernels/vector_math.h"
 
 struct bm_binary_params {
     enum bm_binary_op op; /* up to BM_BINARY_GATE */
@@ -25,7 +25,7 @@ BM_INLINE vf vf_binary(enum bm_binary_op op, vf a, vf b)
     case BM_BINARY_MIN:
         return vf_select(vf_is_nan(a), a, vf_min(a, b));
     case BM_BINARY_MAX:
-        return vf_select(vf_is_nan(a), a, vf_max(a, b));
+        return vf_larger(a, b);
     default:
         return vf_select(vf_less(vf_zero(), b), a, vf_zero());
     }

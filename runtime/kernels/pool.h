@@ -4,7 +4,7 @@
 #define BM_RUNTIME_POOL_H
 
 #include "runtime/element.h"
-#include "vf.h"
+#include "runtime/kernels/vector_math.h"
 
 enum bm_pooling {
     BM_POOL_MAX,
@@ -68,7 +68,7 @@ BM_INLINE void bm_pool_floats(const struct bm_pool_params *p, const struct bm_ta
         BM_FOR_TAPS(at, taps)
         {
             vf value = vf_load_upto(x + at + c, count);
-            result = mean ? vf_add(value, result) : vf_max(value, result);
+            result = mean ? vf_add(value, result) : vf_larger(value, result);
         }
         vf_store_upto(y + c, mean ? vf_mul(result, vf_splat(p->share)) : result, count);
     }

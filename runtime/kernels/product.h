@@ -10,9 +10,9 @@
 #include "runtime/kernels/band.h"
 #include "runtime/kernels/nest.h"
 #include "runtime/kernels/share.h"
+#include "runtime/kernels/vector_math.h"
 
 #define BM_TILE_ROWS 8
-#define BM_TILE_VECTORS 8
 #define BM_TILE_SUMS 24
 
 /* Offset i is i * step, or offsets[list + i] if `listed`. */
@@ -27,6 +27,8 @@ struct bm_ending_params {
     float min, max;
 };
 
+enum bm_bias_kind { BM_BIAS_NONE, BM_BIAS_BY_COLUMN, BM_BIAS_BY_ROW };
+
 struct bm_product_params {
     struct bm_nest_params nest; /* one product for each turn */
     struct bm_band_params band; /* if a is padded */
@@ -35,7 +37,7 @@ struct bm_product_params {
     int32_t even_rows; /* within a tile, a's rows are a_row.step apart */
     int32_t b_row_step;
     int64_t b_panel_step; /* every panel is whole, whatever `columns` is */
-    int32_t has_bias;
+    enum bm_bias_kind bias;
     struct bm_ending_params ending;
     int32_t shifts; /* y is the largest of this many results, with a moved by a_shift */
     struct bm_walk_params a_shift;
@@ -106,6 +108,16 @@ BM_INLINE vf bm_end(const struct bm_ending_params *p, vf sum, const float *resid
     return p->has_max ? vf_min(vf_splat(p->max), sum) : sum;
 }
 
+/* `count` columns of one sum. */
+BM_INLINE void bm_store_sum(const struct bm_product_params *p, const struct bm_panel *at,
+                            ptrdiff_t place, ptrdiff_t count, int keep_larger, vf sum)
+{
+    sum = bm_end(&p->ending, sum, at->residual, place, count);
+    if (keep_larger)
+        sum = vf_larger(sum, vf_load_upto(at->y + place, count));
+    vf_store_upto(at->y + place, sum, count);
+}
+
 /* Row by row, because rows of y may overlap where y is its own residual. */
 BM_INLINE void bm_tile_store(const struct bm_product_params *p, const struct bm_panel *at,
                              struct bm_tile tile, ptrdiff_t row, int keep_larger, const vf *sum)
@@ -116,37 +128,46 @@ BM_INLINE void bm_tile_store(const struct bm_product_params *p, const struct bm_
             break;
         ptrdiff_t start = bm_walk(&p->y_row, at->offsets, row + r);
         BM_UNROLL
-        for (int v = 0; v < tile.vectors; v++) {
-            ptrdiff_t place = start + (ptrdiff_t)v * VF_LANES;
-            ptrdiff_t count = at->columns - (ptrdiff_t)v * VF_LANES;
+        for (ptrdiff_t v = 0; v < tile.vectors; v++) {
+            ptrdiff_t count = at->columns - v * VF_LANES;
             if (count <= 0)
                 break;
-            vf value = bm_end(&p->ending, sum[r * tile.vectors + v], at->residual, place, count);
-            if (keep_larger)
-                value = vf_max(value, vf_load_upto(at->y + place, count));
-            vf_store_upto(at->y + place, value, count);
+            bm_store_sum(p, at, start + v * VF_LANES, count, keep_larger,
+                         sum[r * tile.vectors + v]);
         }
+    }
+}
+
+/* The bias is read again for each tile: held over, it would take registers that the sums need. */
+BM_INLINE void bm_tile_start(const struct bm_product_params *p, const struct bm_panel *at,
+                             struct bm_tile tile, ptrdiff_t row, vf *sum)
+{
+    BM_UNROLL
+    for (int i = 0; i < tile.rows * tile.vectors; i++)
+        sum[i] = vf_zero();
+    if (p->bias == BM_BIAS_BY_ROW) {
+        BM_UNROLL
+        for (int i = 0; i < tile.rows * tile.vectors; i++)
+            sum[i] = vf_splat(at->bias[BM_MIN(row + i / tile.vectors, p->rows - 1)]);
+    } else if (p->bias == BM_BIAS_BY_COLUMN) {
+        BM_UNROLL
+        for (ptrdiff_t v = 0; v < tile.vectors; v++)
+            if (v * VF_LANES < at->columns)
+                sum[v] = vf_load_upto(at->bias + v * VF_LANES, at->columns - v * VF_LANES);
+        BM_UNROLL
+        for (int i = tile.vectors; i < tile.rows * tile.vectors; i++)
+            sum[i] = sum[i % tile.vectors];
     }
 }
 
 BM_INLINE void bm_product_panel(const struct bm_product_params *p, const struct bm_panel *at,
                                 struct bm_tile tile)
 {
-    vf bias[BM_TILE_VECTORS];
-    BM_UNROLL
-    for (int v = 0; v < tile.vectors; v++) {
-        ptrdiff_t column = (ptrdiff_t)v * VF_LANES;
-        bias[v] = p->has_bias && column < at->columns
-                      ? vf_load_upto(at->bias + column, at->columns - column)
-                      : vf_zero();
-    }
     for (int shift = 0; shift < p->shifts; shift++) {
         const float *a = at->a + bm_walk(&p->a_shift, at->offsets, shift);
         for (ptrdiff_t row = 0; row < p->rows; row += tile.rows) {
             vf sum[BM_TILE_SUMS];
-            BM_UNROLL
-            for (int i = 0; i < tile.rows * tile.vectors; i++)
-                sum[i] = bias[i % tile.vectors];
+            bm_tile_start(p, at, tile, row, sum);
             bm_tile_multiply(p, at, tile, row, a, sum);
             bm_tile_store(p, at, tile, row, shift > 0, sum);
         }
@@ -159,6 +180,8 @@ BM_INLINE void bm_product(const struct bm_product_params *p, struct bm_tile tile
                           float *band, const int32_t *offsets, const int32_t *share)
 {
     ptrdiff_t width = (ptrdiff_t)tile.vectors * VF_LANES;
+    if (tile.rows * tile.vectors >= VF_REGISTERS)
+        return; /* lowering never chooses such a tile, so it need not be compiled */
     int32_t panels = (int32_t)((p->columns + width - 1) / width);
     struct bm_range mine = bm_share(share, p->nest.turns * panels);
     int32_t first = mine.first / panels;
@@ -173,7 +196,7 @@ BM_INLINE void bm_product(const struct bm_product_params *p, struct bm_tile tile
                 .y = y + place.y + column,
                 .a = (p->band.turns ? band : a) + place.a + (tile.depthwise ? column : 0),
                 .b = b + place.b + column / width * (ptrdiff_t)p->b_panel_step,
-                .bias = p->has_bias ? bias + place.bias + column : NULL,
+                .bias = p->bias == BM_BIAS_BY_COLUMN ? bias + place.bias + column : bias,
                 .residual = p->ending.has_residual ? residual + place.y + column : NULL,
                 .offsets = offsets,
                 .columns = p->columns % width ? p->columns - column : width,

@@ -42,7 +42,9 @@ BM_INLINE vf vf_reduce_row(enum bm_binary_op op, const float *x, ptrdiff_t count
 {
     ptrdiff_t vectors = count / VF_LANES;
     vf total = vf_identity(op);
-    if (vectors) {
+    if (vectors && op == BM_BINARY_ADD) {
+        total = vf_splat(vf_sum(vf_reduce_columns(op, x, vectors, VF_LANES, VF_LANES)));
+    } else if (vectors) {
         float lanes[VF_LANES];
         vf_store(lanes, vf_reduce_columns(op, x, vectors, VF_LANES, VF_LANES));
         for (int i = 0; i < VF_LANES; i++)

@@ -14,7 +14,10 @@ enum bm_unary_op {
     BM_UNARY_SQRT,
     BM_UNARY_EXP,
     BM_UNARY_TANH,
-    BM_UNARY_SIGMOID
+    BM_UNARY_SIGMOID,
+    BM_UNARY_LOG,
+    BM_UNARY_SOFTPLUS,
+    BM_UNARY_ERF
 };
 
 struct bm_unary_params {
@@ -40,6 +43,12 @@ BM_INLINE vf vf_unary(enum bm_unary_op op, vf x)
         return vf_exp(x);
     case BM_UNARY_TANH:
         return vf_tanh(x);
+    case BM_UNARY_LOG:
+        return vf_log(x);
+    case BM_UNARY_SOFTPLUS:
+        return vf_softplus(x);
+    case BM_UNARY_ERF:
+        return vf_erf(x);
     default:
         return vf_sigmoid(x);
     }

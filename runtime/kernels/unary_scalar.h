@@ -5,9 +5,6 @@
 #include "runtime/kernel.h"
 
 enum bm_libm_op {
-    BM_LIBM_LOG,
-    BM_LIBM_SOFTPLUS,
-    BM_LIBM_ERF,
     BM_LIBM_FLOOR,
     BM_LIBM_CEIL,
     BM_LIBM_ROUND,
@@ -32,12 +29,6 @@ struct bm_unary_scalar_params {
 BM_INLINE float bm_libm(enum bm_libm_op op, float x)
 {
     switch (op) {
-    case BM_LIBM_LOG:
-        return logf(x);
-    case BM_LIBM_SOFTPLUS:
-        return BM_MAX(x, 0.0F) + log1pf(expf(-fabsf(x)));
-    case BM_LIBM_ERF:
-        return erff(x);
     case BM_LIBM_FLOOR:
         return floorf(x);
     case BM_LIBM_CEIL:

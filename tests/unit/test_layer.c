@@ -4,6 +4,7 @@
 #include "exec/interpret.h"
 #include "ops/layer/conv.h"
 #include "ops/math/math.h"
+#include "ops/move/move.h"
 #include "passes/pipeline.h"
 #include "tests/unit/unit.h"
 
@@ -15,7 +16,10 @@ struct trial {
     int seed;
     void *inputs[8];
     const double *expected[8];
+    const char *kernel; /* whose calls are counted, in `kernel_calls` */
 };
+
+static int kernel_calls;
 
 struct operand {
     struct bm_node *node;
@@ -66,7 +70,8 @@ static bool agrees(const struct bm_type *type, const void *got, const double *ex
 {
     for (int64_t i = 0; i < bm_type_count(type); i++) {
         double value = bm_load_real(got, type->dtype, i);
-        if (value != expected[i] && !(fabs(value - expected[i]) < 5e-4))
+        if (isnan(expected[i]) ? !isnan(value)
+                               : value != expected[i] && !(fabs(value - expected[i]) < 5e-4))
             return false;
     }
     return true;
@@ -75,14 +80,21 @@ static bool agrees(const struct bm_type *type, const void *got, const double *ex
 static void finish(struct trial *t)
 {
     bm_sweep(t->g);
-    for (const struct bm_isa *isa = bm_isas; isa < bm_isas + BM_ISA_COUNT; isa++) {
+    for (int id = 0; id < BM_ISA_COUNT; id++) {
+        struct bm_isa *isa = bm_copy(t->ctx, &bm_isas[id], sizeof *isa);
+        isa->threads = t->seed % 4;
         if (!bm_host_runs(isa))
             continue;
         const struct bm_graph *g = bm_for_cpu(t->ctx, t->g, isa);
         REQUIRE(g);
         struct bm_runs runs = bm_runs_new(t->ctx, g, 1, t->inputs);
-        struct bm_machine *machine = bm_machine_new(t->ctx, bm_program_new(t->ctx, g, isa, false));
-        bm_machine_run(machine, (const void *const *)t->inputs, runs.outputs);
+        const struct bm_program *program = bm_program_new(t->ctx, g, isa, false);
+        for (guint i = 0; t->kernel && i < program->plan->calls->len; i++)
+            kernel_calls +=
+                strcmp(((const struct bm_call *)program->plan->calls->pdata[i])->kernel->name,
+                       t->kernel) == 0;
+        bm_machine_run(bm_machine_new(t->ctx, program), (const void *const *)t->inputs,
+                       runs.outputs);
         for (int i = 0; i < g->n_outputs; i++)
             if (!agrees(&g->outputs[i].node->type, runs.outputs[i], t->expected[i]))
                 bm_error(ctx, NULL, "seed %d, on %s: output %d is wrong", t->seed, isa->name, i);
@@ -294,15 +306,159 @@ TEST(fused_endings_match_naive_loops)
 
 TEST(winograd_matches_naive_loops)
 {
-    for (int seed = 0; seed < 60; seed++) {
+    enum { TRIALS = 120 };
+    kernel_calls = 0;
+    for (int seed = 0; seed < TRIALS; seed++) {
         struct trial t = start(seed);
-        struct bm_conv conv = {{.kernel = BM_INTS(3, 3), .dilation = BM_INTS(1, 1)}, 1};
-        conv.window.pad_before = random_list(&t, 2, BM_INTS(0, 1, 2));
-        conv.window.pad_after = random_list(&t, 2, BM_INTS(0, 1, 2));
-        struct conv_case c =
-            conv_case(&t, conv, seed % 3 ? 16 : 32, one_of(&t, BM_INTS(12, 16, 35)), true);
-        struct bm_ints side = bm_ints_filled(t.ctx, 2, 1 + seed % 2);
+        int rank = seed % 5 ? 2 : 1;
+        struct bm_conv conv = {.groups = one_of(&t, BM_INTS(1, 1, 1, 2))};
+        conv.window.kernel = random_list(&t, rank, BM_INTS(1, 2, 3, 3, 3, 3, 4, 5, 5, 7));
+        conv.window.stride = random_list(&t, rank, BM_INTS(1, 1, 1, 1, 2));
+        conv.window.dilation = random_list(&t, rank, BM_INTS(1, 1, 1, 1, 1, 2));
+        conv.window.pad_before = random_list(&t, rank, BM_INTS(0, 1, 2));
+        conv.window.pad_after = random_list(&t, rank, BM_INTS(0, 1, 2));
+        struct conv_case c = conv_case(&t, conv, one_of(&t, BM_INTS(13, 16, 24)),
+                                       one_of(&t, BM_INTS(7, 16, 35, 64)), true);
+        struct bm_ints side = random_list(&t, rank, BM_INTS(1, 1, 2));
+        t.kernel = "bm_k_winograd";
         check_ending(&t, &c, (struct bm_window){.kernel = side, .stride = side});
+    }
+    CU_ASSERT(kernel_calls > TRIALS / 4 || bm_host_isa()->id == BM_ISA_PORTABLE);
+}
+
+TEST(depthwise_rows_match_naive_loops)
+{
+    enum { TRIALS = 60 };
+    kernel_calls = 0;
+    for (int seed = 0; seed < TRIALS; seed++) {
+        struct trial t = start(seed);
+        int rank = seed % 3 ? 2 : 1;
+        struct bm_conv conv = {random_window(&t, rank), one_of(&t, BM_INTS(4, 8, 16, 21))};
+        conv.window.kernel = random_list(&t, rank, BM_INTS(3, 5, 7));
+        struct conv_case c = conv_case(&t, conv, 1, 1, seed % 2);
+        struct bm_ints ones = bm_ints_filled(t.ctx, rank, 1);
+        t.kernel = "bm_k_depthwise_rows";
+        check_ending(&t, &c, (struct bm_window){.kernel = ones, .stride = ones});
+    }
+    CU_ASSERT(kernel_calls > TRIALS / 4);
+}
+
+/* A layer with random constants, and its naive result, on the node x that holds `values`. Every
+ * filter from `live` on has no weights to speak of. */
+static struct operand naive_layer(struct trial *t, struct operand x, struct bm_conv conv,
+                                  int64_t filters, int64_t live)
+{
+    int rank = conv.window.kernel.n;
+    struct bm_type type = {.dtype = BM_F32, .rank = rank + 2};
+    for (int i = 0; i < rank; i++)
+        type.dim[i] = conv.window.kernel.v[i];
+    type.dim[rank] = bm_last_dim(x.node) / conv.groups;
+    type.dim[rank + 1] = filters;
+    struct conv_case c = {.x = x,
+                          .weight = random_operand(t, type, true),
+                          .bias = random_operand(t, BM_TYPE(BM_F32, filters), true)};
+    for (int64_t i = 0; i < bm_type_count(&type); i++)
+        ((float *)c.weight.values)[i] *= i % filters < live ? 0.25F : 1e-30F;
+    c.node = BM_ADD(t->g, &bm_op_fconv, &conv, x.node, c.weight.node, c.bias.node);
+    c.dy = random_operand(t, c.node->type, true);
+    c.y = room_for(t, c.node);
+    c.dx = room_for(t, x.node);
+    c.dweight = room_for(t, c.weight.node);
+    c.dbias = room_for(t, c.bias.node);
+    naive_conv(&c);
+    float *y = BM_NEW(t->ctx, float, (size_t)bm_type_count(&c.node->type));
+    for (int64_t i = 0; i < bm_type_count(&c.node->type); i++)
+        y[i] = (float)fmax(c.y[i], 0);
+    return (struct operand){bm_unary(t->g, &bm_op_relu, c.node), y};
+}
+
+static void expect_operand(struct trial *t, struct operand y)
+{
+    double *values = room_for(t, y.node);
+    for (int64_t i = 0; i < bm_type_count(&y.node->type); i++)
+        values[i] = y.values[i];
+    expect(t, y.node, values);
+}
+
+TEST(rows_that_skip_zeros_match_naive_loops)
+{
+    for (int seed = 0; seed < 40; seed++) {
+        struct trial t = start(seed);
+        struct operand x = random_operand(&t, BM_TYPE(BM_F32, 1, between(&t, 1, 40)), false);
+        for (int i = 0; i < 2; i++) {
+            int64_t filters = between(&t, 1, seed < 4 ? 900 : 270);
+            x = naive_layer(&t, x, (struct bm_conv){.groups = 1}, filters, filters);
+        }
+        expect_operand(&t, x);
+        finish(&t);
+    }
+}
+
+static struct bm_conv square_conv(struct trial *t, int64_t side, int64_t pad, int64_t groups)
+{
+    struct bm_ints ones = bm_ints_filled(t->ctx, 2, 1), pads = bm_ints_filled(t->ctx, 2, pad);
+    return (struct bm_conv){{bm_ints_filled(t->ctx, 2, side), ones, ones, pads, pads}, groups};
+}
+
+TEST(constant_channels_are_dropped)
+{
+    for (int seed = 0; seed < 16; seed++) {
+        struct trial t = start(seed);
+        struct operand x = random_operand(&t, BM_TYPE(BM_F32, 2, 6, 5, 3), false);
+        x = naive_layer(&t, x, square_conv(&t, 1, 0, 1), 96, seed / 8 * 5);
+        if (seed & 1)
+            x = naive_layer(&t, x, square_conv(&t, 3, seed / 2 % 2, 96), 96, 96);
+        expect_operand(&t, naive_layer(&t, x, square_conv(&t, 2, seed / 4 % 2, 1), 16, 16));
+        const struct bm_graph *g = bm_for_cpu(t.ctx, t.g, &bm_isas[BM_ISA_PORTABLE]);
+        REQUIRE(g);
+        BM_FOR_NODES (n, g)
+            CU_ASSERT(n->type.rank == 0 || bm_last_dim(n) < 96);
+        finish(&t);
+    }
+}
+
+/* The elements of x, with its channels first. */
+static const float *planes_of(struct trial *t, struct operand x)
+{
+    const struct bm_type *type = &x.node->type;
+    int64_t channels = bm_last_dim(x.node), pixels = bm_type_span(type, 1, type->rank - 1);
+    float *planes = BM_NEW(t->ctx, float, (size_t)bm_type_count(type));
+    for (int64_t i = 0; i < bm_type_count(type); i++)
+        planes[(i / channels / pixels * channels + i % channels) * pixels + i / channels % pixels] =
+            x.values[i];
+    return planes;
+}
+
+TEST(layers_between_transposes_match_naive_loops)
+{
+    for (int seed = 0; seed < 90; seed++) {
+        struct trial t = start(seed);
+        struct bm_conv conv = square_conv(&t, 1, 0, 1);
+        if (seed % 3)
+            conv.window = random_window(&t, 2);
+        struct bm_type type = random_images(&t, &conv.window, one_of(&t, BM_INTS(2, 3, 3, 7, 19)));
+        struct operand x = random_operand(&t, type, true);
+        t.inputs[0] = (void *)planes_of(&t, x);
+        x.node =
+            bm_channels_last(t.g, bm_add_input(t.g, "x", bm_channels_first(t.g, x.node)->type));
+        int64_t filters = one_of(&t, BM_INTS(3, 8, 21));
+        struct operand y = naive_layer(&t, x, conv, filters, filters);
+        expect_operand(&t, (struct operand){bm_channels_first(t.g, y.node), planes_of(&t, y)});
+        finish(&t);
+    }
+}
+
+TEST(a_nan_wins_max_pooling_from_any_place)
+{
+    for (int seed = 0; seed < 8; seed++) {
+        struct trial t = start(seed);
+        struct operand x = random_operand(&t, BM_TYPE(BM_F32, 1, 2, 2, 1), false);
+        ((float *)x.values)[seed % 4] = NAN;
+        if (seed >= 4)
+            x = naive_layer(&t, x, square_conv(&t, 1, 0, 1), 1, 1);
+        struct bm_window pool = {.kernel = BM_INTS(2, 2), .stride = BM_INTS(2, 2)};
+        expect(&t, BM_ADD(t.g, &bm_op_pool_max, &pool, x.node), (const double[]){NAN});
+        finish(&t);
     }
 }
 

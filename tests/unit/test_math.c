@@ -15,6 +15,11 @@ static double logistic(double x)
     return 1 / (1 + exp(-x));
 }
 
+static double softplus(double x)
+{
+    return fmax(x, 0) + log1p(exp(-fabs(x)));
+}
+
 static bool within_ulps(float got, double expected, double ulps)
 {
     if (isnan(expected) || isinf((float)expected))
@@ -22,14 +27,15 @@ static bool within_ulps(float got, double expected, double ulps)
     return fabs(got - expected) <= ulps * fmax(fabs(expected) * 0x1p-24, 0x1p-149);
 }
 
-TEST(exp_tanh_and_sigmoid_are_good_to_a_few_places)
+TEST(vector_functions_are_good_to_a_few_places)
 {
     static const struct {
         const char *name;
         double (*exact)(double);
-    } functions[] = {{"exp", exp}, {"tanh", tanh}, {"sigmoid", logistic}};
-    enum { COUNT = 4003, SPECIAL = 7 };
-    float x[COUNT] = {0, INFINITY, -INFINITY, NAN, 88.7F, -103, 1e30F};
+    } functions[] = {{"exp", exp}, {"tanh", tanh},         {"sigmoid", logistic},
+                     {"log", log}, {"softplus", softplus}, {"erf", erf}};
+    enum { COUNT = 4003, SPECIAL = 9 };
+    float x[COUNT] = {0, INFINITY, -INFINITY, NAN, 88.7F, -103, 1e30F, 1e-41F, 1};
     for (int i = SPECIAL; i < COUNT; i++)
         x[i] = (float)(exp(-20 + 25.0 * i / COUNT) * (i % 2 ? 1 : -1));
     for (const struct bm_isa *isa = bm_isas; isa < bm_isas + BM_ISA_COUNT; isa++) {

@@ -51,9 +51,24 @@ static bool infer_fused(struct bm_graph *g, struct bm_node *n)
             return BM_FAIL(g, "the shifts pass the end of spatial axis %d", i);
         n->type.dim[i + 1] = room / window->stride.v[i] + 1;
     }
+    if (fused->planar && (window->kernel.n != 2 || fused->conv.groups > 1))
+        return BM_FAIL(g, "a planar layer needs two spatial axes and one group");
     if (n->n_in > 3 && !bm_ints_all(fused->shifts, 1))
         return BM_FAIL(g, "it can have a residual or shifts, but has both");
     return n->n_in == 3 || need_shape(g, "residual", n->in[3], n->type);
+}
+
+static bool infer_planes(struct bm_graph *g, struct bm_node *n)
+{
+    if (n->in[0]->type.rank != 3)
+        return BM_FAIL(g, "the input is %s, but needs a batch, channels and pixels",
+                       bm_shape_text(g->ctx, &n->in[0]->type));
+    n->type = n->in[0]->type;
+    n->type.dim[1] = channels_of(n->in[2]);
+    return bm_need_floats(g, n) &&
+           need_shape(g, "bias", n->in[2], BM_TYPE(BM_F32, n->type.dim[1])) &&
+           need_shape(g, "weight", n->in[1],
+                      BM_TYPE(BM_F32, n->type.dim[1], n->in[0]->type.dim[1]));
 }
 
 static bool infer_transposed(struct bm_graph *g, struct bm_node *n)
@@ -91,6 +106,8 @@ static bool infer_weight_grad(struct bm_graph *g, struct bm_node *n)
 
 static const struct bm_attr conv_attrs[] = {BM_CONV_ATTRS, {0}};
 static const struct bm_conv conv_defaults = {.groups = 1};
+static const struct bm_fused_conv fused_defaults = {
+    .conv.groups = 1, .min = -INFINITY, .max = INFINITY};
 
 const struct bm_op bm_op_fconv = {
     .name = "fconv",
@@ -124,14 +141,32 @@ const struct bm_op bm_op_fconv_fused = {
                                        {BM_ATTR(struct bm_fused_conv, max)},
                                        {BM_ATTR(struct bm_fused_conv, shifts)},
                                        {BM_ATTR(struct bm_fused_conv, shift_step)},
+                                       {BM_ATTR(struct bm_fused_conv, planar)},
                                        {0}})),
-    .defaults = &(const struct bm_fused_conv){.conv.groups = 1, .min = -INFINITY, .max = INFINITY},
+    .defaults = &fused_defaults,
     .infer = infer_fused,
     .lower = bm_lower_fconv,
     .examples =
         (const char *const[]){
             "input x: f32[1,9,2]; output fconv_fused(x, random(f32[3,2,9]), random(f32[9]), "
             "kernel=[3], stride=[2], shifts=[2], min=0.0)",
+            NULL},
+};
+
+const struct bm_op bm_op_pointwise_fused = {
+    .name = "pointwise_fused",
+    .doc = "A pointwise layer and its clipping, on [N, C, pixels], with a weight of [F, C].",
+    .inputs = 3,
+    BM_ATTRS(struct bm_fused_conv,
+             ((const struct bm_attr[]){
+                 {BM_ATTR(struct bm_fused_conv, min)}, {BM_ATTR(struct bm_fused_conv, max)}, {0}})),
+    .defaults = &fused_defaults,
+    .infer = infer_planes,
+    .lower = bm_lower_pointwise_fused,
+    .examples =
+        (const char *const[]){
+            "input x: f32[2,3,17]\n"
+            "output pointwise_fused(x, random(f32[7,3]), random(f32[7]), min=0.0)",
             NULL},
 };
 

@@ -22,7 +22,7 @@ struct banded {
     bool depthwise;                    /* then it counts as one group, with one channel */
     int64_t images, lines;             /* of the result, in each band */
     int64_t size[BM_MAX_SPATIAL];      /* of what the offsets point into: a band, or an image */
-    bool padded;
+    bool padded, planar;
 };
 
 /* Without a window, all the pixels of all the images make one line. */
@@ -51,9 +51,10 @@ static int64_t band_count(int64_t count, int64_t pixels_each, int64_t enough)
 }
 
 static struct banded cut(struct bm_geometry geometry, int64_t groups, int64_t filters,
-                         int64_t enough)
+                         int64_t enough, bool planar)
 {
-    flatten_pointwise(&geometry);
+    if (!planar)
+        flatten_pointwise(&geometry);
     const struct bm_axis *axis = geometry.axis;
     struct banded b = {geometry, groups, geometry.channels / groups, filters / groups, .images = 1};
     if (groups > 1 && b.channels == 1 && b.filters == 1) {
@@ -61,6 +62,7 @@ static struct banded cut(struct bm_geometry geometry, int64_t groups, int64_t fi
         b.groups = 1;
         b.filters = filters;
     }
+    b.planar = planar;
     b.padded = bm_reads_padding(&geometry);
     b.lines = band_count(axis[0].out, axis[1].out * axis[2].out, enough);
     if (b.lines == axis[0].out && !b.padded)
@@ -75,9 +77,14 @@ static bool copies_all(const struct banded *b)
     return b->padded && b->lines == b->geometry.axis[0].out;
 }
 
-/* Floats between neighbours along an axis; axis -1 is the images'. */
+/* Floats between neighbours along an axis; axis -1 is the images', and the one after the last is
+ * the channels'. A band of planes holds a line of each channel in turn. */
 static int64_t step_along(const struct banded *b, int axis)
 {
+    if (axis == BM_MAX_SPATIAL)
+        return b->planar ? b->size[2] * (b->padded ? 1 : b->size[0]) : 1;
+    if (b->planar && axis >= 0)
+        return axis > 0 ? 1 : b->size[2] * (b->padded ? b->channels : 1);
     int64_t step = b->geometry.channels;
     for (int i = BM_MAX_SPATIAL - 1; i > axis; i--)
         step *= b->size[i];
@@ -96,7 +103,7 @@ static struct bm_grid pixel_grid(const struct banded *b)
 
 static struct bm_grid tap_grid(const struct banded *b)
 {
-    struct bm_grid grid = {.count[3] = b->channels, .step[3] = 1};
+    struct bm_grid grid = {.count[3] = b->channels, .step[3] = step_along(b, BM_MAX_SPATIAL)};
     for (int i = 0; i < BM_MAX_SPATIAL; i++) {
         grid.count[i] = b->geometry.axis[i].kernel;
         grid.step[i] = b->geometry.axis[i].dilation * step_along(b, i);
@@ -151,18 +158,22 @@ static void read_image(struct bm_plan *plan, struct bm_product *product, const s
     band->bands = (int32_t)(axis[0].out / b->lines);
     band->advance = (int32_t)(b->lines * axis[0].stride);
     for (int i = 0; i < BM_MAX_SPATIAL; i++) {
-        int64_t unit = i == BM_MAX_SPATIAL - 1 ? b->geometry.channels : 1;
+        int64_t unit = i == BM_MAX_SPATIAL - 1 && !b->planar ? b->geometry.channels : 1;
         band->image[i] = (int32_t)(axis[i].in * unit);
         band->before[i] = (int32_t)(axis[i].before * unit);
         band->size[i] = (int32_t)(b->size[i] * unit);
     }
+    if (b->planar)
+        band->image[1] = band->size[1] = (int32_t)b->channels;
+    band->step[0] = band->image[2] * (b->planar ? 1 : band->image[1]);
+    band->step[1] = band->image[2] * (b->planar ? band->image[0] : 1);
     product->band = bm_ref_scratch(plan, (size_t)step_along(b, -1) * sizeof(float));
 }
 
 struct bm_ref bm_lower_ending(struct bm_plan *plan, const struct bm_node *n,
                               struct bm_ending_params *ending)
 {
-    if (n->op != &bm_op_fconv_fused)
+    if (n->op == &bm_op_fconv)
         return BM_NO_REF;
     const struct bm_fused_conv *fused = n->attrs;
     ending->has_residual = n->n_in > 3;
@@ -194,7 +205,7 @@ static int64_t pixels_a_vector(const struct bm_isa *isa, const struct bm_node *n
     const struct bm_axis *last = &b->geometry.axis[BM_MAX_SPATIAL - 1];
     if (!b->depthwise || last->stride > 1 || !n->in[1]->data || !n->in[2]->data)
         return 1;
-    int64_t m = MAX(isa->vector_bytes / (int64_t)sizeof(float) / b->filters, 1);
+    int64_t m = MAX(bm_lanes(isa) / b->filters, 1);
     while (last->out % m)
         m--;
     return m;
@@ -210,14 +221,17 @@ void bm_lower_fconv(struct bm_plan *plan, const struct bm_node *n)
         axis->shifts = fused->shifts.v[i];
         axis->shift_step = fused->shift_step.v[i];
     }
-    if (bm_lower_winograd(plan, n, &geometry))
+    bool planar = n->op == &bm_op_fconv_fused && fused->planar;
+    if (!planar &&
+        (bm_lower_row_product(plan, n, &geometry) || bm_lower_depthwise(plan, n, &geometry) ||
+         bm_lower_winograd(plan, n, &geometry)))
         return;
-    struct banded b = cut(geometry, conv->groups, bm_last_dim(n), BAND_PIXELS);
+    struct banded b = cut(geometry, conv->groups, bm_last_dim(n), BAND_PIXELS, planar);
     /* A depthwise layer does not need wide bands to share its weights, so it never copies a whole
      * large image. Any other layer that does has no further need of its input's memory. */
     if (b.depthwise && copies_all(&b) && n->type.rank > 3 &&
         bm_type_span(&n->type, 1, n->type.rank - 1) > BAND_PIXELS)
-        b = cut(geometry, conv->groups, bm_last_dim(n), THIN_BAND_PIXELS);
+        b = cut(geometry, conv->groups, bm_last_dim(n), THIN_BAND_PIXELS, planar);
     if (copies_all(&b) && geometry.images == 1 && n->n_in == 3)
         bm_allow_in_place(plan, n, n->in[0]);
     struct bm_grid pixels = pixel_grid(&b);
@@ -252,6 +266,22 @@ void bm_lower_fconv(struct bm_plan *plan, const struct bm_node *n)
     bm_lower_product(plan, &product);
 }
 
+/* The weight is the left operand here, so vectors run along the pixels. */
+void bm_lower_pointwise_fused(struct bm_plan *plan, const struct bm_node *n)
+{
+    int64_t filters = n->type.dim[1], channels = n->in[0]->type.dim[1], pixels = n->type.dim[2];
+    struct bm_product product = bm_product_new(plan, filters, channels, pixels);
+    bm_nest_add(&product.params.nest, n->type.dim[0],
+                (struct bm_place){.y = filters * pixels, .b = channels * pixels});
+    product.params.bias = BM_BIAS_BY_ROW;
+    product.a = bm_ref_of(plan, n->in[1]);
+    product.b = n->in[0];
+    product.bias = bm_ref_of(plan, n->in[2]);
+    product.y = bm_ref_of(plan, n);
+    product.residual = bm_lower_ending(plan, n, &product.params.ending);
+    bm_lower_product(plan, &product);
+}
+
 void bm_lower_fconv_weight_grad(struct bm_plan *plan, const struct bm_node *n)
 {
     const struct bm_conv *conv = n->attrs;
@@ -261,7 +291,7 @@ void bm_lower_fconv_weight_grad(struct bm_plan *plan, const struct bm_node *n)
         return;
     }
     struct banded b = cut(bm_geometry_of(&conv->window, &n->in[0]->type, &dy->type), conv->groups,
-                          bm_last_dim(dy), LONG_BAND_PIXELS);
+                          bm_last_dim(dy), LONG_BAND_PIXELS, false);
     struct bm_grid pixels = pixel_grid(&b);
     struct bm_grid taps = tap_grid(&b);
 
@@ -304,7 +334,7 @@ void bm_lower_fconv_transposed(struct bm_plan *plan, const struct bm_node *n)
     const struct bm_node *y = n->in[0];
     int64_t filters = bm_last_dim(y);
     struct banded b = cut(bm_geometry_of(&conv->window, &n->type, &y->type), conv->groups, filters,
-                          LONG_BAND_PIXELS);
+                          LONG_BAND_PIXELS, false);
     if (b.depthwise) {
         b.groups = conv->groups;
         b.filters = 1;

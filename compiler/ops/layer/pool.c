@@ -142,7 +142,7 @@ static struct bm_node *pool_grad(struct bm_graph *g, struct bm_node *n, struct b
 
 const struct bm_op bm_op_pool_max = {
     .name = "pool_max",
-    .doc = "The largest element of each window, channels last. Padding never wins; a NaN may.",
+    .doc = "The largest element of each window, channels last. Padding never wins; a NaN does.",
     .inputs = 1,
     .traits = BM_WINDOWED,
     BM_ATTRS(struct bm_window, window_attrs),

@@ -8,7 +8,7 @@ extern const struct bm_kernel bm_kernel_product_1x4, bm_kernel_product_1x8, bm_k
     bm_kernel_product_5x4, bm_kernel_product_6x2, bm_kernel_product_6x4, bm_kernel_product_8x1,
     bm_kernel_product_8x2, bm_kernel_product_8x3, bm_kernel_depthwise;
 
-enum { MANY_PANELS = 4 };
+enum { MANY_PANELS = 4, NEAR_BYTES = 320 << 10 };
 
 struct tile {
     const struct bm_kernel *kernel;
@@ -31,22 +31,35 @@ static int64_t ceil_div(int64_t a, int64_t b)
     return (a + b - 1) / b;
 }
 
-static int64_t tile_width(const struct bm_isa *isa, const struct tile *tile)
+/* A few stay in the core's own cache from one run to the next. */
+double bm_fetch_cycles(double bytes)
 {
-    return (int64_t)tile->vectors * isa->vector_bytes / (int64_t)sizeof(float);
+    return bytes / (bytes <= NEAR_BYTES ? 32 : 16);
 }
 
 /* For a core that starts two loads and two multiply-adds a cycle, each of which takes four. It
  * fetches about 32 bytes of b a cycle, and loads cost a little even when they are hidden. */
+double bm_tile_cycles(const struct bm_isa *isa, struct bm_tile tile, int64_t rows, int64_t depth,
+                      int64_t columns)
+{
+    double sums = tile.rows * tile.vectors;
+    double loads = tile.rows + tile.vectors;
+    double fetch = tile.vectors * isa->vector_bytes / 32.0;
+    double step = MAX(MAX(sums, loads) / 2, MAX(fetch, 4)) + loads / 16;
+    int64_t count = ceil_div(rows, tile.rows) * ceil_div(columns, tile.vectors * bm_lanes(isa));
+    return (double)count * (step * (double)depth + sums + tile.rows);
+}
+
+static int64_t tile_width(const struct bm_isa *isa, const struct tile *tile)
+{
+    return tile->vectors * bm_lanes(isa);
+}
+
 static double tile_cycles(const struct bm_isa *isa, const struct tile *tile, int64_t rows,
                           int64_t depth, int64_t columns)
 {
-    double sums = tile->rows * tile->vectors;
-    double loads = tile->rows + tile->vectors;
-    double fetch = tile->vectors * isa->vector_bytes / 32.0;
-    double step = MAX(MAX(sums, loads) / 2, MAX(fetch, 4)) + loads / 16;
-    double count = (double)(ceil_div(rows, tile->rows) * ceil_div(columns, tile_width(isa, tile)));
-    return count * (step * (double)depth + sums + tile->rows);
+    return bm_tile_cycles(isa, (struct bm_tile){tile->rows, tile->vectors, 0}, rows, depth,
+                          columns);
 }
 
 static const struct tile *best_tile(const struct bm_isa *isa, int64_t rows, int64_t depth,
@@ -180,7 +193,8 @@ static void lower_tiles(struct bm_plan *plan, struct bm_product *product, const 
     int64_t width = tile_width(plan->isa, tile);
     int64_t even_run = p->a_row.listed ? product->even_run : p->rows;
     p->even_rows = even_run > 0 && even_run % tile->rows == 0;
-    p->has_bias = product->bias.block != NULL;
+    if (product->bias.block && !p->bias)
+        p->bias = BM_BIAS_BY_COLUMN;
     p->ending.has_residual = product->residual.block != NULL;
     p->b_panel_step = width;
 
@@ -202,8 +216,8 @@ static void lower_tiles(struct bm_plan *plan, struct bm_product *product, const 
 static void skip_columns(struct bm_product *product, int32_t count)
 {
     size_t bytes = (size_t)count * sizeof(float);
-    struct bm_ref *refs[] = {&product->y, &product->bias, &product->residual};
-    for (size_t i = 0; i < G_N_ELEMENTS(refs); i++)
+    struct bm_ref *refs[] = {&product->y, &product->residual, &product->bias};
+    for (size_t i = 0; i < G_N_ELEMENTS(refs) - (product->params.bias == BM_BIAS_BY_ROW); i++)
         *refs[i] = bm_ref_at(*refs[i], refs[i]->block ? bytes : 0);
     product->b_skip += bytes;
     product->params.columns -= count;

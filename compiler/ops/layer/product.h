@@ -34,7 +34,17 @@ struct bm_walk_params bm_product_walk(struct bm_product *product, const struct b
 /* Makes each turn add to what y holds, after a call that clears `count` floats of it. */
 void bm_product_accumulate(struct bm_plan *plan, struct bm_product *product, int64_t count);
 
-/* Estimated cycles for one turn, with the best tile. */
+static inline int64_t bm_lanes(const struct bm_isa *isa)
+{
+    return isa->vector_bytes / (int64_t)sizeof(float);
+}
+
+/* Estimated cycles to read a layer's weights once. */
+double bm_fetch_cycles(double bytes);
+
+/* Estimated cycles for one turn, with a given tile and with the best. */
+double bm_tile_cycles(const struct bm_isa *isa, struct bm_tile tile, int64_t rows, int64_t depth,
+                      int64_t columns);
 double bm_product_cycles(const struct bm_isa *isa, int64_t rows, int64_t depth, int64_t columns);
 
 /* Packs each distinct matrix of b once, in panels, and points the product's steps at the result. */

@@ -26,13 +26,6 @@ static struct bm_node *libm_grad(struct bm_graph *g, struct bm_node *n, struct b
 {
     struct bm_node *x = n->in[0];
     switch (operation(n)) {
-    case BM_LIBM_LOG:
-        return divide(g, dy, x);
-    case BM_LIBM_SOFTPLUS:
-        return mul(g, dy, bm_unary(g, &bm_op_sigmoid, x));
-    case BM_LIBM_ERF:
-        return mul(g, times(g, dy, M_2_SQRTPI),
-                   bm_unary(g, &bm_op_exp, times(g, square(g, x), -1)));
     case BM_LIBM_SIN:
         return mul(g, dy, bm_unary(g, &bm_op_cos, x));
     case BM_LIBM_COS:
@@ -65,14 +58,6 @@ static struct bm_node *libm_grad(struct bm_graph *g, struct bm_node *n, struct b
     .name = #text, .onnx = (type), .inputs = 1, .traits = BM_ELEMENTWISE, .infer = libm_infer, \
     .lower = libm_lower, .grad = libm_grad, .detail = &(const enum bm_libm_op){(operation)},   \
     EXAMPLES("input x: f32[5]; output " #text "(" argument ")")
-
-const struct bm_op bm_op_log = {LIBM(log, "Log", BM_LIBM_LOG, "exp(tanh(x))"),
-                                .doc = "The natural logarithm."};
-
-const struct bm_op bm_op_softplus = {LIBM(softplus, "Softplus", BM_LIBM_SOFTPLUS, "x"),
-                                     .doc = "log(1 + exp(x)), without overflow."};
-
-const struct bm_op bm_op_erf = {LIBM(erf, "Erf", BM_LIBM_ERF, "x"), .doc = "The error function."};
 
 const struct bm_op bm_op_floor = {LIBM(floor, "Floor", BM_LIBM_FLOOR, "x"), .doc = "Rounds down."};
 

@@ -89,11 +89,12 @@ static bool pow_expand(struct bm_graph *g, const struct bm_use *use)
     enum bm_dtype dtype =
         exponent->type.dtype == BM_F32 && !is_natural(exponent) ? BM_F32 : base->type.dtype;
     struct bm_node *x = bm_cast(g, base, dtype);
-    bool squares = exponent->data && bm_type_count(&exponent->type) == 1 &&
-                   exponent->type.rank <= base->type.rank &&
-                   bm_load_real(exponent->data, exponent->type.dtype, 0) == 2;
-    struct bm_node *y =
-        squares ? square(g, base) : bm_binary(g, &bm_op_pow, x, bm_cast(g, exponent, dtype));
+    bool fixed = exponent->data && bm_type_count(&exponent->type) == 1 &&
+                 exponent->type.rank <= base->type.rank;
+    double power = fixed ? bm_load_real(exponent->data, exponent->type.dtype, 0) : 0;
+    struct bm_node *y = power == 2   ? square(g, base)
+                        : power == 3 ? mul(g, square(g, base), base)
+                                     : bm_binary(g, &bm_op_pow, x, bm_cast(g, exponent, dtype));
     return yield(use, bm_cast(g, y, base->type.dtype));
 }
 

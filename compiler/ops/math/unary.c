@@ -42,6 +42,13 @@ static struct bm_node *unary_grad(struct bm_graph *g, struct bm_node *n, struct 
         return mul(g, dy, n);
     case BM_UNARY_TANH:
         return mul(g, dy, one_minus(g, square(g, n)));
+    case BM_UNARY_LOG:
+        return divide(g, dy, n->in[0]);
+    case BM_UNARY_SOFTPLUS:
+        return mul(g, dy, bm_unary(g, &bm_op_sigmoid, n->in[0]));
+    case BM_UNARY_ERF:
+        return mul(g, times(g, dy, M_2_SQRTPI),
+                   bm_unary(g, &bm_op_exp, times(g, square(g, n->in[0]), -1)));
     default:
         return mul(g, dy, mul(g, n, one_minus(g, n)));
     }
@@ -100,6 +107,24 @@ const struct bm_op bm_op_sigmoid = {
     UNARY("sigmoid", "Sigmoid", BM_UNARY_SIGMOID),
     .doc = "1 / (1 + exp(-x)).",
     EXAMPLES("input x: f32[15]; output sigmoid(x)"),
+};
+
+const struct bm_op bm_op_log = {
+    UNARY("log", "Log", BM_UNARY_LOG),
+    .doc = "The natural logarithm.",
+    EXAMPLES("input x: f32[17]; output log(exp(tanh(x)))"),
+};
+
+const struct bm_op bm_op_softplus = {
+    UNARY("softplus", "Softplus", BM_UNARY_SOFTPLUS),
+    .doc = "log(1 + exp(x)), without overflow.",
+    EXAMPLES("input x: f32[9]; output softplus(x)"),
+};
+
+const struct bm_op bm_op_erf = {
+    UNARY("erf", "Erf", BM_UNARY_ERF),
+    .doc = "The error function.",
+    EXAMPLES("input x: f32[15]; output erf(x)"),
 };
 
 struct bm_node *bm_unary(struct bm_graph *g, const struct bm_op *op, struct bm_node *x)

@@ -2,9 +2,12 @@
  * checks that the operators which move data share. */
 #include "ops/move/view.h"
 
+#include "ops/layer/product.h"
 #include "runtime/kernels/strided.h"
+#include "runtime/kernels/transpose.h"
 
 static_assert(BM_STRIDED_AXES >= BM_MAX_RANK, "a copy may need every axis");
+static_assert(BM_NEST_LOOPS + 2 >= BM_MAX_RANK, "and so may a transpose");
 
 /* An inner loop with fewer turns costs more than it copies. */
 enum { SHORT_LOOP = 8 };
@@ -70,6 +73,29 @@ static struct bm_ref element(struct bm_plan *plan, const struct bm_node *n, int6
     return bm_ref_at(bm_ref_of(plan, n), (size_t)index * bm_dtype_size(n->type.dtype));
 }
 
+/* Lowers a copy of floats whose two inner axes make a transpose, if vectors would be full enough.
+ */
+static bool lower_transpose(struct bm_plan *plan, const struct bm_strided_params *p,
+                            struct bm_ref y, struct bm_ref x)
+{
+    int32_t size = sizeof(float);
+    int across = p->y_step[0] == size ? 0 : 1, down = 1 - across;
+    int64_t lanes = bm_lanes(plan->isa);
+    if (plan->isa->id == BM_ISA_PORTABLE || p->run_bytes != size || p->y_step[across] != size ||
+        p->x_step[down] != size || MIN(p->count[0], lanes) * MIN(p->count[1], lanes) < 3 * lanes)
+        return false;
+    struct bm_transpose_params t = {{.turns = 1},
+                                    p->count[down],
+                                    p->count[across],
+                                    p->y_step[down] / size,
+                                    p->x_step[across] / size};
+    for (int i = p->rank - 1; i >= 2; i--)
+        bm_nest_add(&t.nest, p->count[i],
+                    (struct bm_place){.y = p->y_step[i] / size, .a = p->x_step[i] / size});
+    BM_CALL(plan, transpose, &t, y, x);
+    return true;
+}
+
 void bm_lower_copy(struct bm_plan *plan, const struct bm_type *extent, const struct bm_node *y,
                    struct bm_view to, const struct bm_node *x, struct bm_view from)
 {
@@ -77,7 +103,9 @@ void bm_lower_copy(struct bm_plan *plan, const struct bm_type *extent, const str
         return;
     struct bm_strided_params p = collapse(extent, &to, &from);
     order_for_cache(&p);
-    BM_CALL(plan, strided, &p, element(plan, y, to.first), element(plan, x, from.first));
+    struct bm_ref y_ref = element(plan, y, to.first), x_ref = element(plan, x, from.first);
+    if (extent->dtype != BM_F32 || !lower_transpose(plan, &p, y_ref, x_ref))
+        BM_CALL(plan, strided, &p, y_ref, x_ref);
 }
 
 void bm_lower_view(struct bm_plan *plan, const struct bm_node *n, struct bm_view from)

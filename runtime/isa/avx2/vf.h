@@ -155,6 +155,27 @@ BM_INLINE float vf_smallest(vf a)
     return -vf_largest(vf_neg(a));
 }
 
+BM_INLINE void vf_transpose(vf *v)
+{
+    vf pairs[8], fours[8];
+    BM_UNROLL
+    for (int i = 0; i < 8; i += 2) {
+        pairs[i] = _mm256_unpacklo_ps(v[i], v[i + 1]);
+        pairs[i + 1] = _mm256_unpackhi_ps(v[i], v[i + 1]);
+    }
+    BM_UNROLL
+    for (int i = 0; i < 8; i += 2) {
+        int first = i / 4 * 4 + i / 2 % 2;
+        fours[i] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0x44);
+        fours[i + 1] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0xee);
+    }
+    BM_UNROLL
+    for (int i = 0; i < 4; i++) {
+        v[i] = _mm256_permute2f128_ps(fours[i], fours[i + 4], 0x20);
+        v[i + 4] = _mm256_permute2f128_ps(fours[i], fours[i + 4], 0x31);
+    }
+}
+
 BM_INLINE vf vf_pow2(vf n)
 {
     __m256i biased = _mm256_castps_si256(vf_add(n, vf_splat(8388735.0F)));

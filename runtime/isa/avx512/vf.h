@@ -133,6 +133,22 @@ BM_INLINE float vf_smallest(vf a)
 {
     return _mm512_reduce_min_ps(a);
 }
+/* Four perfect shuffles. */
+BM_INLINE void vf_transpose(vf *v)
+{
+    __m512i low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    __m512i high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
+    BM_UNROLL
+    for (int round = 0; round < 4; round++) {
+        vf mixed[16];
+        BM_UNROLL
+        for (int i = 0; i < 16; i++)
+            mixed[i] = _mm512_permutex2var_ps(v[i / 2], i % 2 ? high : low, v[i / 2 + 8]);
+        BM_UNROLL
+        for (int i = 0; i < 16; i++)
+            v[i] = mixed[i];
+    }
+}
 BM_INLINE vf vf_scale(vf a, vf n)
 {
     return _mm512_scalef_ps(a, n);

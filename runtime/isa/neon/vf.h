@@ -150,6 +150,17 @@ BM_INLINE float vf_smallest(vf a)
     return vminvq_f32(a);
 }
 
+/* Two perfect shuffles. */
+BM_INLINE void vf_transpose(vf *v)
+{
+    vf a = vzip1q_f32(v[0], v[2]), b = vzip2q_f32(v[0], v[2]);
+    vf c = vzip1q_f32(v[1], v[3]), d = vzip2q_f32(v[1], v[3]);
+    v[0] = vzip1q_f32(a, c);
+    v[1] = vzip2q_f32(a, c);
+    v[2] = vzip1q_f32(b, d);
+    v[3] = vzip2q_f32(b, d);
+}
+
 BM_INLINE vf vf_pow2(vf n)
 {
     int32x4_t biased = vaddq_s32(vcvtq_s32_f32(n), vdupq_n_s32(127));

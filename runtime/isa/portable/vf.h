@@ -6,6 +6,8 @@
 #ifndef BM_RUNTIME_VF_H
 #define BM_RUNTIME_VF_H
 
+#include <float.h>
+
 #include "runtime/kernel.h"
 
 #define VF_LANES 4
@@ -125,11 +127,6 @@ BM_INLINE vf vf_copysign(vf size, vf sign)
     VF_EACH(vf, copysignf(size.lane[i], sign.lane[i]));
 }
 
-/* Halves go to even. */
-BM_INLINE vf vf_round(vf a)
-{
-    VF_EACH(vf, rintf(a.lane[i]));
-}
 BM_INLINE vf vf_floor(vf a)
 {
     VF_EACH(vf, floorf(a.lane[i]));
@@ -160,9 +157,38 @@ BM_INLINE vf_mask vf_is_nan(vf a)
 {
     VF_EACH(vf_mask, -(isnan(a.lane[i]) != 0));
 }
+
+BM_INLINE uint32_t vf_bits_of(float x)
+{
+    uint32_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    return bits;
+}
+BM_INLINE float vf_from_bits(uint32_t bits)
+{
+    float x;
+    memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
+/* By bits, because a choice would become a branch in each lane. */
 BM_INLINE vf vf_select(vf_mask m, vf yes, vf no)
 {
-    VF_EACH(vf, m.lane[i] ? yes.lane[i] : no.lane[i]);
+    VF_EACH(vf, vf_from_bits((vf_bits_of(yes.lane[i]) & (uint32_t)m.lane[i]) |
+                             (vf_bits_of(no.lane[i]) & ~(uint32_t)m.lane[i])));
+}
+
+/* Halves go to even. Adding 2^23 leaves no fraction, where sums are rounded as they are written;
+ * unlike a call to rintf(), that is vectorised. */
+BM_INLINE vf vf_round(vf a)
+{
+#if FLT_EVAL_METHOD == 0 && !defined(__FAST_MATH__)
+    vf whole = vf_splat(0x1p23F);
+    vf rounded = vf_copysign(vf_sub(vf_add(vf_abs(a), whole), whole), a);
+    return vf_select(vf_less(vf_abs(a), whole), rounded, a);
+#else
+    VF_EACH(vf, rintf(a.lane[i]));
+#endif
 }
 
 /* Across the lanes. If one is NaN, vf_largest() and vf_smallest() may give any of them. */
@@ -179,17 +205,16 @@ BM_INLINE float vf_smallest(vf a)
     return -vf_largest(vf_neg(a));
 }
 
-BM_INLINE uint32_t vf_bits_of(float x)
+/* Swaps lane j of vector i with lane i of vector j, in VF_LANES vectors. */
+BM_INLINE void vf_transpose(vf *v)
 {
-    uint32_t bits;
-    memcpy(&bits, &x, sizeof bits);
-    return bits;
-}
-BM_INLINE float vf_from_bits(uint32_t bits)
-{
-    float x;
-    memcpy(&x, &bits, sizeof x);
-    return x;
+    for (int i = 0; i < VF_LANES; i++) {
+        for (int j = 0; j < i; j++) {
+            float kept = v[i].lane[j];
+            v[i].lane[j] = v[j].lane[i];
+            v[j].lane[i] = kept;
+        }
+    }
 }
 
 /* 2^n, for whole n from -126 to 127. The sum leaves n + 127 in the low bits. */
