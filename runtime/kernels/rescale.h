@@ -18,6 +18,8 @@ struct bm_rescale_params {
     struct bm_result_params result;
     int32_t in_vectors; /* how many of each row: their steps are 1, and all values fit 32 bits */
     int32_t multiplies;
+    int32_t in_halves; /* it adds bytes and gives bytes, and all values fit 16 bits */
+    struct bm_byte_result_params bytes;
 };
 
 BM_INLINE int64_t bm_term_value(const struct bm_term_params *p, const void *x, ptrdiff_t i)
@@ -31,8 +33,15 @@ BM_INLINE vi bm_term_vector(const struct bm_term_params *p, const void *x, ptrdi
     return p->multiplier == 1 ? centred : vi_mul_i32(centred, vi_splat_i32((int32_t)p->multiplier));
 }
 
-BM_INLINE vi bm_rescale_vector(const struct bm_rescale_params *p, vi sum)
+/* The shifted sums, from element i of one row of each term. */
+BM_INLINE vi bm_rescale_vector(const struct bm_rescale_params *p, const void *a, const void *b,
+                               ptrdiff_t i)
 {
+    vi sum = bm_term_vector(&p->a, a, i);
+    if (p->multiplies)
+        sum = vi_mul_i32(sum, bm_term_vector(&p->b, b, i));
+    else if (p->b.multiplier)
+        sum = vi_add_i32(sum, bm_term_vector(&p->b, b, i));
     if (p->shift == 0)
         return sum;
     int32_t even = p->result.ties_to_even;
@@ -41,25 +50,55 @@ BM_INLINE vi bm_rescale_vector(const struct bm_rescale_params *p, vi sum)
     return vi_right_i32(vi_add_i32(sum, half), p->shift);
 }
 
-BM_KERNEL void bm_k_rescale(const struct bm_rescale_params *p, void *y, const void *a,
+/* The same for the low or the high bytes of 16-bit lanes, with ties going up. */
+BM_INLINE vi bm_rescale_halves(const struct bm_rescale_params *p, vi a, vi b, int high)
+{
+    const int64_t start =
+        ((int64_t)1 << p->shift >> 1) - p->a.zero * p->a.multiplier - p->b.zero * p->b.multiplier;
+    a = high ? bm_high_bytes(a, p->a.type == BM_I8) : bm_low_bytes(a, p->a.type == BM_I8);
+    b = high ? bm_high_bytes(b, p->b.type == BM_I8) : bm_low_bytes(b, p->b.type == BM_I8);
+    vi sum = vi_add_i16(vi_mul_i16(a, vi_splat_i16((int32_t)p->a.multiplier)),
+                        vi_mul_i16(b, vi_splat_i16((int32_t)p->b.multiplier)));
+    return vi_right_i16(vi_add_i16(sum, vi_splat_i16((int32_t)start)), p->shift);
+}
+
+/* The first `in_vectors` of one row. */
+BM_INLINE void bm_rescale_vectors(const struct bm_rescale_params *p, uint8_t *y, const uint8_t *a,
+                                  const uint8_t *b, int32_t *overflow)
+{
+    const ptrdiff_t lanes = BM_WORD_LANES;
+    const int32_t in_bytes =
+        bm_word_bytes(p->result.type) == 1 ? p->in_vectors - p->in_vectors % VI_BYTES : 0;
+    for (ptrdiff_t i = 0; p->in_halves && i < in_bytes; i += VI_BYTES)
+        bm_store_byte_pairs(
+            &p->bytes, y + i, bm_rescale_halves(p, vi_load(a + i), vi_load(b + i), 0),
+            bm_rescale_halves(p, vi_load(a + i), vi_load(b + i), 1), VI_BYTES, overflow);
+    for (ptrdiff_t i = 0; !p->in_halves && i < in_bytes; i += VI_BYTES)
+        vi_store(y + i, bm_four_as_bytes(&p->result, bm_rescale_vector(p, a, b, i),
+                                         bm_rescale_vector(p, a, b, i + lanes),
+                                         bm_rescale_vector(p, a, b, i + 2 * lanes),
+                                         bm_rescale_vector(p, a, b, i + 3 * lanes), overflow));
+    for (ptrdiff_t i = in_bytes; i < p->in_vectors; i += lanes)
+        bm_store_words(&p->result, y, i, bm_rescale_vector(p, a, b, i), lanes, overflow);
+}
+
+BM_KERNEL void bm_k_rescale(const struct bm_rescale_params *params, void *y, const void *a,
                             const void *b, int32_t *overflow)
 {
+    const struct bm_rescale_params own = *params; /* which stores of bytes cannot alias */
+    const struct bm_rescale_params *p = &own;
     for (int32_t out = 0, row = 0; out < p->count; row++, out += p->dim[0]) {
         int32_t at_a = 0;
         int32_t at_b = 0;
-        for (int32_t axis = 1, rest = row; axis < p->rank; rest /= p->dim[axis++]) {
-            at_a += rest % p->dim[axis] * p->a.step[axis];
-            at_b += rest % p->dim[axis] * p->b.step[axis];
+        for (int32_t axis = 1, rest = row; axis < p->rank; rest /= params->dim[axis++]) {
+            at_a += rest % params->dim[axis] * params->a.step[axis];
+            at_b += rest % params->dim[axis] * params->b.step[axis];
         }
-        for (int32_t i = 0; i < p->in_vectors; i += BM_WORD_LANES) {
-            vi sum = bm_term_vector(&p->a, a, at_a + i);
-            if (p->multiplies)
-                sum = vi_mul_i32(sum, bm_term_vector(&p->b, b, at_b + i));
-            else if (p->b.multiplier)
-                sum = vi_add_i32(sum, bm_term_vector(&p->b, b, at_b + i));
-            bm_store_words(&p->result, y, out + i, bm_rescale_vector(p, sum), BM_WORD_LANES,
-                           overflow);
-        }
+        if (p->in_vectors)
+            bm_rescale_vectors(p, (uint8_t *)y + (ptrdiff_t)out * bm_word_bytes(p->result.type),
+                               (const uint8_t *)a + (ptrdiff_t)at_a * bm_word_bytes(p->a.type),
+                               (const uint8_t *)b + (ptrdiff_t)at_b * bm_word_bytes(p->b.type),
+                               overflow);
         for (int32_t i = p->in_vectors; i < p->dim[0]; i++) {
             int64_t first = bm_term_value(&p->a, a, at_a + i * p->a.step[0]);
             int64_t second = bm_term_value(&p->b, b, at_b + i * p->b.step[0]);

@@ -230,6 +230,24 @@ static void make_binary(struct bm_node *w, int64_t filters)
                      at(sizes, i % filters) * (one_in(2) ? 1 : -1));
 }
 
+static struct value qconv_of(const struct layer *l, struct value x, struct bm_node *w,
+                             struct bm_node *b, struct bm_node *m, struct bm_node *s)
+{
+    struct value y = new_value(BM_ADD(trial.g, &bm_op_qconv, &l->attrs, x.node, w, b, m, s));
+    const struct bm_interval *sums = bm_layer_sums(ctx, y.node);
+    bool bounded = true;
+    for (int64_t out = 0; out < count_of(y.node); out++) {
+        int64_t f = out % l->filters;
+        int64_t sum = at(b, f);
+        for (int64_t i = 0; i < l->fan_in; i++)
+            sum += neuron_input(l, x, y, out, i) * at(w, i * l->filters + f);
+        bounded &= sum >= sums[f].min && sum <= sums[f].max;
+        y.words[out] = to_word(&l->attrs.result, sum * at(m, f), at(s, f));
+    }
+    CU_ASSERT(bounded);
+    return y;
+}
+
 static struct value random_qconv(struct value x, bool is_binary)
 {
     static const enum bm_dtype types[] = {BM_I8, BM_I8, BM_I8, BM_I16, BM_I32};
@@ -258,19 +276,7 @@ static struct value random_qconv(struct value x, bool is_binary)
         if (one_in(3))
             l.attrs.result = (struct bm_result){BM_STEP_WORD, 0, 1, false};
     }
-    struct value y = new_value(BM_ADD(trial.g, &bm_op_qconv, &l.attrs, x.node, w, b, m, s));
-    const struct bm_interval *sums = bm_layer_sums(ctx, y.node);
-    bool bounded = true;
-    for (int64_t out = 0; out < count_of(y.node); out++) {
-        int64_t f = out % l.filters;
-        int64_t sum = at(b, f);
-        for (int64_t i = 0; i < l.fan_in; i++)
-            sum += neuron_input(&l, x, y, out, i) * at(w, i * l.filters + f);
-        bounded &= sum >= sums[f].min && sum <= sums[f].max;
-        y.words[out] = to_word(&l.attrs.result, sum * at(m, f), at(s, f));
-    }
-    CU_ASSERT(bounded);
-    return y;
+    return qconv_of(&l, x, w, b, m, s);
 }
 
 static int64_t branch_value(const struct layer *l, struct value x, struct value y, int64_t out,
@@ -438,6 +444,77 @@ TEST(qconv_follows_its_definition)
     }
 }
 
+/* The sizes and formats of real networks, which the fastest kernels need. */
+static struct value typical_qconv(struct value x, bool is_depthwise)
+{
+    int64_t channels = bm_last_dim(x.node);
+    int64_t(*v)[2] = bm_alloc(ctx, 5, sizeof *v);
+    for (int i = 0; i < 2; i++) {
+        v[0][i] = one_in(2) ? 3 : pick(1, 7);
+        v[1][i] = one_in(4) ? 2 : 1;
+        v[2][i] = 1;
+        v[3][i] = v[4][i] = v[0][i] / 2;
+    }
+    struct layer l = {
+        {{{{2, v[0]}, {2, v[1]}, {2, v[2]}, {2, v[3]}, {2, v[4]}}, is_depthwise ? channels : 1},
+         random_result(8)},
+        channels,
+        is_depthwise ? channels : pick(1, 2) * pick(1, 32),
+        v[0][0] * v[0][1] * (is_depthwise ? 1 : channels)};
+    int64_t bits = one_in(4) ? 0 : 24;
+    int64_t shift = bits + 16 - l.attrs.result.word.bits + pick(-2, 3);
+    l.attrs.result.ties_to_even = one_in(2);
+    return qconv_of(
+        &l, x,
+        random_const(BM_TYPE(BM_I8, v[0][0], v[0][1], is_depthwise ? 1 : channels, l.filters),
+                     pick(-128, -127), 127),
+        random_const(BM_TYPE(BM_I64, l.filters), -9999, 9999),
+        random_const(BM_TYPE(BM_I32, l.filters), bits ? (1 << 23) + 1 : 1,
+                     bits ? (1 << 24) - 1 : 1),
+        random_const(BM_TYPE(BM_I8, l.filters), shift, shift + 1));
+}
+
+TEST(qconv_follows_its_definition_in_typical_layers)
+{
+    for (int seed = 0; seed < 120; seed++) {
+        start_trial(seed);
+        bool is_depthwise = one_in(2);
+        struct bm_type type =
+            BM_TYPE(BM_U8, pick(1, 2), pick(1, is_depthwise ? 40 : 8), pick(1, 12), pick(1, 24));
+        check(typical_qconv(random_input(type, 8), is_depthwise), seed);
+    }
+}
+
+/* A tie with an odd multiplier has the value multiplier / 2, which here is just within the word. */
+TEST(qconv_finds_the_rare_ties_of_a_large_multiplier)
+{
+    for (int multiplier = 501; multiplier < 520; multiplier += 2) {
+        start_trial(multiplier);
+        struct value x = random_input(BM_TYPE(BM_U8, 8, 1), 8);
+        struct layer l = {{{.groups = 1}, {{8, false, 1, 0}, INT64_MIN, INT64_MAX, true}}, 1, 1, 1};
+        check(qconv_of(&l, x, random_const(BM_TYPE(BM_I8, 1, 1), 0, 0),
+                       random_const(BM_TYPE(BM_I64, 1), 1 << 15, 1 << 15),
+                       random_const(BM_TYPE(BM_I32, 1), multiplier, multiplier),
+                       random_const(BM_TYPE(BM_I8, 1), 16, 16)),
+              multiplier);
+    }
+}
+
+TEST(transposes_of_bytes_move_every_word)
+{
+    for (int seed = 0; seed < 150; seed++) {
+        start_trial(seed);
+        int64_t rows = pick(1, one_in(2) ? 18 : 140);
+        int64_t columns = pick(1, one_in(2) ? 18 : 140);
+        struct value x = random_input(BM_TYPE(BM_U8, pick(1, 2), rows, columns), 8);
+        struct value y = new_value(bm_transpose(trial.g, x.node, BM_INTS(0, 2, 1)));
+        for (int64_t i = 0; i < count_of(x.node); i++)
+            y.words[i - i % (rows * columns) + i % columns * rows + i / columns % rows] =
+                x.words[i];
+        check(y, seed);
+    }
+}
+
 TEST(bmconv_follows_its_definition_alone_and_in_chains)
 {
     for (int seed = 0; seed < 300; seed++) {
@@ -464,9 +541,9 @@ TEST(rescale_follows_its_definition)
 {
     for (int seed = 0; seed < 300; seed++) {
         start_trial(seed);
-        struct bm_type shape = BM_TYPE(BM_U8, pick(1, 3), pick(1, 3), pick(1, 40));
+        struct bm_type shape = BM_TYPE(BM_U8, pick(1, 3), pick(1, 3), pick(1, 70));
         int count = (int)pick(1, 3);
-        int64_t bits = pick(0, 20);
+        int64_t bits = pick(0, one_in(2) ? 6 : 20);
         struct value x[3];
         struct bm_node *in[3];
         int64_t multiplier[3];
@@ -478,7 +555,8 @@ TEST(rescale_follows_its_definition)
             in[i] = x[i].node;
             multiplier[i] = pick(-(1 << bits), 1 << bits);
         }
-        struct bm_rescale a = {random_result(32), {count, multiplier}, bits + pick(-4, 3)};
+        struct bm_rescale a = {
+            random_result(one_in(2) ? 8 : 32), {count, multiplier}, bits + pick(-4, 3)};
         a.result.ties_to_even = one_in(2);
         struct value y = new_value(bm_add(trial.g, &bm_op_rescale, &a, count, in));
         for (int64_t out = 0; out < count_of(y.node); out++) {
@@ -545,7 +623,7 @@ TEST(quantize_rounds_to_even_and_survives_any_float)
     for (int seed = 0; seed < 200; seed++) {
         start_trial(seed);
         struct bm_result result = random_result(32);
-        struct bm_node *x = bm_add_input(trial.g, "x", BM_TYPE(BM_F32, pick(1, 40)));
+        struct bm_node *x = bm_add_input(trial.g, "x", BM_TYPE(BM_F32, pick(1, 90)));
         struct value y = new_value(BM_ADD(trial.g, &bm_op_quantize, &result, x));
         float *data = BM_NEW(ctx, float, (size_t)count_of(x));
         trial.inputs[0] = data;

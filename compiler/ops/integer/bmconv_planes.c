@@ -22,20 +22,9 @@ struct layout {
     int32_t starts[MOST_COPIES], lefts[MOST_COPIES]; /* of each copy: see copy_from() */
 };
 
-static int64_t round_up(int64_t a, int64_t unit)
-{
-    return bm_ceil_div(a, unit) * unit;
-}
-
 static int64_t span(const struct bm_plane_axis *a)
 {
     return (a->kernel - 1) * a->dilation;
-}
-
-/* The input positions under some results. */
-static int64_t reach(const struct bm_plane_axis *a, int64_t results)
-{
-    return (results - 1) * a->stride + span(a) + 1;
 }
 
 /* The window's rows share a copy if they lie a whole number of strides apart. */
@@ -46,7 +35,7 @@ static int64_t most_copies(const struct layout *m)
 
 static double band_bytes(const struct layout *m, int64_t rows)
 {
-    double lines = (double)reach(&m->rows, rows + 1) * (double)m->columns.in;
+    double lines = (double)bm_plane_reach(&m->rows, rows + 1) * (double)m->columns.in;
     int64_t runs = rows + span(&m->rows) / m->rows.stride;
     double copy = (double)runs * (double)m->columns.out;
     return (double)m->planes * (lines + (double)(most_copies(m) - m->is_one_run) * copy);
@@ -80,7 +69,7 @@ bool bm_suits_planes(const struct bm_node *n)
     struct layout m;
     measure(&m, n);
     double margins = (double)m.planes * (double)(most_copies(&m) + 1) * 4 * CACHE_LINE +
-                     (double)reach(&m.columns, m.columns.out) + (double)m.columns.pad;
+                     (double)bm_plane_reach(&m.columns, m.columns.out) + (double)m.columns.pad;
     return m.rows.out * m.columns.out >= FEWEST_PIXELS && most_copies(&m) <= MOST_COPIES &&
            2 * band_bytes(&m, m.rows.out) + margins <= BM_MAX_SCRATCH_BYTES;
 }
@@ -91,17 +80,17 @@ static int64_t choose_band_rows(const struct layout *m, const struct bm_isa *isa
 {
     double budget = isa->id == BM_ISA_PORTABLE ? SMALL_BAND : LARGE_BAND;
     int64_t unit = bm_ceil_div(BM_PLANE_TILE * m->vector, m->columns.out);
-    int64_t rows = round_up(MAX(2 * span(&m->rows) / m->rows.stride, 1), unit);
+    int64_t rows = bm_round_up(MAX(2 * span(&m->rows) / m->rows.stride, 1), unit);
     while (rows * MAX(isa->threads, 1) < m->rows.out && band_bytes(m, rows + unit) <= budget)
         rows += unit;
-    rows = round_up(bm_ceil_div(m->rows.out, bm_ceil_div(m->rows.out, rows)), unit);
+    rows = bm_round_up(bm_ceil_div(m->rows.out, bm_ceil_div(m->rows.out, rows)), unit);
     return MIN(rows, m->rows.out);
 }
 
 /* Long planes take an odd number of cache lines, so that they do not compete for a few sets. */
 static int32_t plane_size(const struct layout *m, int64_t bytes)
 {
-    bytes = round_up(bytes, m->vector);
+    bytes = bm_round_up(bytes, m->vector);
     return (int32_t)(bytes % (INT64_C(4) * CACHE_LINE) ? bytes : bytes + CACHE_LINE);
 }
 
@@ -113,7 +102,7 @@ static void lay_out_planes(struct layout *m)
     p->parts = (int32_t)m->planes / p->channels;
     p->rows = (int32_t)m->rows.in;
     p->columns = (int32_t)m->columns.in;
-    p->line_rows = (int32_t)reach(&m->rows, m->band_rows);
+    p->line_rows = (int32_t)bm_plane_reach(&m->rows, m->band_rows);
     p->pick = (struct bm_pick_params){
         .planes = (int32_t)m->planes,
         .from_plane = plane_size(m, p->line_rows * m->columns.in),
@@ -123,16 +112,16 @@ static void lay_out_planes(struct layout *m)
         .length = (int32_t)(m->is_one_run ? runs * m->columns.out : m->columns.out),
         .step = (int32_t)m->columns.stride,
     };
-    p->lines_at = (int32_t)round_up(m->columns.pad, m->vector);
+    p->lines_at = (int32_t)bm_round_up(m->columns.pad, m->vector);
     p->copies_at = p->lines_at + p->pick.planes * p->pick.from_plane;
-    p->mask_bytes = (int32_t)round_up(p->pick.length, m->vector);
+    p->mask_bytes = (int32_t)bm_round_up(p->pick.length, m->vector);
 }
 
 /* Copies read past the lines, for pixels that they clear or that nothing reads. */
 static size_t scratch_bytes(const struct layout *m)
 {
     int64_t copies = (int64_t)m->p.copies * m->planes * m->p.pick.to_plane;
-    int64_t overrun = m->p.pick.run_step + reach(&m->columns, m->columns.out);
+    int64_t overrun = m->p.pick.run_step + bm_plane_reach(&m->columns, m->columns.out);
     return (size_t)(m->p.copies_at + MAX(copies, overrun) + 2 * m->vector);
 }
 

@@ -2,6 +2,9 @@
 #include "ops/integer/result.h"
 #include "runtime/kernels/quantize.h"
 
+/* Words this short, and their differences, fit the lanes of a vector. */
+enum { NARROW_BITS = 29 };
+
 static bool quantize_infer(struct bm_graph *g, struct bm_node *n)
 {
     const struct bm_result *result = n->attrs;
@@ -16,7 +19,7 @@ static bool quantize_infer(struct bm_graph *g, struct bm_node *n)
 static void quantize_lower(struct bm_plan *plan, const struct bm_node *n)
 {
     struct bm_quantize_params p = {(int32_t)bm_type_count(&n->type), 1 / n->type.word.scale,
-                                   bm_result_params(n->attrs), n->type.word.bits <= 29};
+                                   bm_result_params(n->attrs), n->type.word.bits <= NARROW_BITS};
     BM_CALL(plan, quantize, &p, bm_ref_of(plan, n), bm_ref_of(plan, n->in[0]), plan->overflow);
 }
 
@@ -49,7 +52,7 @@ static void dequantize_lower(struct bm_plan *plan, const struct bm_node *n)
 {
     const struct bm_type *from = &n->in[0]->type;
     struct bm_dequantize_params p = {(int32_t)bm_type_count(from), from->dtype, from->word.scale,
-                                     from->word.zero};
+                                     from->word.zero, from->word.bits <= NARROW_BITS};
     BM_CALL(plan, dequantize, &p, bm_ref_of(plan, n), bm_ref_of(plan, n->in[0]));
 }
 

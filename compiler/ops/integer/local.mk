@@ -17,12 +17,15 @@ ops += \
 	compiler/ops/integer/rescale.c
 sources += \
 	compiler/ops/integer/binary.h \
+	compiler/ops/integer/dot_layer.c compiler/ops/integer/dot_layer.h \
 	compiler/ops/integer/elementwise.h \
 	compiler/ops/integer/integer.h \
 	compiler/ops/integer/linear.h \
 	compiler/ops/integer/planes.h \
 	compiler/ops/integer/qconv_binary.c \
+	compiler/ops/integer/qconv_depthwise.c \
 	compiler/ops/integer/qconv_vector.c \
+	compiler/ops/integer/qconv_winograd.c \
 	compiler/ops/integer/raw.c \
 	compiler/ops/integer/result.c compiler/ops/integer/result.h \
 	compiler/ops/integer/vector.h \
@@ -40,20 +43,25 @@ kernels += \
 	runtime/kernels/connect.h \
 	runtime/kernels/qconv.h \
 	runtime/kernels/qconv_binary.h \
+	runtime/kernels/qconv_depthwise.h \
 	runtime/kernels/qconv_vector.h \
+	runtime/kernels/qconv_winograd.h \
 	runtime/kernels/qmean.h \
 	runtime/kernels/qsoftmax.h \
 	runtime/kernels/qtable.h \
 	runtime/kernels/quantize.h \
 	runtime/kernels/rescale.h \
 	runtime/kernels/signs.h \
+	runtime/kernels/word_image.h \
 	runtime/kernels/word_patch.h \
-	runtime/kernels/word_result.h
+	runtime/kernels/word_result.h \
+	runtime/kernels/word_stage.h
 embedded += \
 	runtime/isa/avx2/vi.h \
 	runtime/isa/avx512/vi.h \
 	runtime/isa/portable/vi.h \
 	runtime/kernels/branch_list.h \
+	runtime/kernels/dot_tile.h \
 	runtime/kernels/word_vector.h
 unit_tests += tests/unit/test_integer.c
 scripts += tests/binary_layers.sh tests/quantised_models.sh tests/quantised_shared.sh

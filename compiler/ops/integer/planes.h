@@ -29,6 +29,12 @@ struct bm_plane_axis {
     int64_t in, out, kernel, stride, dilation, pad;
 };
 
+/* The input positions under some results. */
+static inline int64_t bm_plane_reach(const struct bm_plane_axis *a, int64_t results)
+{
+    return (results - 1) * a->stride + (a->kernel - 1) * a->dilation + 1;
+}
+
 /* Of a channels-last node with a window on at most two axes. */
 struct bm_plane_axis bm_plane_axis(const struct bm_node *n, int which);
 

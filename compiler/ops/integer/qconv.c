@@ -105,7 +105,9 @@ static bool lower_mean(struct bm_plan *plan, const struct bm_node *n)
 
 static void qconv_lower(struct bm_plan *plan, const struct bm_node *n)
 {
-    if (lower_mean(plan, n) || bm_lower_qconv_binary(plan, n) || bm_lower_qconv_vector(plan, n))
+    /* A vector unit has multipliers to spare. */
+    if ((plan->isa->id == BM_ISA_PORTABLE && lower_mean(plan, n)) ||
+        bm_lower_qconv_binary(plan, n) || bm_lower_qconv_vector(plan, n) || lower_mean(plan, n))
         return;
     struct bm_qconv_params p = {bm_patch_params(n), bm_result_params(bm_result_of(n)),
                                 n->in[BM_QCONV_WEIGHT]->type.dtype};

@@ -1,208 +1,168 @@
-/* Lowering qconv to the vector kernel: the padded image, the list of steps, and packed weights. */
+/* Lowering qconv to the vector kernel: its list of steps, and the form of its tiles.
+ *
+ * Where there are too few filters to fill a vector, some neighbouring pixels count as one, with a
+ * wider window and as many times the filters. Their results lie together in any case. */
 #include "runtime/kernels/qconv_vector.h"
 
-#include "ops/integer/vector.h"
+#include "ops/integer/dot_layer.h"
 
-enum { STEP_BYTES = 4, FEW_PIXELS = 4, ROWS = 1, COLUMNS = 2 };
+/* A vector of results costs about as much as this many steps. */
+enum { RESULT_STEPS = 4 };
 
-struct packing {
-    const struct bm_node *n;
-    struct bm_patch_params patch;
+/* Fewer sums than this wait for one another. */
+enum { BUSY_SUMS = 8 };
+
+struct tiling {
     struct bm_qconv_vector_params p;
-    int element_bytes; /* in the image */
-    int64_t size[3];   /* of the padded image, along ROWS and COLUMNS */
-    int32_t *offsets;  /* of each step, in bytes */
-    int32_t *slots;    /* for each of a neuron's inputs: its step * 4 + its byte in that step */
-    int64_t lanes, vectors; /* `vectors` in a block */
-    int64_t blocks;         /* in a group */
+    int64_t neighbours;
+    int32_t *offsets; /* of each step */
+    double cost;
 };
 
-bool bm_fits_lanes(struct bm_ctx *ctx, const struct bm_node *n)
+/* Where a neuron's input is, in bytes from its window's corner. They come in order of address. */
+static int32_t *input_offsets(const struct bm_dot_layer *layer, int64_t groups)
 {
-    const struct bm_interval *sums = bm_layer_sums(ctx, n);
-    const int32_t *multiplier = n->in[BM_QCONV_MULTIPLIER]->data;
-    const int8_t *shift = n->in[BM_QCONV_SHIFT]->data;
-    int64_t room = INT32_MAX - 1 - llabs(n->type.word.zero);
-    for (int64_t f = 0; f < bm_last_dim(n); f++) {
-        int64_t size = MAX(sums[f].max, -MAX(sums[f].min, -INT64_MAX));
-        if (size > INT32_MAX || size * llabs(multiplier[f]) >> shift[f] > room)
-            return false;
+    const struct bm_plane_axis *columns = &layer->axis[BM_COLUMNS];
+    int64_t channels = layer->channels / groups;
+    int64_t fan_in = bm_fan_in(layer->n);
+    int32_t *offsets = BM_NEW(layer->plan->ctx, int32_t, (size_t)fan_in);
+    for (int64_t i = 0; i < fan_in; i++) {
+        int64_t tap = i / channels;
+        offsets[i] =
+            (int32_t)(bm_image_offset(layer, tap / columns->kernel * layer->axis[BM_ROWS].dilation,
+                                      tap % columns->kernel * columns->dilation) +
+                      i % channels * bm_image_element(layer));
     }
-    return bm_word_max(&n->type.word) <= INT32_MAX;
+    return offsets;
 }
 
-static bool choose_kind(struct packing *k, const struct bm_isa *isa)
+static int ascending(const void *a, const void *b)
 {
-    const struct bm_node *x = k->n->in[0];
-    enum bm_dtype weights = k->n->in[BM_QCONV_WEIGHT]->type.dtype;
-    struct bm_interval range = bm_centred_range(&x->type.word);
-    if (weights == BM_I32 || range.min < INT16_MIN || range.max > INT16_MAX)
-        return false;
-    /* AVX2 multiplies halves faster, which pays where the wider weights are used often. */
-    bool bytes = weights == BM_I8 && x->type.word.bits <= 8 &&
-                 (isa->id != BM_ISA_AVX2 || bm_patch_count(&k->patch) < FEW_PIXELS);
-    bool depthwise = k->patch.groups > 1 && k->patch.channels == 1 && k->patch.filters == 1;
-    if (depthwise)
-        k->p.kind = x->type.word.bits <= 8 ? BM_DOT_DEPTHWISE_BYTES : BM_DOT_DEPTHWISE;
-    else
-        k->p.kind = bytes ? BM_DOT_BYTES : BM_DOT_HALVES;
-    k->element_bytes = k->p.kind == BM_DOT_BYTES || k->p.kind == BM_DOT_DEPTHWISE_BYTES ? 1 : 2;
-    k->p.groups = depthwise ? 1 : k->patch.groups;
-    k->p.filters = depthwise ? k->patch.groups : k->patch.filters;
-    return true;
+    return (*(const int32_t *)a > *(const int32_t *)b) -
+           (*(const int32_t *)a < *(const int32_t *)b);
 }
 
-static void choose_tile(struct packing *k, const struct bm_isa *isa)
+/* Each step takes all the inputs that it covers. The last stays within the window if it can. */
+static void find_steps(const struct bm_dot_layer *layer, const int32_t *inputs, struct tiling *t)
 {
-    k->lanes = isa->vector_bytes / STEP_BYTES;
-    int64_t vectors = bm_ceil_div(k->p.filters, k->lanes);
-    if (k->p.kind >= BM_DOT_DEPTHWISE)
-        k->p.tile = BM_DOT_TILE_NARROW;
-    else if (bm_patch_count(&k->patch) < FEW_PIXELS)
-        k->p.tile =
-            (vectors + 3) / 4 * 3 <= vectors ? BM_DOT_TILE_ONE_PIXEL : BM_DOT_TILE_ONE_VECTOR;
-    else
-        k->p.tile = vectors % 2 ? BM_DOT_TILE_NARROW : BM_DOT_TILE_WIDE;
-    k->vectors = bm_tile_vectors(k->p.tile);
-    k->blocks = bm_ceil_div(vectors, k->vectors);
+    int64_t fan_in = bm_fan_in(layer->n);
+    int64_t count = t->neighbours * fan_in;
+    int32_t *all = t->offsets = BM_NEW(layer->plan->ctx, int32_t, (size_t)count);
+    for (int64_t i = 0; i < count; i++)
+        all[i] = (int32_t)(inputs[i % fan_in] + i / fan_in * (t->p.column_step / t->neighbours));
+    if (t->neighbours > 1)
+        qsort(all, (size_t)count, sizeof *all, ascending);
+    int32_t last = MAX(all[count - 1] + (int32_t)bm_image_element(layer) - BM_STEP_BYTES, 0);
+    for (int64_t i = 0; i < count; i++)
+        if (i == 0 || all[i] >= all[t->p.steps - 1] + BM_STEP_BYTES)
+            all[t->p.steps++] = MIN(all[i], last);
 }
 
-/* False if the image would be too large. */
-static bool lay_out_image(struct packing *k)
+static void choose_tile(const struct bm_dot_layer *layer, struct tiling *t)
 {
-    const struct bm_patch_params *q = &k->patch;
-    for (int axis = ROWS; axis <= COLUMNS; axis++)
-        k->size[axis] = MAX((int64_t)q->pad[axis] + q->in[axis],
-                            (int64_t)(q->out[axis] - 1) * q->stride[axis] +
-                                (int64_t)(q->kernel[axis] - 1) * q->dilation[axis] + 1);
-    int32_t pixel = q->groups * q->channels * k->element_bytes;
-    if ((double)k->size[ROWS] * (double)k->size[COLUMNS] * pixel * q->batch > BM_MAX_SCRATCH_BYTES)
-        return false;
-    k->p.batch = q->batch;
-    k->p.rows = q->out[ROWS];
-    k->p.columns = q->out[COLUMNS];
-    k->p.group_step = q->channels * k->element_bytes;
-    k->p.column_step = (int32_t)MIN(q->stride[COLUMNS], k->size[COLUMNS]) * pixel;
-    k->p.row_step = (int32_t)(MIN(q->stride[ROWS], k->size[ROWS]) * k->size[COLUMNS]) * pixel;
-    k->p.image_step = (int32_t)(k->size[ROWS] * k->size[COLUMNS]) * pixel;
-    return true;
-}
-
-/* A neuron's inputs come in order of address, so each step takes all that it covers. */
-static void find_steps(struct bm_ctx *ctx, struct packing *k)
-{
-    const struct bm_patch_params *q = &k->patch;
-    int32_t covers = k->p.kind >= BM_DOT_DEPTHWISE ? 1 : STEP_BYTES;
-    k->offsets = BM_NEW(ctx, int32_t, (size_t)q->fan_in);
-    k->slots = BM_NEW(ctx, int32_t, (size_t)q->fan_in);
-    for (int32_t i = 0; i < q->fan_in; i++) {
-        int64_t tap = i / q->channels;
-        int64_t pixel = tap / q->kernel[COLUMNS] * q->dilation[ROWS] * k->size[COLUMNS] +
-                        tap % q->kernel[COLUMNS] * q->dilation[COLUMNS];
-        int32_t offset =
-            (int32_t)(pixel * q->groups * q->channels + i % q->channels) * k->element_bytes;
-        if (i == 0 || offset >= k->offsets[k->p.steps - 1] + covers)
-            k->offsets[k->p.steps++] = offset;
-        k->slots[i] = (k->p.steps - 1) * STEP_BYTES + offset - k->offsets[k->p.steps - 1];
-    }
-}
-
-/* The image has a vector to spare, because steps read past the elements that they want. */
-static struct bm_ref make_image(struct bm_plan *plan, const struct packing *k)
-{
-    const struct bm_patch_params *q = &k->patch;
-    int32_t channels = q->groups * q->channels;
-    bool padded = k->size[ROWS] != q->in[ROWS] || k->size[COLUMNS] != q->in[COLUMNS];
-    struct bm_ref x = bm_ref_of(plan, k->n->in[0]);
-    if (k->p.kind == BM_DOT_BYTES && q->type == BM_U8 && !padded && q->channels % STEP_BYTES == 0)
-        return x;
-    struct bm_word_image_params p = {
-        .type = q->type,
-        .as_bytes = k->element_bytes == 1,
-        .zero = (int32_t)q->zero,
-        .batch = padded ? q->batch : 1,
-        .rows = padded ? q->in[ROWS] : 1,
-        .length = padded ? q->in[COLUMNS] * channels : (int32_t)bm_type_count(&k->n->in[0]->type),
-        .first = (int32_t)(q->pad[ROWS] * k->size[COLUMNS] + q->pad[COLUMNS]) * channels,
-        .row_step = (int32_t)k->size[COLUMNS] * channels,
-        .image_step = k->p.image_step / k->element_bytes,
-        .bytes = q->batch * k->p.image_step + plan->isa->vector_bytes,
-    };
-    struct bm_ref image = bm_ref_scratch(plan, (size_t)p.bytes);
-    BM_CALL(plan, word_image, &p, image, x);
-    return image;
-}
-
-/* Where filter f is: its vector, counted over all groups and blocks, and its lane in that. */
-static int64_t vector_of(const struct packing *k, int64_t f, int64_t *lane)
-{
-    *lane = f % k->p.filters % k->lanes;
-    return f / k->p.filters * k->blocks * k->vectors + f % k->p.filters / k->lanes;
-}
-
-static int64_t all_lanes(const struct packing *k)
-{
-    return k->p.groups * k->blocks * k->vectors * k->lanes;
-}
-
-static struct bm_ref pack_weights(struct bm_plan *plan, const struct packing *k)
-{
-    const struct bm_node *weight = k->n->in[BM_QCONV_WEIGHT];
-    /* A depthwise weight is the low half of its lane, in either byte order. */
-    enum bm_dtype dtype = k->p.kind == BM_DOT_BYTES    ? BM_I8
-                          : k->p.kind == BM_DOT_HALVES ? BM_I16
-                                                       : BM_I32;
-    int64_t size = (int64_t)bm_dtype_size(dtype);
-    size_t count = (size_t)(all_lanes(k) * k->p.steps * STEP_BYTES / size);
-    void *packed = bm_alloc(plan->ctx, count, (size_t)size);
-    for (int64_t f = 0, filters = bm_last_dim(k->n); f < filters; f++) {
-        int64_t lane = 0;
-        int64_t vector = vector_of(k, f, &lane);
-        for (int64_t i = 0; i < k->patch.fan_in; i++) {
-            int64_t step = vector / k->vectors * k->p.steps + k->slots[i] / STEP_BYTES;
-            int64_t at = (step * k->vectors + vector % k->vectors) * k->lanes + lane;
-            bm_store_int(packed, dtype, (at * STEP_BYTES + k->slots[i] % STEP_BYTES) / size,
-                         bm_load_int(weight->data, weight->type.dtype, i * filters + f));
+    int registers = layer->plan->isa->registers;
+    int64_t pixels = (int64_t)t->p.batch * t->p.rows * t->p.columns;
+    t->cost = INFINITY;
+    for (enum bm_dot_form form = BM_DOT_NARROW; form <= BM_DOT_ONE_VECTOR; form++) {
+        struct bm_dot_shape shape = bm_shape_of_form(form, registers, 0);
+        int64_t tiles = bm_ceil_div(pixels, shape.pixels) *
+                        bm_ceil_div(t->p.filters, shape.vectors * layer->lanes);
+        int sums = shape.pixels * shape.vectors;
+        double step = MAX(sums, BUSY_SUMS) + (shape.pixels + shape.vectors) / 4.0;
+        double cost = (double)tiles * (step * t->p.steps + sums * RESULT_STEPS);
+        if (cost < t->cost && (form != BM_DOT_WIDEST || registers > 16)) {
+            t->cost = cost;
+            t->p.form = form;
         }
     }
-    return bm_ref_const(plan, dtype, count, packed);
 }
 
-/* An image of bytes is not centred on its zero point, so the bias makes up for that. It may wrap,
- * since the whole sum fits. */
-static struct bm_ref pack_stage(struct bm_plan *plan, const struct packing *k)
+static struct tiling plain_tiling(const struct bm_dot_layer *layer)
 {
-    struct bm_node *const *in = k->n->in;
-    const struct bm_node *weight = in[BM_QCONV_WEIGHT];
-    int64_t centre = k->element_bytes == 1 ? k->patch.zero + (k->patch.type == BM_I8 ? 128 : 0) : 0;
-    size_t count = (size_t)(3 * all_lanes(k));
-    int32_t *stage = BM_NEW(plan->ctx, int32_t, count);
-    for (int64_t f = 0, filters = bm_last_dim(k->n); f < filters; f++) {
-        int64_t bias = bm_load_int(in[BM_QCONV_BIAS]->data, BM_I64, f);
-        for (int64_t i = 0; centre && i < k->patch.fan_in; i++)
-            bias -= centre * bm_load_int(weight->data, weight->type.dtype, i * filters + f);
-        int64_t lane = 0;
-        int32_t *vector = stage + vector_of(k, f, &lane) * 3 * k->lanes;
-        bm_store_int(vector, BM_I32, lane, bias);
-        vector[k->lanes + lane] = (int32_t)bm_load_int(in[BM_QCONV_MULTIPLIER]->data, BM_I32, f);
-        vector[2 * k->lanes + lane] = (int32_t)bm_load_int(in[BM_QCONV_SHIFT]->data, BM_I8, f);
+    int64_t groups = ((const struct bm_conv *)layer->n->attrs)->groups;
+    struct bm_qconv_vector_params p = {
+        .as_bytes = layer->form != BM_IMAGE_HALVES,
+        .batch = (int32_t)layer->batch,
+        .rows = (int32_t)layer->axis[BM_ROWS].out,
+        .columns = (int32_t)layer->axis[BM_COLUMNS].out,
+        .image_step = (int32_t)bm_image_offset(layer, layer->size[BM_ROWS], 0),
+        .row_step = (int32_t)bm_image_offset(layer, layer->axis[BM_ROWS].stride, 0),
+        .column_step = (int32_t)bm_image_offset(layer, 0, layer->axis[BM_COLUMNS].stride),
+        .groups = (int32_t)groups,
+        .group_step = (int32_t)(layer->channels / groups * bm_image_element(layer)),
+        .filters = (int32_t)(bm_last_dim(layer->n) / groups),
+    };
+    if (p.row_step == (int64_t)p.columns * p.column_step &&
+        p.image_step == (int64_t)p.rows * p.row_step) {
+        p.columns *= p.batch * p.rows;
+        p.batch = p.rows = 1;
     }
-    return bm_ref_const(plan, BM_I32, count, stage);
+    return (struct tiling){p, .neighbours = 1};
+}
+
+static struct tiling best_tiling(const struct bm_dot_layer *layer, const int32_t *inputs)
+{
+    const struct tiling plain = plain_tiling(layer);
+    int64_t most = plain.p.groups == 1 && plain.p.filters < layer->lanes
+                       ? 2 * layer->lanes / plain.p.filters
+                       : 1;
+    struct tiling best = {.cost = INFINITY};
+    for (int32_t k = 1; k <= most; k++) {
+        if (plain.p.columns % k)
+            continue;
+        struct tiling t = plain;
+        t.neighbours = k;
+        t.p.columns /= k;
+        t.p.column_step *= k;
+        t.p.filters *= k;
+        find_steps(layer, inputs, &t);
+        choose_tile(layer, &t);
+        best = t.cost < best.cost ? t : best;
+    }
+    return best;
+}
+
+static void pack_weights(const struct bm_dot_layer *layer, const struct tiling *t,
+                         const int32_t *inputs, const struct bm_filter_blocks *blocks)
+{
+    int64_t filters = bm_last_dim(layer->n);
+    int64_t fan_in = bm_fan_in(layer->n);
+    for (int64_t f = 0; f < t->neighbours * filters; f++) {
+        struct bm_filter_slots slots = bm_filter_slots(layer, blocks, f);
+        int64_t corner = f / filters * (t->p.column_step / t->neighbours);
+        for (int64_t i = 0, step = 0, own = f % filters; i < fan_in; i++) {
+            while (corner + inputs[i] >= t->offsets[step] + BM_STEP_BYTES)
+                step++;
+            bm_store_int(slots.first + step * slots.step + (corner + inputs[i] - t->offsets[step]),
+                         blocks->dtype, 0, bm_qconv_weight(layer->n, i, own));
+        }
+    }
+}
+
+static bool lower_tiles(const struct bm_dot_layer *layer)
+{
+    struct bm_plan *plan = layer->plan;
+    const int32_t *inputs = input_offsets(layer, ((const struct bm_conv *)layer->n->attrs)->groups);
+    struct tiling t = best_tiling(layer, inputs);
+    struct bm_filter_blocks blocks = {t.p.groups, t.p.filters,
+                                      bm_shape_of_form(t.p.form, plan->isa->registers, 0).vectors,
+                                      t.p.steps, .dtype = t.p.as_bytes ? BM_I8 : BM_I16};
+    if (!bm_new_filter_blocks(layer, &blocks))
+        return false;
+    pack_weights(layer, &t, inputs, &blocks);
+    t.p.stage = bm_stage_params(plan->ctx, layer->n);
+    struct bm_ref image = bm_dot_image(layer, t.p.steps > 1 ? 0 : BM_STEP_BYTES);
+    BM_CALL(plan, qconv_vector, &t.p, bm_ref_of(plan, layer->n), image,
+            bm_ref_const(plan, BM_I32, (size_t)t.p.steps, t.offsets),
+            bm_block_weights(layer, &blocks), bm_block_stage(layer, &blocks, t.p.stage.scaling),
+            plan->overflow, bm_dot_share(layer));
+    return true;
 }
 
 bool bm_lower_qconv_vector(struct bm_plan *plan, const struct bm_node *n)
 {
-    struct packing k = {n, bm_patch_params(n), .p.result = bm_result_params(bm_result_of(n))};
-    if (!bm_is_flat(n) || bm_type_count(&n->in[0]->type) == 0 || !choose_kind(&k, plan->isa) ||
-        !lay_out_image(&k) || !bm_fits_lanes(plan->ctx, n))
-        return false;
-    choose_tile(&k, plan->isa);
-    find_steps(plan->ctx, &k);
-    if (all_lanes(&k) * k.p.steps * STEP_BYTES > BM_MAX_SCRATCH_BYTES)
-        return false;
-    struct bm_ref image = make_image(plan, &k);
-    BM_CALL(plan, qconv_vector, &k.p, bm_ref_of(plan, n), image,
-            bm_ref_const(plan, BM_I32, (size_t)k.p.steps, k.offsets), pack_weights(plan, &k),
-            pack_stage(plan, &k), plan->overflow);
-    return true;
+    struct bm_dot_layer layer;
+    return bm_dot_layer_init(&layer, plan, n) &&
+           (bm_lower_qconv_depthwise(&layer) || bm_lower_qconv_winograd(&layer) ||
+            lower_tiles(&layer));
 }

@@ -2,7 +2,7 @@
 #include "runtime/kernels/rescale.h"
 
 #include "ops/integer/elementwise.h"
-#include "ops/integer/result.h"
+#include "ops/integer/vector.h"
 
 static bool broadcast_into(struct bm_graph *g, struct bm_type *type, const struct bm_type *other)
 {
@@ -105,8 +105,9 @@ static void set_axes(struct bm_rescale_params *p, const struct bm_type *y, const
     p->dim[0] = MAX(p->dim[0], 1);
 }
 
-/* Whether the kernel can work on 32-bit lanes, along rows that both terms walk. */
-static bool suits_vectors(const struct bm_node *n, const struct bm_rescale_params *p)
+/* Whether the kernel can work on lanes that hold up to `largest`, along rows that both terms walk.
+ */
+static bool suits_lanes(const struct bm_node *n, const struct bm_rescale_params *p, int64_t largest)
 {
     const struct bm_rescale *a = n->attrs;
     struct bm_interval sum = {0};
@@ -116,7 +117,7 @@ static bool suits_vectors(const struct bm_node *n, const struct bm_rescale_param
         product_range(n, &sum);
     for (int i = 0; i < n->n_in && !p->multiplies; i++)
         bm_accumulate(&sum, bm_centred_range(&n->in[i]->type.word), a->multiplier.v[i]);
-    int64_t room = INT32_MAX - (INT64_C(1) << p->shift >> 1) - llabs(p->result.zero);
+    int64_t room = largest - (INT64_C(1) << p->shift >> 1) - llabs(p->result.zero);
     return sum.min >= -room && sum.max <= room && p->result.max <= INT32_MAX;
 }
 
@@ -124,8 +125,13 @@ static void lower_pair(struct bm_plan *plan, const struct bm_node *n, struct bm_
                        struct bm_ref y, const struct term *a, const struct term *b)
 {
     set_axes(p, &n->type, a->shape, b->shape);
-    if (suits_vectors(n, p))
+    if (suits_lanes(n, p, INT32_MAX))
         p->in_vectors = p->dim[0] - p->dim[0] % (plan->isa->vector_bytes / 4);
+    bool all_bytes = MAX(n->type.word.bits, MAX(a->shape->word.bits, b->shape->word.bits)) <= 8;
+    p->in_halves = all_bytes && !p->multiplies && !(p->result.ties_to_even && p->shift) &&
+                   suits_lanes(n, p, INT16_MAX);
+    if (p->in_halves)
+        p->bytes = bm_byte_result_params(&p->result);
     BM_CALL(plan, rescale, p, y, a->ref, b->ref, plan->overflow);
 }
 

@@ -55,4 +55,15 @@ static inline int64_t bm_ceil_div(int64_t a, int64_t b)
     return (a + b - 1) / b;
 }
 
+static inline int64_t bm_round_up(int64_t a, int64_t unit)
+{
+    return bm_ceil_div(a, unit) * unit;
+}
+
+/* The largest size of a number in it. */
+static inline int64_t bm_interval_size(struct bm_interval a)
+{
+    return MAX(a.max, -MAX(a.min, -INT64_MAX));
+}
+
 #endif

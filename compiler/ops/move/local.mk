@@ -11,7 +11,9 @@ ops += \
 	compiler/ops/move/transpose.c
 sources += \
 	compiler/ops/move/move.h \
+	compiler/ops/move/transpose_bytes.c \
 	compiler/ops/move/view.c compiler/ops/move/view.h
 kernels += \
 	runtime/kernels/indexed.h \
-	runtime/kernels/strided.h
+	runtime/kernels/strided.h \
+	runtime/kernels/transpose_bytes.h

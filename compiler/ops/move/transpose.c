@@ -27,7 +27,8 @@ static void transpose_lower(struct bm_plan *plan, const struct bm_node *n)
     struct bm_view dense = bm_dense_view(&n->in[0]->type), from = {0};
     for (int i = 0; i < a->perm.n; i++)
         from.step[i] = dense.step[a->perm.v[i]];
-    bm_lower_view(plan, n, from);
+    if (!bm_lower_byte_transpose(plan, n))
+        bm_lower_view(plan, n, from);
 }
 
 static struct bm_node *transpose_grad(struct bm_graph *g, struct bm_node *n, struct bm_node *dy,
@@ -49,6 +50,7 @@ const struct bm_op bm_op_transpose = {
     .grad = transpose_grad,
     .examples =
         (const char *const[]){"input x: f32[2,3,5,7]; output transpose(x, perm=[0,2,3,1])",
+                              "input x: u8[2,3,5,17]; output transpose(x, perm=[0,2,3,1])",
                               "input x: i16[2,3,2,3,2,3]; output transpose(x, perm=[5,4,3,2,1,0])",
                               NULL},
 };

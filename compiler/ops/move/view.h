@@ -22,6 +22,9 @@ void bm_lower_copy(struct bm_plan *plan, const struct bm_type *extent, const str
 /* Lowers a node that is a view of its first input: to no call, if the view is contiguous. */
 void bm_lower_view(struct bm_plan *plan, const struct bm_node *n, struct bm_view from);
 
+/* Lowers a transpose to the vector kernel for bytes, or records nothing and returns false. */
+bool bm_lower_byte_transpose(struct bm_plan *plan, const struct bm_node *n);
+
 /* Each is false after an error that calls the list `what`. */
 bool bm_check_length(struct bm_graph *g, struct bm_ints list, int length, const char *what);
 bool bm_check_range(struct bm_graph *g, struct bm_ints list, int64_t min, int64_t max,

@@ -34,6 +34,12 @@ BM_INLINE vi vi_splat_i16(int32_t x)
     return _mm256_set1_epi16((int16_t)x);
 }
 
+BM_INLINE vi vi_load_lanes(const uint8_t *x, ptrdiff_t step)
+{
+    return _mm256_inserti128_si256(_mm256_castsi128_si256(_mm_loadu_si128((const __m128i *)x)),
+                                   _mm_loadu_si128((const __m128i *)(x + step)), 1);
+}
+
 BM_INLINE vi vi_load_8_as_16(const void *x, int is_signed)
 {
     __m128i narrow = _mm_loadu_si128((const __m128i *)x);
@@ -223,6 +229,10 @@ BM_INLINE vi vi_add_i32(vi a, vi b)
 {
     return _mm256_add_epi32(a, b);
 }
+BM_INLINE vi vi_sub_i32(vi a, vi b)
+{
+    return _mm256_sub_epi32(a, b);
+}
 BM_INLINE vi vi_mul_i32(vi a, vi b)
 {
     return _mm256_mullo_epi32(a, b);
@@ -258,13 +268,12 @@ BM_INLINE vi vi_dot_i16(vi sum, vi a, vi b)
 {
     return vi_opaque(vi_add_i32(sum, _mm256_madd_epi16(a, b)));
 }
-/* The instruction for bytes saturates when it adds two products, so it is given one at a time. */
-BM_INLINE vi vi_dot_u8(vi sum, vi a, vi b)
+/* The instruction adds two products in 16 bits, and saturates. With a's sign moved to b, they come
+ * to no more than 2 * 128 * 127. */
+BM_INLINE vi vi_dot_bytes(vi sum, vi a, vi b)
 {
-    vi low = _mm256_maddubs_epi16(vi_and(a, vi_splat_i16(0x00ff)), b);
-    vi high = _mm256_maddubs_epi16(vi_and(a, vi_splat_i16(0xff00)), b);
-    return vi_opaque(vi_add_i32(sum, vi_add_i32(_mm256_madd_epi16(low, vi_splat_i16(1)),
-                                                _mm256_madd_epi16(high, vi_splat_i16(1)))));
+    vi pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(a), _mm256_sign_epi8(b, a));
+    return vi_dot_i16(sum, pairs, vi_splat_i16(1));
 }
 
 /* vi_scale_i32() on the even lanes, with shifts in 64-bit lanes. */

@@ -34,6 +34,14 @@ BM_INLINE vi vi_splat_i16(int32_t x)
     return _mm512_set1_epi16((int16_t)x);
 }
 
+BM_INLINE vi vi_load_lanes(const uint8_t *x, ptrdiff_t step)
+{
+    vi a = _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)x));
+    a = _mm512_inserti32x4(a, _mm_loadu_si128((const __m128i *)(x + step)), 1);
+    a = _mm512_inserti32x4(a, _mm_loadu_si128((const __m128i *)(x + 2 * step)), 2);
+    return _mm512_inserti32x4(a, _mm_loadu_si128((const __m128i *)(x + 3 * step)), 3);
+}
+
 BM_INLINE vi vi_load_8_as_16(const void *x, int is_signed)
 {
     __m256i narrow = _mm256_loadu_si256((const __m256i *)x);
@@ -195,6 +203,10 @@ BM_INLINE vi vi_add_i32(vi a, vi b)
 {
     return _mm512_add_epi32(a, b);
 }
+BM_INLINE vi vi_sub_i32(vi a, vi b)
+{
+    return _mm512_sub_epi32(a, b);
+}
 BM_INLINE vi vi_mul_i32(vi a, vi b)
 {
     return _mm512_mullo_epi32(a, b);
@@ -230,7 +242,7 @@ BM_INLINE vi vi_dot_i16(vi sum, vi a, vi b)
 {
     return vi_opaque(_mm512_dpwssd_epi32(sum, a, b));
 }
-BM_INLINE vi vi_dot_u8(vi sum, vi a, vi b)
+BM_INLINE vi vi_dot_bytes(vi sum, vi a, vi b)
 {
     return vi_opaque(_mm512_dpbusd_epi32(sum, a, b));
 }

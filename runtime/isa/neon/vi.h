@@ -33,6 +33,12 @@ BM_INLINE vi vi_splat_i16(int32_t x)
     return (vi)vdupq_n_u16((uint16_t)x);
 }
 
+BM_INLINE vi vi_load_lanes(const uint8_t *x, ptrdiff_t step)
+{
+    (void)step;
+    return vi_load(x);
+}
+
 BM_INLINE vi vi_widen_bytes(uint8x8_t a, int is_signed)
 {
     return is_signed ? (vi)vmovl_s8((int8x8_t)a) : (vi)vmovl_u8(a);
@@ -199,6 +205,10 @@ BM_INLINE vi vi_add_i32(vi a, vi b)
 {
     return (vi)vaddq_u32((uint32x4_t)a, (uint32x4_t)b);
 }
+BM_INLINE vi vi_sub_i32(vi a, vi b)
+{
+    return (vi)vsubq_u32((uint32x4_t)a, (uint32x4_t)b);
+}
 BM_INLINE vi vi_mul_i32(vi a, vi b)
 {
     return (vi)vmulq_u32((uint32x4_t)a, (uint32x4_t)b);
@@ -233,24 +243,14 @@ BM_INLINE vi vi_dot_i16(vi sum, vi a, vi b)
     vi low = vmull_s16(vget_low_s16((int16x8_t)a), vget_low_s16((int16x8_t)b));
     return vi_add_i32(sum, vpaddq_s32(low, vmull_high_s16((int16x8_t)a, (int16x8_t)b)));
 }
-BM_INLINE vi vi_dot_u8(vi sum, vi a, vi b)
+BM_INLINE vi vi_dot_bytes(vi sum, vi a, vi b)
 {
-#if defined(__ARM_FEATURE_MATMUL_INT8)
-    return vusdotq_s32(sum, (uint8x16_t)a, (int8x16_t)b);
-#elif defined(__ARM_FEATURE_DOTPROD)
-    /* Both sides must be signed: a * b = (a - 128) * b - (-128 * b). A tile shares the last term.
-     */
-    const int8x16_t least = vdupq_n_s8(-128);
-    uint32x4_t excess = (uint32x4_t)vdotq_s32(vi_splat_i32(0), least, (int8x16_t)b);
-    return vdotq_s32((vi)vsubq_u32((uint32x4_t)sum, excess), veorq_s8((int8x16_t)a, least),
-                     (int8x16_t)b);
+#ifdef __ARM_FEATURE_DOTPROD
+    return vdotq_s32(sum, (int8x16_t)a, (int8x16_t)b);
 #else
-    /* Each product fits 16 bits. */
-    int16x8_t even = vmulq_s16((int16x8_t)vi_and(a, vi_splat_i16(255)),
-                               vshrq_n_s16((int16x8_t)vi_left_i16(b, 8), 8));
-    int16x8_t odd =
-        vmulq_s16((int16x8_t)vshrq_n_u16((uint16x8_t)a, 8), vshrq_n_s16((int16x8_t)b, 8));
-    return vpadalq_s16(vpadalq_s16(sum, even), odd);
+    int16x8_t low = vmull_s8(vget_low_s8((int8x16_t)a), vget_low_s8((int8x16_t)b));
+    int16x8_t high = vmull_high_s8((int8x16_t)a, (int8x16_t)b);
+    return vi_add_i32(sum, vpaddq_s32(vpaddlq_s16(low), vpaddlq_s16(high)));
 #endif
 }
 

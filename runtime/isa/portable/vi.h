@@ -57,6 +57,13 @@ BM_INLINE vi vi_splat_i16(int32_t x)
     VI_EACH(a, u16, (uint16_t)x);
 }
 
+/* Each 16 bytes of the vector come from `step` bytes after the last. */
+BM_INLINE vi vi_load_lanes(const uint8_t *x, ptrdiff_t step)
+{
+    (void)step;
+    return vi_load(x);
+}
+
 /* Each fills its lanes from narrower elements. */
 BM_INLINE vi vi_load_8_as_16(const void *x, int is_signed)
 {
@@ -253,6 +260,10 @@ BM_INLINE vi vi_add_i32(vi a, vi b)
 {
     VI_EACH(a, u32, a.u32[i] + b.u32[i]);
 }
+BM_INLINE vi vi_sub_i32(vi a, vi b)
+{
+    VI_EACH(a, u32, a.u32[i] - b.u32[i]);
+}
 BM_INLINE vi vi_mul_i32(vi a, vi b)
 {
     VI_EACH(a, u32, a.u32[i] * b.u32[i]);
@@ -284,25 +295,19 @@ BM_INLINE vi vi_right_i32(vi a, int bits)
     VI_EACH(a, i32, a.i32[i] >> bits);
 }
 
-/* Adds to each 32-bit lane the products of the signed halves that share it, or of a's unsigned
- * bytes and b's signed ones. Nothing saturates. */
+/* Adds to each 32-bit lane the products of the signed halves that share it. Nothing saturates. */
 BM_INLINE vi vi_dot_i16(vi sum, vi a, vi b)
 {
     for (int i = 0, k = 0; k < VI_BYTES / 2; i++, k += 2)
         sum.u32[i] += (uint32_t)(a.i16[k] * b.i16[k]) + (uint32_t)(a.i16[k + 1] * b.i16[k + 1]);
     return sum;
 }
-BM_INLINE vi vi_dot_u8(vi sum, vi a, vi b)
+/* The same for signed bytes. But on AVX-512 a's are unsigned, and on AVX2 none of b's may be -128.
+ */
+BM_INLINE vi vi_dot_bytes(vi sum, vi a, vi b)
 {
-    vi low = vi_right_i16(vi_left_i16(b, 8), 8);
-    vi high = vi_right_i16(b, 8);
-    vi a_low = vi_and(a, vi_splat_i16(255));
-    vi a_high = vi_right_u16(a, 8);
-    /* Each product fits 16 bits. */
-    for (int i = 0; i < VI_BYTES / 2; i++) {
-        low.i16[i] = (int16_t)(low.i16[i] * a_low.i16[i]);
-        high.i16[i] = (int16_t)(high.i16[i] * a_high.i16[i]);
-    }
+    vi low = vi_mul_i16(vi_right_i16(vi_left_i16(a, 8), 8), vi_right_i16(vi_left_i16(b, 8), 8));
+    vi high = vi_mul_i16(vi_right_i16(a, 8), vi_right_i16(b, 8));
     VI_EACH(sum, u32,
             sum.u32[i] + (uint32_t)((low.i32[i] >> 16) + (int16_t)low.i32[i] + (high.i32[i] >> 16) +
                                     (int16_t)high.i32[i]));

@@ -1,0 +1,52 @@
+/* The microkernel of the ordinary integer layers: 32-bit sums for some pixels by some vectors of
+ * filters.
+ *
+ * One step of a filter takes the four bytes at some offset from the window's corner, so a list of
+ * offsets covers every kernel, dilation and group. Bytes that the filter does not want meet weights
+ * of 0. */
+#ifndef BM_RUNTIME_DOT_TILE_H
+#define BM_RUNTIME_DOT_TILE_H
+
+#include "runtime/kernels/word_stage.h"
+
+#define BM_DOT_PIXELS 8                /* the most in a tile */
+#define BM_DOT_SUMS (VI_REGISTERS / 2) /* the most sums */
+
+struct bm_dot_shape {
+    int pixels, vectors;
+    int as_bytes;  /* a step is four bytes, or else two 16-bit halves */
+    int own_lanes; /* each lane reads the four bytes after the last one's, and not the same four */
+};
+
+struct bm_dot_block {
+    const uint8_t *window[BM_DOT_PIXELS];
+    ptrdiff_t channel;      /* added to each window */
+    const int32_t *offsets; /* null if the steps follow one another */
+    const uint8_t *weights; /* [step, vector, lane, 4 bytes] */
+};
+
+/* Adds to `sums`, which is [pixel, vector]. */
+BM_INLINE void bm_dot_tile(vi *sums, struct bm_dot_shape shape, const struct bm_dot_block *block,
+                           int32_t steps)
+{
+    const uint8_t *weights = block->weights;
+    for (ptrdiff_t step = 0; step < steps; step++, weights += (ptrdiff_t)shape.vectors * VI_BYTES) {
+        const ptrdiff_t offset =
+            block->channel + (block->offsets ? block->offsets[step] : 4 * step);
+        BM_UNROLL
+        for (ptrdiff_t i = 0; i < shape.pixels; i++) {
+            const uint8_t *from = block->window[i] + offset;
+            int32_t four_bytes = 0;
+            memcpy(&four_bytes, from, sizeof four_bytes);
+            BM_UNROLL
+            for (ptrdiff_t v = 0; v < shape.vectors; v++) {
+                vi *sum = &sums[i * shape.vectors + v];
+                vi x = shape.own_lanes ? vi_load(from + v * VI_BYTES) : vi_splat_i32(four_bytes);
+                vi w = vi_load(weights + v * VI_BYTES);
+                *sum = shape.as_bytes ? vi_dot_bytes(*sum, x, w) : vi_dot_i16(*sum, x, w);
+            }
+        }
+    }
+}
+
+#endif
