@@ -15,8 +15,8 @@ network double 1,16,16 'upsample(2)'
 run eval double.bmn --data doubled
 holds 'mean squared error' '== 0'
 expect_error 1 "must be the size of its page, 40x40" "$BMCC" eval same.bmn --data misfit
-network flat 1,16,16 'fc(256)'
-expect_error 1 "is no picture" "$BMCC" eval flat.bmn --data pages
+network flat 1,16,16 'fc(10)'
+expect_error 1 "those are the targets" "$BMCC" eval flat.bmn --data pages
 
 # Seams do not show, in the numbers or in the picture.
 network pooled 3,16,16 'maxpool(5, 5, stride=1, pad="same")'

@@ -164,11 +164,6 @@ bool bm_sample_targets(struct bm_ctx *ctx, const struct bm_samples *samples,
         scaling.scale = 1;
     if (!bm_fit_samples(ctx, samples->path, stored, output, &scaling, targets))
         return bm_note(ctx, "those are the targets, and the model's output");
-    const struct bm_pages *pages = samples->pages;
-    if (pages && !bm_zoom(targets->feed.height, targets->feed.width, pages->height, pages->width))
-        return bm_error(ctx, BM_IN_FILE(samples->path),
-                        "the pages are cut into patches, but the model's output %s is no picture",
-                        bm_shape_text(ctx, output));
     targets->count = samples->count;
     targets->pick = samples->pick;
     targets->pages = samples->pages;

@@ -1,4 +1,4 @@
-/* How near a model's outputs come to their targets. docs/training.md defines each measure. */
+/* How near a model's outputs come to their targets. docs/pages.md defines each measure. */
 #ifndef BM_TRAIN_MEASURES_H
 #define BM_TRAIN_MEASURES_H
 

@@ -12,7 +12,8 @@ mkdir -p fuzz
 cd fuzz
 [[ -f Makefile ]] || "$SRCDIR/configure" -q CC=clang \
     CFLAGS="-O1 -g1 -fsanitize=fuzzer-no-link,$sanitizers -fno-sanitize-recover=all"
-make -s all "${targets[@]/#/tests/fuzz/fuzz_}"
+make -s
+make -s "${targets[@]/#/tests/fuzz/fuzz_}"
 "${PYTHON:-python3}" "$SRCDIR/tests/fuzz/seeds.py"
 
 for target in "${targets[@]}"; do
