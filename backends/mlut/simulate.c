@@ -57,8 +57,9 @@ static bool build_on_simulator(struct bm_files *files, struct bm_ctx *ctx,
     bm_append_template(bm_files_add(files, "Vdesign.h"), "backends/mlut/templates/Vdesign.h.in",
                        "IMAGE_BYTES", bm_format(ctx, "%zu", bm_image_size(array)), NULL);
     const char *const compile[] = {"cc", "-O2", "-I.", "-c", "fabric.c", NULL};
-    const char *const link[] = {"c++",     "-O1",         "-I.",      "-o",
-                                "harness", "harness.cpp", "fabric.o", NULL};
+    const char *const link[] = {"c++",      "-O1",      "-I.",
+                                "-o",       BM_HARNESS, bm_format(ctx, "%s.cpp", BM_HARNESS),
+                                "fabric.o", NULL};
     return bm_files_write(files, folder) && bm_spawn(ctx, folder, compile, "gcc") &&
            bm_spawn(ctx, folder, link, "g++");
 }
@@ -83,8 +84,7 @@ bool bm_simulate_mlut(const struct bm_graph *g, const struct bm_verilog_options 
     bm_add_harness(files, &design);
     bool built = options->in_verilator ? build_on_verilator(files, &design, array, folder)
                                        : build_on_simulator(files, ctx, array, folder);
-    const char *program = options->in_verilator ? "./obj_dir/harness" : "./harness";
-    if (built && bm_run_harness(&design, folder, program, verilog->seed, vectors, overflow))
+    if (built && bm_run_harness(&design, folder, verilog->seed, vectors, overflow))
         return true;
     return built && options->image && bm_note(ctx, "%s", image_remedy);
 }

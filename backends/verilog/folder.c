@@ -1,6 +1,7 @@
 /* The output folder: the design, its bench and its twin, and the files that describe them. */
 #include "backends/verilog/folder.h"
 
+#include <glib/gstdio.h>
 #include <inttypes.h>
 #include <jansson.h>
 
@@ -103,6 +104,15 @@ static void add_makefile(struct bm_files *files, const struct bm_design *design,
                        mapped->verilator_option, NULL);
 }
 
+/* Where the model's own port holds integers, they are the words, whatever they stand for inside. */
+static void describe_as_given(struct bm_port *port, const struct bm_node *given)
+{
+    if (!bm_dtype_is_float(given->type.dtype) && !given->type.word.bits) {
+        port->type.word.scale = 1;
+        port->type.word.zero = 0;
+    }
+}
+
 bool bm_add_companions(struct bm_files *files, const struct bm_graph *g,
                        const struct bm_design *design, uint64_t seed,
                        const struct bm_mapped *mapped)
@@ -121,6 +131,10 @@ bool bm_add_companions(struct bm_files *files, const struct bm_graph *g,
         memory_bits += bm_memory_bits(instance);
     }
     bm_add_test_bench(files, design, seed);
+    for (int i = 0; i < g->n_inputs; i++)
+        describe_as_given(&netlist->inputs[i], g->inputs[i]);
+    for (int i = 0; i < g->n_outputs; i++)
+        describe_as_given(&netlist->outputs[i], g->outputs[i].node);
     add_manifest(files, design, mapped);
     add_readme(files, design, mapped);
     add_makefile(files, design, lanes + mapped->tiles, mapped);
@@ -140,4 +154,35 @@ bool bm_emit_verilog(struct bm_files *files, const struct bm_graph *g,
         return false;
     bm_print_verilog(files, design.netlist);
     return bm_add_companions(files, g, &design, options->seed, NULL);
+}
+
+/* The set of table files that the folder's design reads, if it has one. */
+static GHashTable *tables_in(struct bm_ctx *ctx, const char *folder, const char *name)
+{
+    GHashTable *tables = bm_table(ctx, g_str_hash, g_str_equal);
+    const char *path = bm_join_path(ctx, folder, bm_format(ctx, "%s.v", name));
+    g_autofree char *text = NULL;
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_get_contents(path, &text, NULL, NULL))
+        return tables;
+    g_autoptr(GRegex) table =
+        g_regex_new(bm_format(ctx, "\"(%s_\\w+\\.mem)\"", name), G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(table, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL))
+        g_hash_table_add(tables, bm_own(ctx, g_match_info_fetch(match, 1), g_free));
+    return tables;
+}
+
+/* Writing succeeds only if the old design was bmcc's own, and then so are its tables. */
+bool bm_write_design(struct bm_ctx *ctx, struct bm_files *files, const char *folder,
+                     const char *name)
+{
+    g_autoptr(GList) old = g_hash_table_get_keys(tables_in(ctx, folder, name));
+    if (!bm_files_write(files, folder))
+        return false;
+    GHashTable *current = old ? tables_in(ctx, folder, name) : NULL;
+    for (const GList *table = old; table; table = table->next)
+        if (!g_hash_table_contains(current, table->data))
+            g_unlink(bm_join_path(ctx, folder, table->data));
+    return true;
 }

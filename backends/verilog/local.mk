@@ -74,5 +74,10 @@ embedded += \
 
 test_programs += tests/rtl/chain
 tests_rtl_chain_SOURCES = tests/rtl/chain.c tests/rtl/chain.h tests/rtl/chain_graph.c
-scripts += tests/rtl/chains.sh tests/rtl/folder.sh tests/rtl/mnist.sh
-EXTRA_DIST += tests/rtl/lib.sh tests/rtl/twin_check.c.in
+scripts += tests/rtl/chains.sh tests/rtl/folder.sh tests/rtl/mnist.sh tests/rtl/names.sh
+EXTRA_DIST += tests/rtl/lib.sh tests/rtl/models.sh tests/rtl/stored.py tests/rtl/twin_check.c.in
+
+# The hardware of every trained model, in Verilator. It takes some minutes.
+check-hardware: bmcc
+	$(AM_TESTS_ENVIRONMENT) bash $(srcdir)/tests/rtl/models.sh
+.PHONY: check-hardware

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "backends/verilog/bench.h"
+#include "backends/verilog/folder.h"
 #include "backends/verilog/port.h"
 #include "backends/verilog/print.h"
 #include "base/process.h"
@@ -16,7 +17,7 @@ enum { USUAL_PASSES = 100 };
 
 struct simulation {
     const struct bm_netlist *netlist;
-    const char *folder, *program;
+    const char *folder;
     uint64_t seed;
     const struct bm_vectors *vectors;
     bool *overflow;
@@ -40,7 +41,7 @@ static const char *describe_ports(struct bm_ctx *ctx, const struct bm_port *port
 void bm_add_harness(struct bm_files *files, const struct bm_design *design)
 {
     const struct bm_netlist *netlist = design->netlist;
-    bm_append_template(bm_files_add(files, "harness.cpp"),
+    bm_append_template(bm_files_add(files, BM_HARNESS ".cpp"),
                        "backends/verilog/templates/harness.cpp.in", "TIMING",
                        bm_bench_timing(design), "INPUTS",
                        describe_ports(netlist->ctx, netlist->inputs, netlist->n_inputs), "OUTPUTS",
@@ -50,15 +51,17 @@ void bm_add_harness(struct bm_files *files, const struct bm_design *design)
 bool bm_verilate_harness(const struct bm_design *design, const char *folder, int passes)
 {
     struct bm_ctx *ctx = design->netlist->ctx;
-    /* Verilator's makefile refuses a CURDIR with a space in it, though all its paths are relative.
-     */
+    /* Each C++ file costs a second of headers, so only a huge design is split into several.
+     * Verilator's makefile refuses a CURDIR with a space in it, though its paths are relative. */
     /* clang-format off */
     const char *const argv[] = {
         "verilator", "--cc", "--exe", "--build", "-j", bm_format(ctx, "%d", bm_cores()),
         "-O3", "-Wno-fatal", "--x-assign", "fast", "--x-initial", "unique",
-        "--converge-limit", bm_format(ctx, "%d", passes), "--prefix", "Vdesign", "-o", "harness",
+        "--output-split", "500000", "--output-split-cfuncs", "1000",
+        "--converge-limit", bm_format(ctx, "%d", passes),
+        "--prefix", "Vdesign", "--Mdir", "build", "-o", "harness",
         "-MAKEFLAGS", "CURDIR=. OPT_FAST=-O1 OPT_SLOW=-O0 OPT_GLOBAL=-O1",
-        bm_format(ctx, "%s.v", design->netlist->name), "harness.cpp", NULL};
+        bm_format(ctx, "%s.v", design->netlist->name), bm_format(ctx, "%s.cpp", BM_HARNESS), NULL};
     /* clang-format on */
     return bm_spawn(ctx, folder, argv, "verilator");
 }
@@ -120,9 +123,9 @@ static void run_share(void *data, int share)
     size_t total = (size_t)s->vectors->count;
     size_t first = total * (size_t)share / (size_t)s->shares;
     size_t count = total * (size_t)(share + 1) / (size_t)s->shares - first;
-    const char *inputs = bm_format(ctx, "inputs%d", share);
-    const char *results = bm_format(ctx, "results%d", share);
-    const char *const argv[] = {s->program,
+    const char *inputs = bm_format(ctx, BM_HARNESS "_inputs%d", share);
+    const char *results = bm_format(ctx, BM_HARNESS "_results%d", share);
+    const char *const argv[] = {BM_HARNESS,
                                 inputs,
                                 results,
                                 bm_format(ctx, "%" PRIu64, s->seed + (uint64_t)share),
@@ -132,12 +135,12 @@ static void run_share(void *data, int share)
         read_results(ctx, s, results, first, count);
 }
 
-bool bm_run_harness(const struct bm_design *design, const char *folder, const char *program,
-                    uint64_t seed, const struct bm_vectors *vectors, bool *overflow)
+bool bm_run_harness(const struct bm_design *design, const char *folder, uint64_t seed,
+                    const struct bm_vectors *vectors, bool *overflow)
 {
     struct bm_ctx *ctx = design->netlist->ctx;
     int shares = MIN((vectors->count + LEAST_SHARE - 1) / LEAST_SHARE, bm_cores());
-    struct simulation s = {design->netlist, folder, program, seed, vectors, .shares = shares};
+    struct simulation s = {design->netlist, folder, seed, vectors, .shares = shares};
     s.overflow = overflow;
     s.contexts = BM_NEW(ctx, struct bm_ctx *, (size_t)shares);
     for (int i = 0; i < shares; i++)
@@ -158,12 +161,15 @@ bool bm_simulate_verilog(const struct bm_graph *g, const struct bm_verilog_optio
 {
     struct bm_files *files = bm_files_new(g->ctx);
     struct bm_design design;
-    const char *folder = bm_temp_folder(g->ctx);
+    const char *folder = options->kept ? options->kept : bm_temp_folder(g->ctx);
     if (!folder || !bm_check_module_name(g->ctx, options->name) ||
         !bm_design_verilog(g, options, files, &design))
         return false;
     bm_print_verilog(files, design.netlist);
+    if (options->kept && !bm_add_companions(files, g, &design, options->seed, NULL))
+        return false;
     bm_add_harness(files, &design);
-    return bm_files_write(files, folder) && bm_verilate_harness(&design, folder, USUAL_PASSES) &&
-           bm_run_harness(&design, folder, "./obj_dir/harness", options->seed, vectors, overflow);
+    return bm_write_design(g->ctx, files, folder, options->name) &&
+           bm_verilate_harness(&design, folder, USUAL_PASSES) &&
+           bm_run_harness(&design, folder, options->seed, vectors, overflow);
 }

@@ -5,15 +5,18 @@
 
 #include "backends/verilog/design.h"
 
-/* Adds harness.cpp. */
+/* Where it lies in a folder, beside its samples and all else that is built. */
+#define BM_HARNESS "build/harness"
+
+/* Adds its source, BM_HARNESS ".cpp". */
 void bm_add_harness(struct bm_files *files, const struct bm_design *design);
 
-/* Builds that and NAME.v, which are in `folder`, into obj_dir/harness. Its logic must settle within
+/* Builds that and NAME.v, which are in `folder`, into BM_HARNESS. Its logic must settle within
  * that many `passes`. False after an error. */
 bool bm_verilate_harness(const struct bm_design *design, const char *folder, int passes);
 
-/* Runs `program` in `folder` to do what bm_simulate_verilog() promises. */
-bool bm_run_harness(const struct bm_design *design, const char *folder, const char *program,
-                    uint64_t seed, const struct bm_vectors *vectors, bool *overflow);
+/* Runs BM_HARNESS in `folder` to do what bm_simulate_verilog() promises. */
+bool bm_run_harness(const struct bm_design *design, const char *folder, uint64_t seed,
+                    const struct bm_vectors *vectors, bool *overflow);
 
 #endif

@@ -28,7 +28,9 @@ static bool write_folder(const struct bm_options *o, const struct bm_graph *g, c
     bool emitted = o->has_fabric                    ? bm_emit_mlut(files, g, &verilog, &o->mlut)
                    : o->target == BM_TARGET_VERILOG ? bm_emit_verilog(files, g, &verilog)
                                                     : bm_emit_c(files, g, o->name, o->isa, NULL);
-    return emitted && bm_files_write(files, folder);
+    return emitted &&
+           (o->target == BM_TARGET_VERILOG ? bm_write_design(o->ctx, files, folder, o->name)
+                                           : bm_files_write(files, folder));
 }
 
 static const char *output_path(const struct bm_options *o)

@@ -338,8 +338,8 @@ static bool read_binding(struct bm_options *o, const struct bm_option *option, c
 const struct bm_option bm_option_table[] = {
     {"target", "TARGET", "c, simd, verilog, onnx, ir or dot", TARGETED, read_target, AT(target),
      't', .heading = "Output"},
-    {"output", "PATH", "where to write", IN(COMPILE) | IN(TRAIN) | IN(RUN), read_text, AT(output),
-     'o'},
+    {"output", "PATH", "where to write", IN(COMPILE) | IN(VERIFY) | IN(TRAIN) | IN(RUN), read_text,
+     AT(output), 'o'},
     {"name", "NAME", "prefix of files, symbols and modules; default the model's",
      TARGETED | IN(TRAIN), read_text, AT(name)},
     {"isa", "ISA", "for simd: avx2, avx512 or neon; default this machine's", TARGETED, read_isa,

@@ -166,6 +166,9 @@ static bool check_combination(struct bm_options *o, const GPtrArray *seen)
         return bm_error(ctx, NULL, "train needs a file to write: add -o OUT.onnx");
     if (o->command == BM_VERIFY && o->target == BM_TARGET_DOT)
         return bm_error(ctx, NULL, "a picture cannot be run: choose another target");
+    if (o->command == BM_VERIFY && o->output && (o->target != BM_TARGET_VERILOG || o->has_fabric))
+        return bm_error(ctx, NULL,
+                        "verify keeps its output only for -t verilog, with no fabric: drop -o");
     if (o->isa && o->target != BM_TARGET_SIMD)
         return bm_error(ctx, NULL, "--isa needs -t simd");
     if (o->threads && o->target != BM_TARGET_C && o->target != BM_TARGET_SIMD)

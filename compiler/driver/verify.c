@@ -168,7 +168,8 @@ static bool check_c(struct check *c)
 static bool check_verilog(struct check *c)
 {
     const struct bm_options *o = c->o;
-    struct bm_verilog_options options = {.name = o->name, .cycles = o->cycles, .seed = o->seed};
+    struct bm_verilog_options options = {
+        .name = o->name, .cycles = o->cycles, .seed = o->seed, .kept = o->output};
     assert(c->raw);
     struct bm_runs got = bm_runs_new(o->ctx, c->raw, c->own.count, c->own_raw.inputs);
     struct bm_vectors vectors = {got.count, (const void *const *)got.inputs, got.outputs};

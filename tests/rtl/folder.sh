@@ -23,6 +23,13 @@ sed -i '1,4y/0123456789abcdef/76543210fedcba98/' again/net_layer1_dot.mem
 if make -s -C again sim >sim.txt 2>/dev/null; then fail "a wrong design passed"; fi
 [[ $(tail -n 1 sim.txt) == FAIL ]] || fail "no FAIL in: $(cat sim.txt)"
 
+# A new design removes the tables of the one that it replaces, and no others.
+touch again/net_mine.mem
+"$BMCC" image.bmn -t verilog --name net -o again 2>/dev/null
+"$BMCC" image.bmn -t verilog --name net -o fresh 2>/dev/null
+rm again/net_mine.mem
+diff -r -x build fresh again
+
 # Images stream channels-last, with no hardware to reorder them.
 "$BMCC" image.bmn -t verilog -o image 2>/dev/null
 [[ $(tr -d ' \n' <image/image.json | grep -oF '"order":[0,2,3,1]' | wc -l) == 2 ]] ||

@@ -3,6 +3,8 @@
 # shellcheck source=tests/lib.sh
 . "$SRCDIR/tests/lib.sh"
 unset MAKEFLAGS MAKELEVEL
+# Verilator's run-time library takes longer to compile than most designs.
+if command -v ccache >/dev/null; then export OBJCACHE=${OBJCACHE-ccache}; fi
 
 # passes_sim FOLDER [VARIABLE=VALUE...]
 passes_sim() {
