@@ -1,9 +1,9 @@
 # Tests. A script that exits with status 77 is shown as skipped.
 
 unit_tests += tests/unit/test_core.c tests/unit/test_examples.c
-scripts += tests/c_api.sh tests/cli.sh tests/files.sh tests/install.sh tests/operator_table.sh
+scripts += tests/c_api.sh tests/cli.sh tests/files.sh tests/hostile.sh tests/install.sh tests/operator_table.sh
 scripts += tests/rtl/user_driver.sh
-EXTRA_DIST += tests/lib.sh tests/rtl/user_driver.py
+EXTRA_DIST += tests/lib.sh tests/hostile.py tests/bench/scale.py tests/rtl/user_driver.py
 
 TESTS = $(scripts)
 TEST_EXTENSIONS = .sh
