@@ -1,9 +1,10 @@
 # Tests. A script that exits with status 77 is shown as skipped.
 
 unit_tests += tests/unit/test_core.c tests/unit/test_examples.c
-scripts += tests/c_api.sh tests/cli.sh tests/files.sh tests/hostile.sh tests/install.sh tests/operator_table.sh
-scripts += tests/rtl/user_driver.sh
-EXTRA_DIST += tests/lib.sh tests/hostile.py tests/bench/scale.py tests/rtl/user_driver.py
+scripts += tests/c_api.sh tests/cli.sh tests/files.sh tests/hostile.sh tests/install.sh
+scripts += tests/names.sh tests/operator_table.sh tests/rtl/user_driver.sh
+EXTRA_DIST += tests/lib.sh tests/docs.sh tests/names.py tests/hostile.py
+EXTRA_DIST += tests/bench/scale.py tests/rtl/user_driver.py
 
 TESTS = $(scripts)
 TEST_EXTENSIONS = .sh
@@ -22,3 +23,8 @@ endif
 
 include tests/bench/local.mk
 include tests/ports/local.mk
+
+# The commands in the README and the getting-started page take a few minutes.
+.PHONY: check-docs
+check-docs: all
+	@$(AM_TESTS_ENVIRONMENT) bash $(srcdir)/tests/docs.sh

@@ -120,17 +120,21 @@ bool bm_feed_fit(struct bm_ctx *ctx, const char *file, struct bm_feed *feed,
     return true;
 }
 
+static float preprocessed(const struct bm_preprocess *p, int64_t channel, uint8_t byte)
+{
+    int64_t c = p->channels > 1 ? channel : 0;
+    return ((float)byte * p->scale - p->mean[c]) / p->std[c];
+}
+
 void bm_feed_image(const struct bm_feed *feed, const uint8_t *pixels, void *input)
 {
-    const struct bm_preprocess *p = &feed->preprocess;
+    const struct bm_preprocess p = feed->preprocess; /* a copy, which no store can change */
     ptrdiff_t area = (ptrdiff_t)feed->height * feed->width;
     ptrdiff_t step = feed->channels_first ? 1 : feed->channels;
     for (int c = 0; c < feed->channels; c++) {
-        float mean = p->mean[p->channels > 1 ? c : 0];
-        float std = p->std[p->channels > 1 ? c : 0];
         ptrdiff_t start = feed->channels_first ? c * area : c;
         for (ptrdiff_t i = 0; i < area; i++) {
-            float value = ((float)pixels[i * feed->channels + c] * p->scale - mean) / std;
+            float value = preprocessed(&p, c, pixels[i * feed->channels + c]);
             if (feed->dtype == BM_F32)
                 ((float *)input)[start + i * step] = value;
             else
@@ -157,9 +161,7 @@ bool bm_preprocess_bytes(struct bm_ctx *ctx, const char *file, const struct bm_p
                         "--mean and --std are for %d channels, which %s lacks", p->channels,
                         bm_shape_text(ctx, type));
     int64_t step = bm_type_span(type, axis + 1, type->rank);
-    for (int64_t i = 0, count = bm_type_count(type); i < count; i++) {
-        int64_t c = i / step % p->channels;
-        bm_store_real(input, type->dtype, i, ((float)bytes[i] * p->scale - p->mean[c]) / p->std[c]);
-    }
+    for (int64_t i = 0, count = bm_type_count(type); i < count; i++)
+        bm_store_real(input, type->dtype, i, preprocessed(p, i / step % p->channels, bytes[i]));
     return true;
 }

@@ -1,6 +1,7 @@
 /* Inputs, outputs and named sizes, and the options that set them: --dim, --input-shape, --bind. */
 #include <inttypes.h>
 
+#include "frontend/bind.h"
 #include "frontend/dsl/eval.h"
 
 static const void *option(GHashTable *table, const char *name)
@@ -65,7 +66,7 @@ static bool reshape_input(struct bm_dsl *dsl, const struct bm_stmt *s, struct bm
     return bm_type_check(dsl->ctx, &dsl->g->loc, type);
 }
 
-/* Values typed on the command line have neither the input's shape nor its element type. */
+/* Values typed on the command line lack the input's shape. */
 static struct bm_node *bound_input(struct bm_dsl *dsl, const char *port, const struct bm_type *type,
                                    const struct bm_tensor *bound)
 {
@@ -76,18 +77,8 @@ static struct bm_node *bound_input(struct bm_dsl *dsl, const char *port, const s
                 bm_type_text(dsl->ctx, &bound->type));
         return NULL;
     }
-    g_autofree struct bm_val *elements = g_new(struct bm_val, (size_t)count + 1);
-    for (int64_t i = 0; i < count; i++) {
-        double real = bm_load_real(bound->data, bound->type.dtype, i);
-        if (!bm_dtype_is_float(bound->type.dtype))
-            elements[i] = bm_val_int(bm_load_int(bound->data, bound->type.dtype, i));
-        else if (!bm_dtype_is_float(type->dtype) && fabs(real) < 0x1p63 && real == rint(real))
-            elements[i] = bm_val_int((int64_t)real);
-        else
-            elements[i] = bm_val_real(real);
-    }
-    struct bm_val constant = bm_dsl_constant(dsl, type, (struct bm_vals){(int)count, elements});
-    return constant.kind ? constant.tensor : NULL;
+    const void *values = bm_bound_values(dsl->g, port, bound, type->dtype);
+    return values ? bm_const(dsl->g, *type, values) : NULL;
 }
 
 static struct bm_ints shape_if_fits(const struct bm_type *type, const struct bm_stmt *input)

@@ -44,3 +44,5 @@ EXTRA_DIST += \
 .PHONY: check-onnx
 check-onnx: bmcc$(EXEEXT) tests/onnx/conform$(EXEEXT)
 	$(AM_TESTS_ENVIRONMENT) bash $(srcdir)/tests/onnx/peers.sh
+
+sources += compiler/frontend/bind.c compiler/frontend/bind.h

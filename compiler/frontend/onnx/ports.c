@@ -2,8 +2,8 @@
  * f16 and double, which exist only at the ports. */
 #include <inttypes.h>
 
+#include "frontend/bind.h"
 #include "frontend/onnx/importer.h"
-#include "ir/elements.h"
 #include "ops/math/math.h"
 
 struct inputs {
@@ -268,17 +268,9 @@ static struct bm_node *bound_input(const struct inputs *inputs, const Onnx__Port
     struct bm_graph *g = inputs->g;
     if (!bound_shape(inputs, port, &given->type, &type))
         return NULL;
-    struct bm_tensor tensor = {type, given->data};
-    if (given->type.dtype != type.dtype) {
-        void *data = bm_alloc(g->ctx, bm_type_bytes(&type), 1);
-        double misfit;
-        if (!bm_convert_elements(data, type.dtype, given, &misfit)) {
-            BM_FAIL(g, "--bind gives input '%s' the value %g, which %s cannot hold", port->name,
-                    misfit, bm_dtype_name(type.dtype));
-            return NULL;
-        }
-        tensor.data = data;
-    }
+    struct bm_tensor tensor = {type, bm_bound_values(g, port->name, given, type.dtype)};
+    if (!tensor.data)
+        return NULL;
     tensor = bm_onnx_computable(g->ctx, tensor);
     return bm_const(g, tensor.type, tensor.data);
 }
