@@ -1,8 +1,8 @@
-/* Folding and buffer sizes, both decided by the timing model.
+/* The search for folds, on the timing model.
  *
  * Each layer first gets the cheapest fold that fits the cycles, and a buffer that holds two whole
  * samples. Stages still hold each other up a little, as when padding goes out, so the layers'
- * budget falls until the whole meets the target. Then each buffer shrinks as far as that allows. */
+ * budget falls until the whole meets the target. Ports stay one word wide if it can be met so. */
 #include "backends/verilog/design.h"
 
 #include "backends/verilog/buffers.h"
@@ -10,6 +10,8 @@
 #include "backends/verilog/refuse.h"
 #include "backends/verilog/separate.h"
 #include "base/text.h"
+
+enum { LARGEST_CUT = 8, FINEST_CUT = 128 }; /* as parts of the budget */
 
 /* The longest that any instance works on a sample, of those within `budget`. */
 static int64_t busiest_within(const struct bm_netlist *netlist, int64_t budget)
@@ -23,17 +25,29 @@ static int64_t busiest_within(const struct bm_netlist *netlist, int64_t budget)
     return busiest;
 }
 
-/* The largest budget that was found to meet `target`, or else 0: all layers at their fastest.
- */
-static struct bm_netlist_choices choose(const struct bm_graph *g, const char *name, int64_t target)
+/* Lowers the budget until the target is met, or to 0: all layers at their fastest. Each try takes
+ * off what the last one missed by, and later ones take more. */
+static void choose_budget(const struct bm_graph *g, const char *name, int64_t target,
+                          struct bm_netlist_choices *choices)
 {
-    struct bm_netlist_choices choices = {.budget = target};
-    const struct bm_netlist *netlist = bm_build_netlist(g, name, &choices, NULL);
-    while (choices.budget > 0 && bm_time_netlist(netlist).cycles > target) {
-        choices.budget = MAX(busiest_within(netlist, choices.budget) - 1, 0);
-        netlist = bm_build_netlist(g, name, &choices, NULL);
+    choices->budget = target;
+    for (int tries = 0; choices->budget > 0; tries++) {
+        const struct bm_netlist *netlist = bm_build_netlist(g, name, choices, NULL);
+        int64_t excess = bm_time_netlist(netlist).cycles - target;
+        if (excess <= 0)
+            break;
+        int64_t busiest = busiest_within(netlist, choices->budget);
+        int64_t cut = 1 + MAX(MIN(excess, busiest / LARGEST_CUT) - 1, busiest * tries / FINEST_CUT);
+        choices->budget = MAX(busiest - cut, 0);
     }
-    return choices;
+}
+
+/* 0 after an error. */
+static int64_t least_cycles(const struct bm_graph *g, const char *name, bool has_wide_ports)
+{
+    const struct bm_netlist *fastest = bm_build_netlist(
+        g, name, &(struct bm_netlist_choices){.has_wide_ports = has_wide_ports}, NULL);
+    return fastest ? bm_time_netlist(fastest).cycles : 0;
 }
 
 bool bm_design_verilog(const struct bm_graph *g, const struct bm_verilog_options *options,
@@ -46,22 +60,20 @@ bool bm_design_verilog(const struct bm_graph *g, const struct bm_verilog_options
     design->origins = bm_table(ctx, NULL, NULL);
     const struct bm_graph *separated =
         bm_check_hardware(design->raw) ? bm_separate(design->raw, design->origins) : NULL;
-    const struct bm_netlist *fastest =
-        separated
-            ? bm_build_netlist(separated, options->name, &(struct bm_netlist_choices){0}, NULL)
-            : NULL;
-    if (!fastest)
+    int64_t narrow = separated ? least_cycles(separated, options->name, false) : 0;
+    if (!narrow)
         return false;
-    int64_t least = bm_time_netlist(fastest).cycles;
-    design->least_cycles = least;
-    int64_t target = options->cycles ? options->cycles : MAX(least, BM_DEFAULT_CYCLES);
+    int64_t least = least_cycles(separated, options->name, true);
+    design->least_cycles = least = MIN(least, narrow);
+    int64_t target = options->cycles ? options->cycles : MAX(narrow, BM_DEFAULT_CYCLES);
     if (target < least) {
         bm_error(ctx, BM_IN_FILE(g->file),
                  "no design takes a sample every %s cycles: the least possible is %s",
                  bm_thousands(ctx, target), bm_thousands(ctx, least));
         return bm_note(ctx, "use --cycles %" G_GINT64_FORMAT " or more", least);
     }
-    struct bm_netlist_choices choices = choose(separated, options->name, target);
+    struct bm_netlist_choices choices = {.has_wide_ports = target < narrow};
+    choose_budget(separated, options->name, target, &choices);
     design->netlist = bm_build_netlist(separated, options->name, &choices, files);
     design->timing = bm_size_buffers(design->netlist, target);
     return true;

@@ -3,28 +3,25 @@
 
 #include "ops/integer/binary.h"
 
-/* A line buffer takes beats of any size, unless they are padded or packed first. */
-static struct bm_demand window_asks(const struct bm_node *n, const struct bm_node *x,
-                                    G_GNUC_UNUSED struct bm_demand asked)
+/* Memories go to blocks as Yosys decides: if that is cheaper than registers, or than LUT4s of 16
+ * bits, at SYNTHESIS_PRICE a block. But chips have about BLOCK_COST LUT4s for each. */
+enum { BLOCK_BITS = 4096, WIDEST_BLOCK = 16, NARROWEST_BLOCK = 2, LUT_BITS = 16 };
+enum { SYNTHESIS_PRICE = 64, BLOCK_COST = 160 };
+
+static int64_t padded_words(const struct bm_node *n)
 {
-    struct bm_demand demand = {bm_type_count(&x->type), bm_is_padded(n) ? bm_channels_of(x) : 0};
-    const struct bm_window *window = n->attrs;
-    for (int i = 0; bm_is_padded(n) && i < window->kernel.n; i++)
-        demand.words +=
-            demand.words / x->type.dim[i + 1] * (window->pad_before.v[i] + window->pad_after.v[i]);
-    return demand;
+    return bm_is_padded(n) ? bm_frame_of(n, bm_channels_of(n->in[0]), 1).beats
+                           : bm_type_count(&n->in[0]->type);
 }
 
-static struct bm_demand binary_asks(const struct bm_node *n, const struct bm_node *x,
-                                    struct bm_demand asked)
+static struct bm_demand window_asks(const struct bm_node *n, G_GNUC_UNUSED const struct bm_node *x,
+                                    G_GNUC_UNUSED struct bm_demand asked)
 {
-    struct bm_demand demand = window_asks(n, x, asked);
-    demand.multiple = bm_channels_of(x) / ((const struct bm_conv *)n->attrs)->groups;
-    return demand;
+    return (struct bm_demand){.words = padded_words(n)};
 }
 
 const struct bm_stage_kind bm_layer_kinds[] = {
-    {&bm_op_qconv, "layer", bm_stage_binary, bm_is_binary, .asks = binary_asks},
+    {&bm_op_qconv, "layer", bm_stage_binary, bm_is_binary, .asks = window_asks},
     {&bm_op_qconv, "scale", bm_stage_scaling, .suits = bm_only_scales},
     {&bm_op_qconv, "layer", bm_stage_qconv, .asks = window_asks},
     {&bm_op_bmconv, "layer", bm_stage_bmconv, .asks = window_asks},
@@ -36,22 +33,81 @@ const struct bm_stage_kind bm_layer_kinds[] = {
     {0},
 };
 
+int bm_beat_within(const struct bm_stage *stage, int64_t channels, int64_t words)
+{
+    int64_t beat = CLAMP((words - 1) / MAX(stage->budget, 1) + 1, 1, channels);
+    while (channels % beat)
+        beat++;
+    return (int)beat;
+}
+
 int bm_beat_for(const struct bm_stage *stage, int64_t channels)
 {
-    int words = 1;
-    while (stage->demand.words / words > stage->budget &&
-           (channels | stage->demand.multiple) % (2 * words) == 0)
-        words *= 2;
-    return words;
+    return bm_beat_within(stage, channels, stage->demand.words);
+}
+
+/* A divisor of the beat that comes needs the simplest gearbox. */
+int bm_arriving_beat(const struct bm_stage *stage, const struct bm_stream *in, int64_t channels)
+{
+    int64_t words = padded_words(stage->node);
+    int64_t shared = bm_common_divisor(in->words, channels);
+    return bm_beat_within(stage, words / shared <= stage->budget ? shared : channels, words);
+}
+
+const struct bm_stream *bm_arriving(const struct bm_stage *stage, const struct bm_stream *in,
+                                    int64_t channels)
+{
+    return bm_rebeat(stage, in, bm_arriving_beat(stage, in, channels));
+}
+
+int64_t bm_layer_budget(const struct bm_stage *stage)
+{
+    return MAX(stage->budget, bm_frame_of(stage->node, 1, 1).beats);
 }
 
 bool bm_prefer_fold(struct bm_fold *best, struct bm_fold other, int64_t allowed)
 {
-    int64_t best_steps = MAX(best->steps, allowed);
-    int64_t other_steps = MAX(other.steps, allowed);
-    bool is_better = !best->cost || other_steps < best_steps ||
-                     (other_steps == best_steps && other.cost < best->cost);
+    int64_t best_cycles = MAX(best->cycles, allowed);
+    int64_t other_cycles = MAX(other.cycles, allowed);
+    bool is_better = !best->cost || other_cycles < best_cycles ||
+                     (other_cycles == best_cycles && other.cost < best->cost);
     if (is_better)
         *best = other;
     return is_better;
+}
+
+static int64_t blocks_for(int64_t bits, int64_t depth)
+{
+    int64_t blocks = INT64_MAX;
+    for (int64_t width = NARROWEST_BLOCK; width <= WIDEST_BLOCK; width *= 2)
+        blocks = MIN(blocks, ((bits - 1) / width + 1) * ((depth - 1) / (BLOCK_BITS / width) + 1));
+    return blocks;
+}
+
+int64_t bm_ram_cost(int64_t bits, int64_t depth)
+{
+    int64_t blocks = blocks_for(bits, depth);
+    return bits * depth < blocks * SYNTHESIS_PRICE ? bits * depth : blocks * BLOCK_COST;
+}
+
+int64_t bm_rom_cost(int64_t bits, int64_t depth)
+{
+    int64_t blocks = blocks_for(bits, depth);
+    return bits * depth / LUT_BITS < blocks * SYNTHESIS_PRICE ? bits * (2 * depth - 1) / LUT_BITS
+                                                              : blocks * BLOCK_COST;
+}
+
+int64_t bm_product_cost(int bits, int weight_bits)
+{
+    return (bits + 1) * weight_bits + bits + weight_bits + 1;
+}
+
+int64_t bm_round_cost(int sum_bits)
+{
+    return 5 * (int64_t)sum_bits + 20;
+}
+
+int bm_tree_levels(int64_t count)
+{
+    return count > 1 ? bm_unsigned_bits(count - 1) : 0;
 }

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-enum { LIST_ENTRIES_A_LINE = 8 };
+enum { LIST_ENTRIES_A_LINE = 8, LONG_LIST_ENTRIES_A_LINE = 64 };
 
 struct bm_netlist *bm_netlist_new(struct bm_ctx *ctx, const char *name, struct bm_files *files)
 {
@@ -119,6 +119,20 @@ void bm_set_list(struct bm_netlist *netlist, struct bm_instance *instance, const
         if (i > 0)
             g_string_append(text, i % LIST_ENTRIES_A_LINE ? ", " : ",\n            ");
         append_sized(text, 32, values[count - 1 - i]);
+    }
+    g_ptr_array_add(instance->parameters, bm_format(netlist->ctx, ".%s({%s})", name, text->str));
+}
+
+/* Tools limit the length of a number, and are slow to join many short ones. */
+void bm_set_long_list(struct bm_netlist *netlist, struct bm_instance *instance, const char *name,
+                      int64_t count, const uint32_t *values)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (int64_t i = count - 1; i >= 0; i--) {
+        if (i == count - 1 || (i + 1) % LONG_LIST_ENTRIES_A_LINE == 0)
+            g_string_append_printf(text, "%s\n            %d'h", text->len ? "," : "",
+                                   32 * (int)(i % LONG_LIST_ENTRIES_A_LINE + 1));
+        g_string_append_printf(text, "%08" PRIx32, values[i]);
     }
     g_ptr_array_add(instance->parameters, bm_format(netlist->ctx, ".%s({%s})", name, text->str));
 }

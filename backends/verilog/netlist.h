@@ -121,6 +121,10 @@ void bm_set_sized(struct bm_netlist *netlist, struct bm_instance *instance, cons
 void bm_set_list(struct bm_netlist *netlist, struct bm_instance *instance, const char *name,
                  int64_t count, const int64_t *values);
 
+/* The same for a list of any length, in hexadecimal. */
+void bm_set_long_list(struct bm_netlist *netlist, struct bm_instance *instance, const char *name,
+                      int64_t count, const uint32_t *values);
+
 /* A $readmemh file being written: each row is a list of fields, from its lowest bits up. */
 struct bm_rows {
     GString *text;

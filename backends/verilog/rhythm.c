@@ -36,6 +36,11 @@ static bool step_direct(const struct bm_rhythm *r, struct bm_progress *s, bool a
     bool takes = !r->takes || r->takes[s->place];
     bool steps = advance && (in->valid || (!takes && s->place > 0));
     in->ready = advance && takes;
+    if (steps && r->gives) {
+        bool gives = r->gives[s->place];
+        s->place = (s->place + 1) % r->n_gives;
+        return gives;
+    }
     if (steps && r->takes && ++s->place == r->n_takes)
         s->place = 0;
     if (!steps || ++s->steps < r->gathers)
@@ -44,25 +49,34 @@ static bool step_direct(const struct bm_rhythm *r, struct bm_progress *s, bool a
     return true;
 }
 
+/* Whether the pipeline halts, unless the output moves. */
+static bool is_held(const struct bm_rhythm *r, const struct bm_progress *s)
+{
+    return s->waiting && (!r->works_ahead || r->latency == 1 || s->pipeline & 1);
+}
+
 static bool is_counting(const struct bm_rhythm *r, const struct bm_progress *s)
 {
-    return r->span && !s->waiting && s->fill >= r->span;
+    return r->span && !is_held(r, s) && s->fill >= r->span;
 }
 
 int64_t bm_rhythm_step(const struct bm_rhythm *r, int words, struct bm_progress *s,
                        struct bm_handshake *in, struct bm_handshake *out)
 {
-    bool advance = out->ready || !s->waiting;
+    bool leaves = s->waiting && out->ready;
+    s->waiting -= leaves;
+    bool advance = !is_held(r, s);
     bool completes =
         r->span ? step_buffered(r, words, s, advance, in) : step_direct(r, s, advance, in);
-    bool changes = in->valid && in->ready;
+    bool changes = leaves || (in->valid && in->ready);
     if (advance) {
         s->pipeline |= (uint64_t)completes << (r->latency - 1);
-        changes |= s->pipeline || s->waiting;
-        s->waiting = s->pipeline & 1 ? MAX(r->burst, 1) : MAX(s->waiting - 1, 0);
+        changes |= s->pipeline != 0;
+        if (s->pipeline & 1)
+            s->waiting = MAX(r->burst, 1);
         s->pipeline >>= 1;
-        out->valid = s->waiting > 0;
     }
+    out->valid = s->waiting > 0;
     if (changes)
         return 0;
     return is_counting(r, s) ? r->round_steps[s->place] - s->steps - 1 : INT64_MAX;

@@ -18,7 +18,9 @@ struct bm_rhythm {
     /* Read directly: a beat a step, unless `takes` is given and is 0 for that step of its cycle. */
     const uint8_t *takes;
     int64_t n_takes;
-    int64_t gathers; /* steps that complete one beat, if more than one */
+    int64_t gathers;      /* steps that complete one beat, if more than one */
+    const uint8_t *gives; /* in place of those two: which steps of its cycle complete a beat */
+    int64_t n_gives;
 
     /* Through a buffer of 2^address_bits words: at each position, a window of `span` words is
      * worked on in rounds, each of which completes `burst` beats. */
@@ -31,6 +33,7 @@ struct bm_rhythm {
     int64_t words;  /* in each sample */
     const int64_t *round_steps;
     int64_t n_rounds, burst;
+    bool works_ahead; /* while its output waits, until the next burst is ready */
 };
 
 struct bm_handshake {
@@ -41,7 +44,7 @@ struct bm_handshake {
 struct bm_progress {
     uint64_t pipeline; /* bit i: beats reach the output in i more cycles */
     int64_t waiting;   /* beats at the output */
-    int64_t place;     /* in `takes`, or the round */
+    int64_t place;     /* in `takes` or `gives`, or the round */
     int64_t steps;     /* done in this round, or gathered */
     int64_t fill;      /* words in its buffer */
     bool holds_bank;   /* whose window is done */

@@ -15,11 +15,8 @@ bool bm_needs_join(const struct bm_node *n);
 
 /* Beats. */
 
-/* The fewest words a beat, of the divisors of `unit`, that carry `words` a sample in the budget. */
-int bm_beat_within(const struct bm_stage *stage, int64_t unit, int64_t words);
-
-/* The same for a stream of `type`: a divisor of its channels if one will do, or else of them all.
- */
+/* The fewest words a beat that carry a stream of `type` in the budget: a divisor of its channels if
+ * one will do, or else of all its words. */
 int bm_beat_of(const struct bm_stage *stage, const struct bm_type *type);
 
 /* How many of `blocks`, each of `words`, a bm_select should have in one beat. 0 if beats of `beat`

@@ -94,7 +94,6 @@ static bool orders_output(const struct builder *b, const struct bm_node *n)
 static void ask(struct site *site, struct bm_demand asked)
 {
     site->demand.words = MAX(site->demand.words, asked.words);
-    site->demand.multiple |= asked.multiple;
 }
 
 static void survey(struct builder *b)
@@ -111,10 +110,6 @@ static void survey(struct builder *b)
         struct site *site = &b->sites[n->id];
         for (int i = 0; i < n->n_in; i++) {
             const struct bm_node *x = n->in[i];
-            if (n->op == &bm_op_pad && x->type.rank)
-                site->demand.multiple |=
-                    ((const struct bm_pad *)n->attrs)->before.v[x->type.rank - 1] |
-                    bm_channels_of(x) | bm_channels_of(n);
             if (!x->data)
                 ask(&b->sites[x->id], site->kind->asks && !orders_input(n)
                                           ? site->kind->asks(n, x, site->demand)
@@ -143,9 +138,6 @@ static const struct bm_stream *add_instances(struct builder *b, const struct bm_
         return site->kind->gather(stage, in);
     }
     const struct bm_stream *in = take_stream(b, bm_streamed_input(n));
-    int64_t multiple = b->sites[bm_streamed_input(n)->id].demand.multiple | in->words;
-    if (site->kind->build && (!kind_in(kinds, n) || n->op == &bm_op_pad))
-        in = bm_rebeat(stage, in, (int)(multiple & -multiple));
     bool is_done = orders_input(n) || orders_output(b, n) ||
                    (b->sites[n->in[0]->id].deals && bm_is_channel_slice(n));
     return site->kind->build && !is_done ? site->kind->build(stage, in) : in;

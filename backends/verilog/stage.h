@@ -10,8 +10,7 @@
 
 /* What the stages that follow ask of a node's stream. */
 struct bm_demand {
-    int64_t words;    /* that it must carry for each sample, with any padding that is put in */
-    int64_t multiple; /* of the words in a beat; 0 if that may be any number */
+    int64_t words; /* that it must carry for each sample, with any padding that is put in */
 };
 
 struct bm_netlist_choices;

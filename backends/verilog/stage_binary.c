@@ -14,8 +14,8 @@ struct layer {
     const struct bm_result *result;
     int64_t filters, groups, channels, taps; /* `channels` in a group */
     int64_t row, rows;                       /* words in a row; rows in a group's channels */
-    struct bm_fold fold;                     /* groups are the filters at once; lanes, the ports */
-    int beat;                                /* of the sums */
+    struct bm_fold fold;                     /* its filters, ports and row */
+    int beat;                                /* the least, of the sums */
     int sum_bits;
 };
 
@@ -70,7 +70,7 @@ static void try_row(struct layer *best, struct layer l, const struct bm_stream *
     int64_t reads = l.taps * l.rows;
     int64_t per_group = l.filters / l.groups;
 
-    int64_t arriving = pixels * l.groups * l.rows * (l.row / in->words) / windows;
+    int64_t arriving = pixels * l.groups * l.rows * (l.row / in->words);
     int64_t spare = l.rows * l.row - l.channels;
     int64_t fixed =
         l.row * in->bits + (spare ? PADDING_COST : 0) + spare * l.taps * l.filters / WEIGHTS_A_LUT;
@@ -79,10 +79,11 @@ static void try_row(struct layer *best, struct layer l, const struct bm_stream *
             continue;
         for (int64_t filters = l.beat; filters <= MIN(per_group, l.beat * (reads / ports));
              filters += l.beat) {
-            int64_t steps = l.filters / filters * (reads / ports);
+            int64_t cycles = windows * (l.filters / filters) * (reads / ports);
             int64_t cost = filters * (3 * ports * l.row * in->bits + 3 * (int64_t)l.sum_bits) +
                            ports * (PORT_COST + l.row * in->bits) + fixed;
-            l.fold = (struct bm_fold){filters, ports, MAX(steps, arriving), cost};
+            l.fold = (struct bm_fold){filters, .ports = ports, .row = l.row,
+                                      .cycles = MAX(cycles, arriving), .cost = cost};
             if (per_group % filters == 0 && bm_prefer_fold(&best->fold, l.fold, allowed))
                 *best = l;
         }
@@ -90,54 +91,32 @@ static void try_row(struct layer *best, struct layer l, const struct bm_stream *
 }
 
 static void choose_fold(struct layer *best, const struct bm_stage *stage,
-                        const struct bm_stream *in, const struct bm_frame *frame)
+                        const struct bm_stream *in)
 {
     struct layer l = *best;
-    int64_t pixels = l.n->in[0]->type.dim[0] * frame->period / (l.groups * l.channels);
+    struct bm_frame frame = bm_frame_of(l.n, 1, 1);
     for (l.row = in->words; l.row <= l.channels; l.row += in->words) {
         int64_t rows = (l.channels + l.row - 1) / l.row;
         if (rows == l.rows)
             continue;
         l.rows = rows;
         l.sum_bits = MAX(bm_unsigned_bits(largest_count(&l) + 1), in->bits + 1);
-        try_row(best, l, in, pixels, frame->windows, stage->budget / frame->windows);
+        try_row(best, l, in, frame.beats, frame.windows, stage->budget);
     }
 }
 
 /* Instances. */
 
 static const struct bm_stream *pack_rows(const struct bm_stage *stage, const struct bm_stream *in,
-                                         const struct layer *l, const struct bm_frame *frame)
+                                         const struct layer *l)
 {
     const struct bm_type *x = &l->n->in[0]->type;
-    int64_t runs = x->dim[0] * frame->period / l->channels;
+    int64_t runs = bm_frame_of(l->n, l->groups, 1).beats;
     int64_t after = l->rows * l->row - l->channels;
-    struct bm_stage own = *stage;
-    own.name = bm_format(stage->netlist->ctx, "%s_row", stage->name);
     if (after)
-        in = bm_pad_words(&own, in, &BM_TYPE(x->dtype, runs, l->channels), (const int64_t[]){0, 0},
+        in = bm_pad_words(stage, in, &BM_TYPE(x->dtype, runs, l->channels), (const int64_t[]){0, 0},
                           (const int64_t[]){0, after}, x->word.zero);
-    if (l->row == in->words)
-        return bm_whole_beats(stage->netlist, in);
-    struct bm_instance *pack = bm_stage_instance(stage, "pack", in, (int)l->row * in->bits, 1);
-    pack->rhythm.gathers = l->row / in->words;
-    pack->cycles = runs * l->rows * pack->rhythm.gathers;
-    bm_set_parameter(stage->netlist, pack, "BITS", (int64_t)in->words * in->bits);
-    bm_set_parameter(stage->netlist, pack, "BEATS", pack->rhythm.gathers);
-    return pack->out;
-}
-
-/* The frame, counted in rows instead of words. */
-static struct bm_frame in_rows(struct bm_frame frame, const struct layer *l)
-{
-    for (int i = 0; i < frame.taps.n; i++)
-        frame.taps.stride[i] = frame.taps.stride[i] / l->channels * l->rows;
-    for (int i = 0; i < frame.positions.n; i++)
-        frame.positions.stride[i] = frame.positions.stride[i] / l->channels * l->rows;
-    frame.period = frame.period / l->channels * l->rows;
-    frame.span = frame.span / l->channels * l->rows;
-    frame.is_banked = frame.span == frame.period;
-    return frame;
+    return bm_rebeat(stage, in, (int)l->row);
 }
 
 static void put_row(struct bm_rows *rows, const void *layer, int64_t read, int64_t f)
@@ -154,19 +133,17 @@ static void put_row(struct bm_rows *rows, const void *layer, int64_t read, int64
 static const struct bm_stream *add_counts(const struct bm_stage *stage, const struct bm_stream *in,
                                           struct layer *l)
 {
-    struct bm_frame frame = bm_pad_for_window(stage, &in, l->n->in[0]->type.word.zero);
-    choose_fold(l, stage, in, &frame);
-    in = pack_rows(stage, in, l, &frame);
-    frame = in_rows(frame, l);
+    in = bm_pad_window(stage, bm_arriving(stage, in, l->channels), l->n->in[0]->type.word.zero);
+    choose_fold(l, stage, in);
     struct bm_dot dot = {.fold = l->fold,
+                         .groups = 1,
                          .reads = l->rows,
-                         .row = l->row,
+                         .is_binary = true,
                          .weight_bits = 1,
                          .sum_bits = l->sum_bits,
-                         .beat = l->beat,
                          .put_weights = put_row,
                          .layer = l};
-    return bm_add_dot(stage, in, &frame, &dot);
+    return bm_add_dot(stage, pack_rows(stage, in, l), &dot);
 }
 
 /* The least count that gives the bit 1, or one more than any. */
@@ -190,18 +167,19 @@ static const struct bm_stream *add_threshold(const struct bm_stage *stage,
                                              const struct bm_stream *counts, const struct layer *l)
 {
     struct bm_netlist *netlist = stage->netlist;
-    struct bm_instance *threshold = bm_stage_instance(stage, "threshold", counts, 1, l->beat);
-    threshold->cycles = bm_type_count(&l->n->type) / l->beat;
+    int beat = counts->words;
+    struct bm_instance *threshold = bm_stage_instance(stage, "threshold", counts, 1, beat);
+    threshold->cycles = bm_type_count(&l->n->type) / beat;
     bm_set_parameter(netlist, threshold, "SUM_BITS", l->sum_bits);
-    bm_set_parameter(netlist, threshold, "WORDS", l->beat);
-    bm_set_parameter(netlist, threshold, "BEATS", l->filters / l->beat);
+    bm_set_parameter(netlist, threshold, "WORDS", beat);
+    bm_set_parameter(netlist, threshold, "BEATS", l->filters / beat);
     struct bm_rows rows;
     if (!bm_add_table(netlist, threshold, "FILE", "", l->filters * l->sum_bits, &rows))
         return threshold->out;
     for (int64_t f = 0; f < l->filters; f++) {
         struct bm_channel channel = describe_channel(l, f);
         bm_put_field(&rows, threshold_of(l, &channel), l->sum_bits);
-        if ((f + 1) % l->beat == 0)
+        if ((f + 1) % beat == 0)
             bm_end_row(&rows);
     }
     return threshold->out;

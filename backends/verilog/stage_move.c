@@ -68,14 +68,8 @@ const struct bm_stream *bm_stage_reorder(const struct bm_stage *stage, const str
     for (int i = 1; i < reads.n; i++)
         reads.stride[i] /= beat;
     reads.count[0] /= beat;
-    struct bm_frame frame = {
-        .period = span / beat, .windows = rows, .span = span / beat, .abreast = 1};
-    const struct bm_stream *beats = bm_whole_beats(netlist, bm_rebeat(stage, in, beat));
-    int id = bm_add_pool(stage, beats, &frame, 1, &reads)->id;
-    struct bm_stream *out = netlist->streams->pdata[id];
-    out->bits = in->bits;
-    out->words = beat;
-    return out;
+    struct bm_frame frame = bm_frame_of_rows(rows * span / beat, span / beat);
+    return bm_add_pool(stage, bm_rebeat(stage, in, beat), &frame, 1, &reads);
 }
 
 /* Slices and gathers. */

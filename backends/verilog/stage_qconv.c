@@ -1,16 +1,20 @@
-/* An ordinary layer: pad, bm_dot, bm_round.
+/* An ordinary layer, in the cheapest of three forms: a scan that uses every weight, a schedule of
+ * those that are not 0, or unrolled.
  *
- * Lanes stand in a grid: each word that a port reads goes to several filters. Words are multiplied
- * as they are, so the input's zero point is taken out through the bias. */
-#include "backends/verilog/layer.h"
+ * Words count from their format's least, so none is negative, and the input's zero point is taken
+ * out through the bias. */
+#include "backends/verilog/terms.h"
 
-enum { DOT_LATENCY = 3, PORT_COST = 40 };
+enum { PORT_COST = 20, GEARBOX_COST = 3 };
 
 struct layer {
     const struct bm_node *weight;
     int64_t filters, groups, fan_in;
-    int weight_bits; /* 0 if all weights are equal, and so go into the multipliers */
-    int sum_bits;
+    int64_t
+        outside; /* if all weights are equal they go into the multipliers; otherwise this is 1 */
+    int weight_bits; /* 0 if they do */
+    int bits, sum_bits;
+    struct bm_dot dot;
 };
 
 static int64_t weight_at(const struct layer *layer, int64_t input, int64_t filter)
@@ -37,125 +41,125 @@ static struct bm_channel *describe_channels(const struct bm_stage *stage, struct
     const int8_t *shift = n->in[BM_QCONV_SHIFT]->data;
     const struct bm_interval *sums = bm_layer_sums(stage->netlist->ctx, n);
     bool equal = has_equal_weights(layer, bias);
-    int64_t outside = equal ? weight_at(layer, 0, 0) : 1;
+    int64_t outside = layer->outside = equal ? weight_at(layer, 0, 0) : 1;
+    const struct bm_word *x = &n->in[0]->type.word;
 
     struct bm_channel *channels =
         BM_NEW(stage->netlist->ctx, struct bm_channel, (size_t)layer->filters);
     for (int64_t f = 0; f < layer->filters; f++) {
-        int64_t at_zero = bias[f];
+        int64_t at_least = bias[f];
         for (int64_t i = 0; i < layer->fan_in; i++) {
             int64_t weight = weight_at(layer, i, f);
-            at_zero -= n->in[0]->type.word.zero * weight;
+            at_least -= (x->zero - bm_word_min(x)) * weight;
             layer->weight_bits = equal ? 0 : MAX(layer->weight_bits, bm_signed_bits(weight));
         }
         channels[f] = (struct bm_channel){{sums[f].min / outside, sums[f].max / outside},
-                                          at_zero / outside,
+                                          at_least / outside,
                                           multiplier[f] * outside,
                                           .shift = shift[f]};
     }
     return channels;
 }
 
-/* A fold's groups are the filters that are computed at once, and its lanes are the ports. */
-static struct bm_fold choose_fold(const struct layer *layer, int bits, int beat, int64_t allowed)
+/* Scans. */
+
+struct search {
+    const struct bm_stage *stage;
+    struct layer *layer;
+    int in_words;
+    int64_t budget;
+};
+
+/* Tries each number of ports and filters, for beats that hold a row of each of `groups`. */
+static void try_beat(const struct search *s, int64_t groups, int64_t row)
 {
-    int64_t per_group = layer->filters / layer->groups;
-    int64_t lane_cost = 3 * (int64_t)bits * layer->weight_bits + layer->sum_bits;
-    struct bm_fold best = {0};
-    for (int64_t ports = 1; ports <= layer->fan_in; ports++) {
-        if (layer->fan_in % ports)
-            continue;
-        int64_t round_steps = layer->fan_in / ports;
-        for (int64_t filters = beat; filters <= MIN(per_group, beat * round_steps);
-             filters += beat) {
-            int64_t cost =
-                filters * (ports * lane_cost + 2 * (int64_t)layer->sum_bits) + ports * PORT_COST;
-            struct bm_fold fold = {filters, ports, layer->filters / filters * round_steps, cost};
-            if (per_group % filters == 0)
-                bm_prefer_fold(&best, fold, allowed);
+    struct layer *l = s->layer;
+    int64_t beat = groups * row;
+    struct bm_frame frame =
+        bm_frame_of(s->stage->node, bm_channels_of(s->stage->node->in[0]) / beat, 1);
+    int64_t reads = l->fan_in / row;
+    int64_t most_filters = l->filters / l->groups * groups;
+    int64_t port =
+        PORT_COST + bm_ram_cost(beat * l->bits, INT64_C(1) << bm_unsigned_bits(frame.span));
+    int64_t gearbox = beat % s->in_words ? GEARBOX_COST * (beat + s->in_words) * l->bits : 0;
+    for (int64_t ports = 1; ports <= reads && ports * row <= BM_MOST_LANES; ports++) {
+        for (int64_t filters = groups > 1 ? most_filters : 1;
+             reads % ports == 0 && filters <= MIN(most_filters, BM_MOST_LANES); filters++) {
+            if (most_filters % filters)
+                continue;
+            int64_t steps = l->filters / filters * (reads / ports);
+            int64_t lanes = filters * ports * row;
+            int64_t words =
+                MAX(bm_beat_for(s->stage, filters), (filters - 1) / (reads / ports) + 1);
+            struct bm_fold fold = {
+                filters, .ports = ports, .row = row,
+                .cycles =
+                    MAX(MAX(steps * frame.windows, frame.beats), s->stage->demand.words / filters),
+                .cost = lanes * bm_product_cost(l->bits, l->weight_bits) + ports * port + gearbox +
+                        (2 * filters - words) * l->sum_bits + words * bm_round_cost(l->sum_bits) +
+                        (l->weight_bits ? bm_rom_cost(lanes * l->weight_bits, steps) : 0)};
+            if (bm_prefer_fold(&l->dot.fold, fold, s->budget))
+                l->dot.groups = groups;
         }
     }
-    assert(best.groups > 0);
-    return best;
 }
 
-/* `round` walks one filter's reads in the order of its weights. */
-static void write_weights(struct bm_rows *rows, const struct bm_dot *dot, int64_t filters,
-                          struct bm_levels round)
+/* A beat is part of one group's channels, or all those of several groups. */
+static void fold_scan(const struct bm_stage *stage, const struct bm_stream *in, struct layer *l)
 {
-    for (int i = 0; i < round.n; i++)
-        round.stride[i] = i ? round.stride[i - 1] * round.count[i - 1] : 1;
-    struct bm_levels steps;
-    struct bm_levels ports;
-    bm_levels_split(&round, dot->fold.lanes, &steps, &ports);
-    for (int64_t first = 0; first < filters; first += dot->fold.groups) {
-        for (int64_t step = 0; step < bm_levels_steps(&steps); step++) {
-            int64_t base = bm_levels_address(&steps, step);
-            for (int64_t f = first; f < first + dot->fold.groups; f++)
-                for (int64_t p = 0; p < dot->fold.lanes; p++)
-                    dot->put_weights(rows, dot->layer, base + bm_levels_address(&ports, p), f);
-            bm_end_row(rows);
-        }
-    }
+    struct search s = {stage, l, in->words, .budget = bm_layer_budget(stage)};
+    int64_t channels = bm_channels_of(stage->node->in[0]) / l->groups;
+    for (int64_t row = 1; row <= channels; row++)
+        if (channels % row == 0)
+            try_beat(&s, 1, row);
+    for (int64_t groups = 2; groups <= l->groups; groups++)
+        if (l->groups % groups == 0)
+            try_beat(&s, groups, channels);
+    l->dot.reads = channels / l->dot.fold.row;
 }
 
-const struct bm_stream *bm_add_dot(const struct bm_stage *stage, const struct bm_stream *in,
-                                   const struct bm_frame *frame, const struct bm_dot *dot)
+static void put_row(struct bm_rows *rows, const void *layer, int64_t read, int64_t f)
 {
-    struct bm_netlist *netlist = stage->netlist;
+    const struct layer *l = layer;
+    for (int64_t i = 0; i < l->dot.fold.row; i++)
+        bm_put_field(rows, weight_at(l, read * l->dot.fold.row + i, f), l->weight_bits);
+}
+
+static const struct bm_stream *add_scan(const struct bm_stage *stage, const struct bm_stream *in,
+                                        struct layer *l, const struct bm_channel *channels)
+{
     const struct bm_node *n = stage->node;
-    int64_t filters = n->type.dim[n->type.rank - 1];
-    int64_t groups = ((const struct bm_conv *)n->attrs)->groups;
-    struct bm_levels round = {1, {dot->reads}, {1}};
-    for (int i = 0; i < frame->taps.n; i++)
-        bm_levels_add(&round, frame->taps.count[i], frame->taps.stride[i]);
-    struct bm_levels rounds = {2, {filters / groups / dot->fold.groups, groups}, {0, dot->reads}};
-    int64_t steps = bm_levels_steps(&rounds) * bm_levels_steps(&round) / dot->fold.lanes;
+    l->dot.weight_bits = l->weight_bits;
+    l->dot.sum_bits = l->sum_bits;
+    l->dot.put_weights = put_row;
+    l->dot.layer = l;
+    in = bm_rebeat(stage, in, (int)(l->dot.groups * l->dot.fold.row));
+    in = bm_add_dot(stage, bm_pad_window(stage, in, n->in[0]->type.word.zero), &l->dot);
+    return bm_round_sums(stage, in, true, bm_result_of(n), channels, l->filters);
+}
 
-    struct bm_instance *instance = bm_stage_instance(stage, "dot", in, dot->sum_bits, dot->beat);
-    instance->lanes = dot->fold.groups * dot->fold.lanes * MAX(dot->row, 1);
-    instance->rhythm.latency = DOT_LATENCY;
-    instance->rhythm.burst = dot->fold.groups / dot->beat;
-    bm_set_parameter(netlist, instance, "BITS", n->in[0]->type.word.bits);
-    bm_set_parameter(netlist, instance, "SIGNED", n->in[0]->type.word.is_signed);
-    bm_set_parameter(netlist, instance, "WEIGHT_BITS", dot->weight_bits);
-    if (dot->row) {
-        bm_set_parameter(netlist, instance, "XNOR", 1);
-        bm_set_parameter(netlist, instance, "ROW", dot->row);
+/* Lists the weights that are not 0, in the arrays given. */
+static struct bm_terms list_products(const struct layer *l, struct bm_weight *weights,
+                                     struct bm_term *products, int64_t *starts)
+{
+    struct bm_terms terms = {l->filters,
+                             starts,
+                             products,
+                             .longest = 1,
+                             .bits = l->bits,
+                             .weight_bits = l->weight_bits ? l->weight_bits : 2,
+                             .sum_bits = l->sum_bits};
+    for (int64_t f = 0; f < l->filters; f++) {
+        for (int32_t i = 0; i < l->fan_in; i++) {
+            struct bm_weight *w = &weights[terms.weights];
+            *w = (struct bm_weight){i, (int32_t)(weight_at(l, i, f) / l->outside)};
+            if (w->value)
+                products[terms.weights++] = (struct bm_term){w, .length = 1};
+        }
+        starts[f + 1] = terms.weights;
+        terms.most = MAX(terms.most, starts[f + 1] - starts[f]);
     }
-    bm_set_parameter(netlist, instance, "SUM_BITS", dot->sum_bits);
-    bm_set_parameter(netlist, instance, "FILTERS", dot->fold.groups);
-    bm_set_parameter(netlist, instance, "M_WORDS", dot->beat);
-    bm_set_parameter(netlist, instance, "STEPS", steps);
-    struct bm_rows rows;
-    int64_t bits = steps * instance->lanes * dot->weight_bits;
-    if (bits && bm_add_table(netlist, instance, "FILE", "", bits, &rows))
-        write_weights(&rows, dot, filters, round);
-    bm_set_scan(stage, instance, frame, dot->fold.lanes, &round, &rounds);
-    return instance->out;
-}
-
-static void put_weight(struct bm_rows *rows, const void *layer, int64_t input, int64_t f)
-{
-    bm_put_field(rows, weight_at(layer, input, f), ((const struct layer *)layer)->weight_bits);
-}
-
-static const struct bm_stream *add_sums(const struct bm_stage *stage, const struct bm_stream *in,
-                                        const struct layer *layer)
-{
-    const struct bm_type *x = &stage->node->in[0]->type;
-    struct bm_frame frame = bm_pad_for_window(stage, &in, x->word.zero);
-    int beat = bm_beat_for(stage, layer->filters / layer->groups);
-    struct bm_dot dot = {
-        .fold = choose_fold(layer, in->bits, beat, stage->budget / frame.windows),
-        .reads = x->dim[x->rank - 1] / layer->groups,
-        .weight_bits = layer->weight_bits,
-        .sum_bits = layer->sum_bits,
-        .beat = beat,
-        .put_weights = put_weight,
-        .layer = layer,
-    };
-    return bm_add_dot(stage, in, &frame, &dot);
+    return terms;
 }
 
 bool bm_only_scales(const struct bm_node *n)
@@ -188,14 +192,32 @@ const struct bm_stream *bm_stage_scaling(const struct bm_stage *stage, const str
 const struct bm_stream *bm_stage_qconv(const struct bm_stage *stage, const struct bm_stream *in)
 {
     const struct bm_node *n = stage->node;
-    const struct bm_integer_conv *attrs = n->attrs;
-    struct layer layer = {n->in[BM_QCONV_WEIGHT], n->type.dim[n->type.rank - 1], attrs->conv.groups,
-                          .fan_in = bm_fan_in(n)};
+    const struct bm_conv *conv = n->attrs;
+    struct layer layer = {n->in[BM_QCONV_WEIGHT], bm_channels_of(n), conv->groups, bm_fan_in(n),
+                          .bits = in->bits};
     const struct bm_channel *channels = describe_channels(stage, &layer);
     int sum_bits = bm_sum_bits(stage, channels, layer.filters);
     if (!sum_bits)
         return NULL;
     layer.sum_bits = MAX(sum_bits, MAX(in->bits, layer.weight_bits) + 1);
-    return bm_round_sums(stage, add_sums(stage, in, &layer), true, &attrs->result, channels,
-                         layer.filters);
+
+    size_t count = (size_t)(layer.filters * layer.fan_in);
+    g_autofree struct bm_weight *weights = g_new(struct bm_weight, count);
+    g_autofree struct bm_term *products = g_new(struct bm_term, count);
+    g_autofree int64_t *starts = g_new0(int64_t, (size_t)layer.filters + 1);
+    struct bm_terms terms = list_products(&layer, weights, products, starts);
+    terms.is_signed = n->in[0]->type.word.is_signed;
+    terms.padding = n->in[0]->type.word.zero;
+    terms.channels = channels;
+
+    fold_scan(stage, in, &layer);
+    int64_t budget = bm_layer_budget(stage);
+    int64_t depth = bm_channels_of(n->in[0]);
+    struct bm_fold fold = layer.dot.fold;
+    bool is_sparse = bm_prefer_fold(
+        &fold, bm_fold_sparse(stage, bm_arriving_beat(stage, in, depth), &terms), budget);
+    if (bm_prefer_fold(&fold, bm_fold_unrolled(stage, &terms), budget))
+        return bm_add_unrolled(stage, in, &terms);
+    return is_sparse ? bm_add_sparse(stage, bm_arriving(stage, in, depth), &terms, fold)
+                     : add_scan(stage, in, &layer, channels);
 }

@@ -72,17 +72,22 @@ static bool plan_rounding(struct rounding *r, const struct bm_channel *channels,
            bm_signed_bits(r->constant) < 63;
 }
 
-/* The constant in the fewest signed binary digits. */
-static void set_digits(struct bm_netlist *netlist, struct bm_instance *round, int64_t constant)
+struct bm_digits bm_signed_digits(int64_t value)
 {
-    int64_t half = ABS(constant) >> 1;
-    int64_t three_halves = ABS(constant) + half;
+    int64_t half = ABS(value) >> 1;
+    int64_t three_halves = ABS(value) + half;
     int64_t up = three_halves & (half ^ three_halves);
     int64_t down = half & (half ^ three_halves);
-    int digits = bm_unsigned_bits(up);
-    bm_set_parameter(netlist, round, "DIGITS", digits);
-    bm_set_sized(netlist, round, "PLUS", digits, constant < 0 ? down : up);
-    bm_set_sized(netlist, round, "MINUS", digits, constant < 0 ? up : down);
+    return value < 0 ? (struct bm_digits){down, up} : (struct bm_digits){up, down};
+}
+
+static void set_digits(struct bm_netlist *netlist, struct bm_instance *round, int64_t constant)
+{
+    struct bm_digits digits = bm_signed_digits(constant);
+    int count = bm_unsigned_bits(digits.plus | digits.minus);
+    bm_set_parameter(netlist, round, "DIGITS", count);
+    bm_set_sized(netlist, round, "PLUS", count, digits.plus);
+    bm_set_sized(netlist, round, "MINUS", count, digits.minus);
 }
 
 static void set_bounds(struct bm_netlist *netlist, struct bm_instance *round,
@@ -104,7 +109,7 @@ static void set_channels(struct bm_netlist *netlist, struct bm_instance *round,
     int words = round->in->words;
     int64_t entries = count;
     while (entries % words)
-        entries *= 2;
+        entries += count;
     bm_set_parameter(netlist, round, "WORDS", words);
     bm_set_parameter(netlist, round, "BEATS", entries / words);
     bm_set_parameter(netlist, round, "OFFSET_BITS", r->offset_bits);
@@ -124,9 +129,10 @@ static void set_channels(struct bm_netlist *netlist, struct bm_instance *round,
     }
 }
 
-const struct bm_stream *bm_round_sums(const struct bm_stage *stage, const struct bm_stream *sums,
+const struct bm_stream *bm_round_runs(const struct bm_stage *stage, const struct bm_stream *sums,
                                       bool is_signed, const struct bm_result *result,
-                                      const struct bm_channel *channels, int64_t count)
+                                      const struct bm_channel *channels, int64_t count,
+                                      int64_t repeats)
 {
     struct bm_netlist *netlist = stage->netlist;
     struct rounding r = {.factors = BM_NEW(netlist->ctx, int64_t, (size_t)count),
@@ -148,10 +154,18 @@ const struct bm_stream *bm_round_sums(const struct bm_stage *stage, const struct
     bm_set_parameter(netlist, round, "SIGNED", is_signed);
     bm_set_parameter(netlist, round, "WIDTH", width);
     bm_set_parameter(netlist, round, "BITS", bits);
+    bm_set_parameter(netlist, round, "REPEATS", repeats);
     set_channels(netlist, round, &r, count);
     set_digits(netlist, round, r.constant);
     set_bounds(netlist, round, result, width);
     return round->out;
+}
+
+const struct bm_stream *bm_round_sums(const struct bm_stage *stage, const struct bm_stream *sums,
+                                      bool is_signed, const struct bm_result *result,
+                                      const struct bm_channel *channels, int64_t count)
+{
+    return bm_round_runs(stage, sums, is_signed, result, channels, count, 1);
 }
 
 /* Element i of a constant that is broadcast to `shape`, less its zero point. */

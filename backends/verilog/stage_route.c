@@ -7,13 +7,6 @@ enum { MOST_WIRED_WORDS = 4096 };
 
 /* Beats. */
 
-int bm_beat_within(const struct bm_stage *stage, int64_t unit, int64_t words)
-{
-    struct bm_stage own = *stage;
-    own.demand.words = words;
-    return bm_beat_for(&own, unit);
-}
-
 int bm_beat_of(const struct bm_stage *stage, const struct bm_type *type)
 {
     int64_t words = MAX(stage->demand.words, bm_type_count(type));

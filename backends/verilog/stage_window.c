@@ -48,6 +48,11 @@ const struct bm_stream *bm_pad_words(const struct bm_stage *stage, const struct 
                                      const int64_t *after, int64_t value)
 {
     struct bm_netlist *netlist = stage->netlist;
+    int last = shape->rank - 1;
+    int64_t unit =
+        bm_common_divisor(shape->dim[last], bm_common_divisor(before[last], after[last]));
+    if (unit % in->words)
+        in = bm_rebeat(stage, in, bm_beat_for(stage, unit));
     const struct padding p = padding_of(shape, before, after, in->words);
     int64_t beats = 1;
     for (int i = 0; i < p.n; i++)
@@ -76,39 +81,19 @@ const struct bm_stream *bm_stage_pad(const struct bm_stage *stage, const struct 
                         bm_load_int(n->in[1]->data, n->type.dtype, 0));
 }
 
-struct bm_frame bm_pad_for_window(const struct bm_stage *stage, const struct bm_stream **stream,
-                                  int64_t value)
+const struct bm_stream *bm_pad_window(const struct bm_stage *stage, const struct bm_stream *in,
+                                      int64_t value)
 {
     const struct bm_window *window = stage->node->attrs;
-    const struct bm_type *x = &stage->node->in[0]->type;
-    int64_t channels = x->dim[x->rank - 1];
     int64_t before[BM_MAX_RANK] = {0};
     int64_t after[BM_MAX_RANK] = {0};
-    struct bm_frame frame = {.period = channels, .span = channels, .abreast = 1};
-    for (int axis = window->kernel.n - 1; axis >= 0; axis--) {
+    for (int axis = 0; axis < window->kernel.n; axis++) {
         before[axis + 1] = window->pad_before.v[axis];
         after[axis + 1] = window->pad_after.v[axis];
-
-        int64_t tap_stride = frame.period * window->dilation.v[axis];
-        bm_levels_add(&frame.taps, window->kernel.v[axis], tap_stride);
-        bm_levels_add(&frame.positions, stage->node->type.dim[axis + 1],
-                      frame.period * window->stride.v[axis]);
-        frame.span += (window->kernel.v[axis] - 1) * tap_stride;
-        frame.period *= before[axis + 1] + x->dim[axis + 1] + after[axis + 1];
     }
-    frame.windows = x->dim[0] * bm_levels_steps(&frame.positions);
-    if (frame.period > bm_type_span(x, 1, x->rank))
-        *stream = bm_pad_words(stage, *stream, x, before, after, value);
-    return frame;
-}
-
-struct bm_frame bm_frame_of_rows(const struct bm_stage *stage, int64_t span)
-{
-    assert(span > 0);
-    return (struct bm_frame){.period = span,
-                             .windows = bm_type_count(&stage->node->in[0]->type) / span,
-                             .span = span,
-                             .abreast = 1};
+    return bm_is_padded(stage->node)
+               ? bm_pad_words(stage, in, &stage->node->in[0]->type, before, after, value)
+               : in;
 }
 
 /* Sets bm_walk's parameters, whose names start with `prefix`, and returns the largest jump. */
@@ -135,10 +120,11 @@ void bm_set_window(const struct bm_stage *stage, struct bm_instance *instance,
                    int64_t n_rounds)
 {
     struct bm_rhythm *r = &instance->rhythm;
+    assert(instance->in->words == 1);
     r->span = frame->span;
     r->positions = bm_levels_merged(&frame->positions);
     r->period = frame->period;
-    r->words = frame->windows / bm_levels_steps(&frame->positions) * frame->period;
+    r->words = frame->beats;
     r->round_steps = round_steps;
     r->n_rounds = n_rounds;
     r->is_banked = frame->is_banked;
@@ -150,7 +136,6 @@ void bm_set_window(const struct bm_stage *stage, struct bm_instance *instance,
     for (int64_t i = 0; i < n_rounds; i++)
         instance->cycles += frame->windows * round_steps[i];
 
-    bm_set_parameter(stage->netlist, instance, "S_WORDS", instance->in->words);
     bm_set_parameter(stage->netlist, instance, "SPAN", frame->span);
     int64_t largest_jump = set_walk(stage->netlist, instance, "", r->positions, r->period);
     bm_set_parameter(stage->netlist, instance, "JUMP_BITS", bm_unsigned_bits(largest_jump));
@@ -172,8 +157,6 @@ void bm_set_scan(const struct bm_stage *stage, struct bm_instance *instance,
     struct bm_levels steps;
     struct bm_levels across;
     bm_levels_split(round, ports, &steps, &across);
-    bm_levels_add(&across, frame->abreast, 1);
-    ports *= frame->abreast;
     int64_t n_rounds = bm_levels_steps(rounds);
     bm_set_window(stage, instance, frame, ports,
                   equal_rounds(netlist->ctx, n_rounds, bm_levels_steps(&steps)), n_rounds);
@@ -196,27 +179,36 @@ const struct bm_stream *bm_add_pool(const struct bm_stage *stage, const struct b
                                     const struct bm_frame *frame, int64_t ports,
                                     const struct bm_levels *rounds)
 {
-    struct bm_instance *pool = bm_stage_instance(stage, "pool", in, in->bits, (int)frame->abreast);
-    bm_set_parameter(stage->netlist, pool, "M_WORDS", frame->abreast);
+    struct bm_instance *pool =
+        bm_stage_instance(stage, "pool", bm_whole_beats(stage->netlist, in), in->bits, in->words);
+    bm_set_parameter(stage->netlist, pool, "WORDS", in->words);
     bm_set_parameter(stage->netlist, pool, "BITS", in->bits);
     bm_set_parameter(stage->netlist, pool, "SIGNED", stage->node->type.word.is_signed);
     bm_set_scan(stage, pool, frame, ports, &frame->taps, rounds);
-    pool->rhythm.latency = POOL_LATENCY;
+    pool->rhythm.latency = POOL_LATENCY + bm_tree_levels(ports);
     return pool->out;
 }
 
+/* Wider beats come before more ports, each of which has a copy of the buffer. */
 const struct bm_stream *bm_stage_pool_max(const struct bm_stage *stage, const struct bm_stream *in)
 {
-    const struct bm_type *y = &stage->node->type;
-    struct bm_frame frame = bm_pad_for_window(stage, &in, bm_word_min(&y->word));
-    frame.abreast = bm_beat_for(stage, y->dim[y->rank - 1]);
-    struct bm_levels channels = {1, {y->dim[y->rank - 1] / frame.abreast}, {frame.abreast}};
-    int64_t beats = bm_type_count(y) / frame.abreast;
+    const struct bm_node *n = stage->node;
+    int64_t channels = bm_channels_of(n);
+    struct bm_frame frame = bm_frame_of(n, channels, 1);
     int64_t taps = bm_levels_steps(&frame.taps);
+    int64_t words = MAX(MAX(frame.beats, stage->demand.words), bm_type_count(&n->type) * taps);
+    in = bm_arriving(stage, in, channels);
+    if (words / in->words > stage->budget)
+        in = bm_rebeat(stage, in, bm_beat_within(stage, channels, words));
+
+    frame = bm_frame_of(n, channels / in->words, 1);
+    struct bm_levels rounds = {1, {channels / in->words}, {1}};
+    int64_t beats = frame.windows * rounds.count[0];
     int64_t ports = 1;
-    while (ports < taps && (taps % ports || beats * (taps / ports) > stage->budget))
+    while (taps % ports || beats * (taps / ports) > MAX(stage->budget, MAX(frame.beats, beats)))
         ports++;
-    return bm_add_pool(stage, in, &frame, ports, &channels);
+    return bm_add_pool(stage, bm_pad_window(stage, in, bm_word_min(&n->type.word)), &frame, ports,
+                       &rounds);
 }
 
 static void add_list_table(const struct bm_stage *stage, struct bm_instance *instance,
@@ -239,6 +231,7 @@ const struct bm_stream *bm_stage_softmax(const struct bm_stage *stage, const str
     const struct bm_node *n = stage->node;
     const struct bm_qsoftmax *attrs = n->attrs;
     int64_t length = n->type.dim[n->type.rank - 1];
+    in = bm_rebeat(stage, in, 1);
     struct bm_instance *softmax = bm_stage_instance(stage, "softmax", in, (int)attrs->bits, 1);
     bm_set_parameter(netlist, softmax, "BITS", in->bits);
     bm_set_parameter(netlist, softmax, "SIGNED", n->in[0]->type.word.is_signed);
@@ -257,7 +250,7 @@ const struct bm_stream *bm_stage_softmax(const struct bm_stage *stage, const str
         add_list_table(stage, softmax, "LOG_FILE", "_steps", n->in[2]);
         rounds[0] += 2 * bm_unsigned_bits(steps);
     }
-    struct bm_frame frame = bm_frame_of_rows(stage, length);
+    struct bm_frame frame = bm_frame_of_rows(bm_type_count(&n->type), length);
     bm_set_window(stage, softmax, &frame, 1, rounds, length);
     softmax->rhythm.latency = SOFTMAX_LATENCY;
     return softmax->out;

@@ -1,14 +1,15 @@
-// The sums of products of an ordinary layer. A round of the scan computes FILTERS of them, from
-// PORTS words per cycle. Sums leave M_WORDS per cycle, and a round must last until they have gone.
-// Latency 3 from a round's last step. Partial sums may wrap: only whole ones need fit SUM_BITS.
+// The sums of products of a layer that uses all its weights. A round of the scan computes FILTERS of
+// them. Each port reads a beat of [GROUPS][ROW] words, and the filters are shared equally among the
+// groups. A signed word counts from its least value. Sums leave M_WORDS per cycle. Latency
+// PRODUCT_CYCLES + 2 from a round's last step.
 //
-// With XNOR the layer is binary. Each port reads a ROW of words at once, a weight of 0 inverts its
-// word, and the sums are unsigned: a signed word counts from its least value.
+// With XNOR the layer is binary: a weight of 0 inverts its word, and the sums are unsigned.
 module bm_dot #(
     parameter BITS = 8,
     parameter SIGNED = 0,
     parameter WEIGHT_BITS = 8,  // 0 if every weight is 1
     parameter XNOR = 0,
+    parameter GROUPS = 1,
     parameter ROW = 1,
     parameter SUM_BITS = 17,
     parameter FILTERS = 1,
@@ -18,7 +19,6 @@ module bm_dot #(
     // Of the scan:
     parameter PORTS = 1,
     parameter BANKED = 0,
-    parameter S_WORDS = 1,
     parameter ADDRESS_BITS = 2,
     parameter SPAN = 2,
     parameter LEVELS = 1,
@@ -32,65 +32,52 @@ module bm_dot #(
     parameter [32*PORTS-1:0] PORT_OFFSETS = 0
 ) (
     input  wire                        clk, rst,
-    input  wire [S_WORDS*ROW*BITS-1:0] s_data,
+    input  wire [GROUPS*ROW*BITS-1:0]  s_data,
     input  wire                        s_valid,
     output wire                        s_ready,
     output wire [M_WORDS*SUM_BITS-1:0] m_data,
     output wire                        m_valid,
     input  wire                        m_ready
 );
-    localparam BEATS = FILTERS / M_WORDS;
     localparam LANES = PORTS * ROW;  // of one filter
-    localparam [BITS-1:0] SIGN_BIT = SIGNED != 0 ? ~({BITS{1'b1}} >> 1) : {BITS{1'b0}};
     localparam FIELD = WEIGHT_BITS > 0 ? WEIGHT_BITS : 1;
+    localparam MULTIPLIES = XNOR == 0 && WEIGHT_BITS > 0;
+    localparam PRODUCT_BITS = BITS + WEIGHT_BITS < SUM_BITS ? BITS + WEIGHT_BITS : SUM_BITS;
+    localparam PRODUCT_CYCLES = XNOR != 0 ? 1 : $clog2(LANES) + (MULTIPLIES ? 1 : 0);
+    localparam [BITS-1:0] FLIP = SIGNED != 0 ? ~({BITS{1'b1}} >> 1) : {BITS{1'b0}};
 
-    wire advance = m_ready || !m_valid;
-    wire valid, last;
-    wire [LANES*BITS-1:0] words;
+    wire advance, valid, last, terms_valid, terms_last;
+    wire [GROUPS*LANES*BITS-1:0] beats;
     wire [FILTERS*LANES*FIELD-1:0] weights;
-
-    reg valid_q, last_q;
-    reg [BEATS-1:0] waiting_q;
-    reg [FILTERS*SUM_BITS-1:0] queue_q;
-    wire [FILTERS*SUM_BITS-1:0] queue_moved = queue_q >> M_WORDS * SUM_BITS;
-
-    assign m_data = queue_q[M_WORDS*SUM_BITS-1:0];
-    assign m_valid = waiting_q[0];
+    wire [FILTERS*SUM_BITS-1:0] terms;
 
     bm_scan #(
-        .BITS(ROW * BITS), .S_WORDS(S_WORDS), .ADDRESS_BITS(ADDRESS_BITS), .SPAN(SPAN),
-        .PORTS(PORTS), .BANKED(BANKED), .LEVELS(LEVELS), .JUMP_BITS(JUMP_BITS), .COUNTS(COUNTS),
-        .JUMPS(JUMPS), .TAP_LEVELS(TAP_LEVELS), .TAP_INNER(TAP_INNER), .TAP_COUNTS(TAP_COUNTS),
+        .BITS(GROUPS * ROW * BITS), .ADDRESS_BITS(ADDRESS_BITS), .SPAN(SPAN), .PORTS(PORTS),
+        .BANKED(BANKED), .LEVELS(LEVELS), .JUMP_BITS(JUMP_BITS), .COUNTS(COUNTS), .JUMPS(JUMPS),
+        .TAP_LEVELS(TAP_LEVELS), .TAP_INNER(TAP_INNER), .TAP_COUNTS(TAP_COUNTS),
         .TAP_JUMPS(TAP_JUMPS), .PORT_OFFSETS(PORT_OFFSETS)
     ) scan (
-        .clk(clk), .rst(rst), .s_data(s_data), .s_valid(s_valid), .s_ready(s_ready),
-        .advance(advance), .words(words), .valid(valid), .last(last)
+        .clk(clk), .rst(rst), .s_data(s_data ^ {(GROUPS*ROW){FLIP}}), .s_valid(s_valid),
+        .s_ready(s_ready), .advance(advance), .words(beats), .valid(valid), .last(last)
     );
 
-    function [SUM_BITS-1:0] products(
+    function [SUM_BITS-1:0] agreements(
         input [LANES*BITS-1:0] lane_words, input [LANES*FIELD-1:0] lane_weights
     );
         integer lane_no;
-        reg signed [SUM_BITS-1:0] wide_word, wide_weight;
         begin
-            products = {SUM_BITS{1'b0}};
-            for (lane_no = 0; lane_no < LANES; lane_no = lane_no + 1) begin
-                wide_word = {{(SUM_BITS-BITS){SIGNED != 0 && lane_words[lane_no*BITS+BITS-1]}},
-                             lane_words[lane_no*BITS+:BITS]};
-                wide_weight = {{(SUM_BITS-FIELD){lane_weights[lane_no*FIELD+FIELD-1]}},
-                               lane_weights[lane_no*FIELD+:FIELD]};
-                if (XNOR != 0)
-                    wide_word = {{(SUM_BITS-BITS){1'b0}},
-                                 (wide_word[BITS-1:0] ^ SIGN_BIT) ~^ wide_weight[BITS-1:0]};
-                else if (WEIGHT_BITS > 0) wide_word = wide_word * wide_weight;
-                products = products + wide_word;
-            end
+            agreements = {SUM_BITS{1'b0}};
+            for (lane_no = 0; lane_no < LANES; lane_no = lane_no + 1)
+                agreements = agreements + {
+                    {(SUM_BITS-BITS){1'b0}},
+                    lane_words[lane_no*BITS+:BITS] ~^ {BITS{lane_weights[lane_no*FIELD]}}
+                };
         end
     endfunction
 
-    genvar f;
+    genvar g, p, f, l;
     generate
-        if (SUM_BITS <= BITS || SUM_BITS <= FIELD || STEPS < BEATS) begin : impossible
+        if (SUM_BITS <= BITS || STEPS < FILTERS / M_WORDS) begin : impossible
             initial $finish;
         end
         if (WEIGHT_BITS > 0) begin : weighted
@@ -100,35 +87,60 @@ module bm_dot #(
                 .clk(clk), .rst(rst), .next(advance && valid), .row(weights), .last(unused_last)
             );
         end else begin : unweighted
-            assign weights = {(FILTERS*LANES){1'b0}};
+            assign weights = 0;
+        end
+        for (g = 0; g < GROUPS; g = g + 1) begin : group
+            wire [LANES*BITS-1:0] words;
+
+            for (p = 0; p < PORTS; p = p + 1) begin : port
+                assign words[p*ROW*BITS+:ROW*BITS] = beats[(p*GROUPS+g)*ROW*BITS+:ROW*BITS];
+            end
         end
         for (f = 0; f < FILTERS; f = f + 1) begin : filter
-            reg  [SUM_BITS-1:0] products_q, sum_q;
-            wire [SUM_BITS-1:0] sum_d = sum_q + products_q;
+            localparam GROUP = f / (FILTERS / GROUPS);
 
-            always @(posedge clk) begin
-                if (advance) begin
-                    if (valid) products_q <= products(words, weights[f*LANES*FIELD+:LANES*FIELD]);
-                    if (valid_q) sum_q <= last_q ? {SUM_BITS{1'b0}} : sum_d;
-                    if (last_q) queue_q[f*SUM_BITS+:SUM_BITS] <= sum_d;
-                    else if (m_valid && f < FILTERS - M_WORDS)
-                        queue_q[f*SUM_BITS+:SUM_BITS] <= queue_moved[f*SUM_BITS+:SUM_BITS];
+            wire [LANES*BITS-1:0] words = group[GROUP].words;
+            wire [LANES*FIELD-1:0] own = weights[f*LANES*FIELD+:LANES*FIELD];
+
+            if (XNOR != 0) begin : binary
+                reg [SUM_BITS-1:0] count_q;
+
+                always @(posedge clk) if (advance && valid) count_q <= agreements(words, own);
+                assign terms[f*SUM_BITS+:SUM_BITS] = count_q;
+            end else begin : ordinary
+                wire [LANES*PRODUCT_BITS-1:0] products;
+
+                if (MULTIPLIES) begin : multiplied
+                    for (l = 0; l < LANES; l = l + 1) begin : lane
+                        bm_multiply #(
+                            .BITS(BITS), .WEIGHT_BITS(FIELD), .RESULT_BITS(PRODUCT_BITS)
+                        ) multiply (
+                            .clk(clk), .advance(advance), .word(words[l*BITS+:BITS]),
+                            .weight(own[l*FIELD+:FIELD]),
+                            .product(products[l*PRODUCT_BITS+:PRODUCT_BITS])
+                        );
+                    end
+                end else begin : plain
+                    wire unused_weights = |own;
+
+                    assign products = words;
                 end
-                if (rst) sum_q <= {SUM_BITS{1'b0}};
+                bm_tree #(
+                    .BITS(PRODUCT_BITS), .SIGNED(MULTIPLIES), .COUNT(LANES), .RESULT_BITS(SUM_BITS)
+                ) total (
+                    .clk(clk), .advance(advance), .words(products),
+                    .result(terms[f*SUM_BITS+:SUM_BITS])
+                );
             end
         end
     endgenerate
 
-    always @(posedge clk) begin
-        if (advance) begin
-            valid_q   <= valid;
-            last_q    <= last;
-            waiting_q <= last_q ? {BEATS{1'b1}} : waiting_q >> 1;
-        end
-        if (rst) begin
-            valid_q   <= 1'b0;
-            last_q    <= 1'b0;
-            waiting_q <= {BEATS{1'b0}};
-        end
-    end
+    bm_delay #(.BITS(2), .CYCLES(PRODUCT_CYCLES)) delay (
+        .clk(clk), .rst(rst), .advance(advance), .early({valid, last}), .late({terms_valid, terms_last})
+    );
+
+    bm_sums #(.BITS(SUM_BITS), .COUNT(FILTERS), .M_WORDS(M_WORDS), .ACCUMULATES(TAP_INNER > 0)) sums (
+        .clk(clk), .rst(rst), .advance(advance), .terms(terms), .valid(terms_valid),
+        .last(terms_last), .m_data(m_data), .m_valid(m_valid), .m_ready(m_ready)
+    );
 endmodule

@@ -3,9 +3,10 @@
 //     v = (sum * (PLUS - MINUS) * factor + offset) >>> (SHIFT + shift)
 //     y = clamp(v, LOW, HIGH) + ZERO
 //
-// FILE has a row of [WORDS] {factor, shift, offset} for each of BEATS; the offset holds the bias and
-// the half that rounds. The constant is applied by shifts and adds, so with FACTOR_BITS = 0 nothing
-// multiplies. Passing a bound that is the word's own, not the model's, sets `overflow` until reset.
+// FILE has a row of [WORDS] {factor, shift, offset} for each of BEATS, which serves REPEATS beats in a
+// run; the offset holds the bias and the half that rounds. The constant is applied by shifts and adds,
+// so with FACTOR_BITS = 0 nothing multiplies. Passing a bound that is the word's own, not the
+// model's, sets `overflow` until reset.
 module bm_round #(
     parameter SUM_BITS = 16,
     parameter SIGNED = 1,
@@ -13,6 +14,7 @@ module bm_round #(
     parameter BITS = 8,
     parameter WORDS = 1,
     parameter BEATS = 2,
+    parameter REPEATS = 1,
     parameter OFFSET_BITS = 8,
     parameter SHIFT_BITS = 1,
     parameter FACTOR_BITS = 0,
@@ -41,13 +43,18 @@ module bm_round #(
 
     wire [WORDS*ENTRY_BITS-1:0] row;
     wire [WORDS-1:0] overflows;
-    wire unused_last;
+    wire run_ends, unused_jump, unused_inner_last, unused_last;
     reg valid_q;
 
     assign s_ready = m_ready || !m_valid;
 
+    bm_walk #(.JUMP_BITS(1), .COUNTS(REPEATS)) run (
+        .clk(clk), .rst(rst), .step(s_valid && s_ready), .jump(unused_jump),
+        .inner_last(unused_inner_last), .last(run_ends)
+    );
+
     bm_sequence #(.BITS(WORDS * ENTRY_BITS), .DEPTH(BEATS), .FILE(FILE)) rows (
-        .clk(clk), .rst(rst), .next(s_valid && s_ready), .row(row), .last(unused_last)
+        .clk(clk), .rst(rst), .next(s_valid && s_ready && run_ends), .row(row), .last(unused_last)
     );
 
     function [WIDTH-1:0] times_constant(input [WIDTH-1:0] wide_word);
@@ -58,6 +65,17 @@ module bm_round #(
                 if (PLUS[digit_no]) times_constant = times_constant + (wide_word << digit_no);
                 if (MINUS[digit_no]) times_constant = times_constant - (wide_word << digit_no);
             end
+        end
+    endfunction
+
+    // In plain logic, of which little is left when one side is constant, unlike a carry chain.
+    function is_less(input [WIDTH-1:0] lesser, input [WIDTH-1:0] greater);
+        integer bit_no;
+        begin
+            is_less = 1'b0;
+            for (bit_no = 0; bit_no < WIDTH; bit_no = bit_no + 1)
+                if (lesser[bit_no] != greater[bit_no])
+                    is_less = greater[bit_no] ^ (bit_no == WIDTH - 1);
         end
     endfunction
 
@@ -80,8 +98,8 @@ module bm_round #(
             wire [WIDTH-1:0] lost = ~({WIDTH{1'b1}} << SHIFT << shift_q);
             wire tie = TIES_TO_EVEN != 0 && lost[0] && !(|(total_q & lost));
             wire signed [WIDTH-1:0] value = {rounded[WIDTH-1:1], rounded[0] && !tie};
-            wire below = value < LOW;
-            wire above = value > HIGH;
+            wire below = is_less(value, LOW);
+            wire above = is_less(HIGH, value);
             wire [BITS-1:0] clamped = below ? LOW[BITS-1:0] : above ? HIGH[BITS-1:0] : value[BITS-1:0];
 
             assign overflows[w] = below && LOW_OVERFLOWS != 0 || above && HIGH_OVERFLOWS != 0;

@@ -1,9 +1,8 @@
-// Reads each position of a window in a regular pattern, PORTS words per cycle, with latency 1.
+// Reads each position of a window in a regular pattern, PORTS beats per cycle, with latency 1.
 // The taps' walk gives an offset, to which each port adds its own. Its TAP_INNER innermost levels
-// make a round, whose final words are marked `last`. Nothing moves unless `advance`.
+// make a round, whose final beats are marked `last`. Nothing moves unless `advance`.
 module bm_scan #(
     parameter BITS = 8,
-    parameter S_WORDS = 1,
     parameter ADDRESS_BITS = 2,
     parameter SPAN = 2,
     parameter PORTS = 1,
@@ -19,7 +18,7 @@ module bm_scan #(
     parameter [32*PORTS-1:0] PORT_OFFSETS = 0
 ) (
     input  wire                    clk, rst,
-    input  wire [S_WORDS*BITS-1:0] s_data,
+    input  wire [BITS-1:0]         s_data,
     input  wire                    s_valid,
     output wire                    s_ready,
     input  wire                    advance,
@@ -57,7 +56,7 @@ module bm_scan #(
             );
         end else begin : ring
             bm_window #(
-                .BITS(BITS), .S_WORDS(S_WORDS), .ADDRESS_BITS(ADDRESS_BITS), .SPAN(SPAN),
+                .BITS(BITS), .ADDRESS_BITS(ADDRESS_BITS), .SPAN(SPAN),
                 .PORTS(PORTS), .LEVELS(LEVELS), .JUMP_BITS(JUMP_BITS), .COUNTS(COUNTS), .JUMPS(JUMPS)
             ) window (
                 .clk(clk), .rst(rst), .s_data(s_data), .s_valid(s_valid), .s_ready(s_ready),

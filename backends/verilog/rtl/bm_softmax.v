@@ -18,7 +18,6 @@ module bm_softmax #(
     parameter LOG_STEPS = 0,
     parameter LOG_FILE = "",
     // Of the window:
-    parameter S_WORDS = 1,
     parameter ADDRESS_BITS = 2,
     parameter SPAN = 2,
     parameter LEVELS = 1,
@@ -27,7 +26,7 @@ module bm_softmax #(
     parameter [32*LEVELS+31:0] JUMPS = {32'd2, 32'd0}
 ) (
     input  wire                    clk, rst,
-    input  wire [S_WORDS*BITS-1:0] s_data,
+    input  wire [BITS-1:0]         s_data,
     input  wire                    s_valid,
     output wire                    s_ready,
     output reg  [RESULT_BITS-1:0]  m_data,
@@ -78,10 +77,10 @@ module bm_softmax #(
     wire [SUM_BITS-1:0] wide_e = {{(SUM_BITS-16){1'b0}}, e};
 
     bm_window #(
-        .BITS(BITS), .S_WORDS(S_WORDS), .ADDRESS_BITS(ADDRESS_BITS), .SPAN(SPAN),
+        .BITS(BITS), .ADDRESS_BITS(ADDRESS_BITS), .SPAN(SPAN),
         .LEVELS(LEVELS), .JUMP_BITS(JUMP_BITS), .COUNTS(COUNTS), .JUMPS(JUMPS)
     ) window (
-        .clk(clk), .rst(rst), .s_data(s_data ^ {S_WORDS{FLIP}}), .s_valid(s_valid),
+        .clk(clk), .rst(rst), .s_data(s_data ^ FLIP), .s_valid(s_valid),
         .s_ready(s_ready),
         .present(present), .done(step && pass_ends && pass_q == RESULTS), .read(step),
         .offsets(index_q), .words(x)
