@@ -84,7 +84,7 @@ function describe_kernel(name, signature,    args, n, i, words, list, call) {
     print "const struct bm_kernel bm_kernel_" name " = {"
     print "    \"bm_k_" name "\", \"" header "\", \"" words[3] "\", bm_fields_of_" words[3] ","
     print "    sizeof(struct " words[3] "), " n - 1 ", (const char *const[]){" list "},"
-    print "    {BM_EACH_ADAPTER(" name ")},\n};"
+    print "    {BM_ADAPTER_TABLE(" name ")},\n};"
     adapters = adapters "bm_adapter BM_ADAPTER(" name ");\n" \
         "BM_TARGET void BM_ADAPTER(" name ")(const void *params, void *const *args)\n" \
         "{\n    bm_k_" name "(params" call ");\n}\n"

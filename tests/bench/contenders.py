@@ -99,7 +99,8 @@ class Bmcc(Compiled):
             run(BMCC, model.path, "--name", "net", *options, "-o", scratch)
             self.bmcc_seconds = children_seconds() - start
             make = partial(build, source, "net_run", len(model.inputs) + len(model.expected) + 1)
-            folder = cached(make, compiler(), source, header)
+            # Exports of one network often differ only in their layers' names.
+            folder = cached(make, compiler(), re.sub(rb"/\* '.*", b"", source.read_bytes()))
             workspace = re.findall(r"WORKSPACE_BYTES (\d+)", header.read_text())[0]
         super().__init__(model, folder, int(workspace))
 
