@@ -163,13 +163,14 @@ static bool observe(struct bm_seen *seen, const struct bm_type *type, const floa
     int64_t channels = bm_channels(type);
     int64_t count = bm_type_count(type);
     double weight = share * (double)channels / (double)count;
+    float *sizes = seen->sizes + family * channels;
     float min = 0;
     float max = 0;
     for (const float *row = values; row < values + count; row += channels)
         for (int64_t c = 0; c < channels; c++) {
             min = MIN(min, row[c]);
             max = MAX(max, row[c]);
-            seen->sizes[c] = MAX(seen->sizes[c], fabsf(row[c]));
+            sizes[c] = MAX(sizes[c], fabsf(row[c]));
             seen->means[c] += weight * row[c];
         }
     seen->range = (struct bm_range){fmin(seen->range.min, min), fmax(seen->range.max, max)};
@@ -187,7 +188,8 @@ static void start_survey(struct bm_survey *survey, const GPtrArray *probed)
     survey->expected = BM_NEW(ctx, void **, (size_t)(survey->families * survey->runs));
     for (guint i = 0; i < probed->len; i++) {
         const struct bm_node *n = probed->pdata[i];
-        survey->seen[n->id].sizes = BM_NEW(ctx, float, (size_t)bm_channels(&n->type));
+        survey->seen[n->id].sizes =
+            BM_NEW(ctx, float, (size_t)(survey->families * bm_channels(&n->type)));
         survey->seen[n->id].means = BM_NEW(ctx, double, (size_t)bm_channels(&n->type));
     }
 }
@@ -261,4 +263,15 @@ double bm_least_magnitude(const struct bm_survey *survey, const struct bm_node *
         if (seen->magnitudes[family] > 0)
             least = fmin(least, seen->magnitudes[family]);
     return least;
+}
+
+double bm_channel_share(const struct bm_survey *survey, const struct bm_node *n, int64_t channel)
+{
+    const struct bm_seen *seen = &survey->seen[n->id];
+    double share = 0;
+    for (int family = 0; family < survey->families; family++)
+        if (seen->magnitudes[family] > 0)
+            share = fmax(share, seen->sizes[family * bm_channels(&n->type) + channel] /
+                                    seen->magnitudes[family]);
+    return share;
 }

@@ -12,7 +12,7 @@ enum { BM_MAX_FAMILIES = 3 };
 struct bm_seen {
     struct bm_range range;              /* it includes 0 */
     double magnitudes[BM_MAX_FAMILIES]; /* in each family of inputs */
-    float *sizes;                       /* the magnitude of each channel: the last axis */
+    float *sizes;                       /* [family][channel]: magnitudes along the last axis */
     double *means;                      /* of each channel */
 };
 
@@ -42,6 +42,10 @@ static inline double bm_magnitude(struct bm_range range)
 
 /* The magnitude in the family where that is least but not 0: what a word's steps must resolve. */
 double bm_least_magnitude(const struct bm_survey *survey, const struct bm_node *n);
+
+/* A channel's magnitude over its tensor's, in the family where that is greatest; 0 if n is not
+ * surveyed. */
+double bm_channel_share(const struct bm_survey *survey, const struct bm_node *n, int64_t channel);
 
 static inline int64_t bm_channels(const struct bm_type *type)
 {

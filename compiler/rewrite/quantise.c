@@ -21,8 +21,9 @@ static const struct policy with_samples = {
 static const struct policy synthetic = {
     8, 8, ROUGH_SYNTHETIC_RUNS, {.rms = 0.001, .max = 0.004, .changed = 1}};
 
-/* Past this, at the best precision, there is no integer model. */
-static const double hopeless_rms = 0.02;
+/* Past this at the best precision, there is no integer model. There is more room if the user chose
+ * the widths, or if the model rounds for itself, since its own steps magnify any error. */
+static const double hopeless_rms = 0.005, lenient_rms = 0.02;
 
 static const struct policy *policy_for(const struct bm_calibration *calibration)
 {
@@ -167,7 +168,10 @@ static void announce(const struct bm_survey *survey, const struct attempt *a)
 static bool check_hope(const struct bm_survey *survey, const struct attempt *a)
 {
     const struct bm_graph *g = survey->graph;
-    if (a->deviation.rms <= hopeless_rms || (a->precision.is_fixed && survey->samples))
+    double limit = a->precision.is_fixed ? lenient_rms : hopeless_rms;
+    BM_FOR_NODES (n, g)
+        limit = n->type.word.bits ? lenient_rms : limit;
+    if (a->deviation.rms <= limit || (a->precision.is_fixed && survey->samples))
         return true;
     bm_error(g->ctx, BM_IN_FILE(g->file),
              "no words of up to %d bits keep this model's results: they stray by %.2g%% of full "

@@ -18,4 +18,9 @@ sources += \
 	compiler/rewrite/quantise_widths.c compiler/rewrite/quantise_widths.h \
 	compiler/rewrite/quantise_window.c
 unit_tests += tests/unit/test_quantise.c
-scripts += tests/integer_models.sh
+scripts += tests/integer_models.sh tests/integer_shared.sh
+scripts += tests/random_integer.sh
+
+.PHONY: check-random
+check-random: bmcc$(EXEEXT) tests/onnx/conform$(EXEEXT)
+	$(AM_TESTS_ENVIRONMENT) GRAPHS=$${GRAPHS:-1000} bash $(srcdir)/tests/random_integer.sh

@@ -8,7 +8,7 @@
 enum {
     MAX_CONSTANT_BITS = 30,
     FACTOR_EXTRA_BITS = 2,
-    ADDEND_EXTRA_BITS = 2, /* of a constant or a product that is only added to something */
+    ADDEND_EXTRA_BITS = 2, /* of what is only added to something */
     PRODUCT_BITS = 61,
 };
 
@@ -37,6 +37,13 @@ static struct bm_node *constant_words(struct bm_graph *g, struct bm_node *consta
     return BM_ADD(g, &bm_op_quantize, &result, constant);
 }
 
+int bm_addend_bits(const struct quantiser *q, const struct bm_node *n)
+{
+    const struct bm_node *user = only_user(q, n);
+    bool is_added = user && (user->op == &bm_op_add || user->op == &bm_op_sub);
+    return is_added && !link_at(q, user)->is_table ? ADDEND_EXTRA_BITS : 0;
+}
+
 struct bm_node *bm_build_sum(struct quantiser *q, const struct bm_node *n)
 {
     struct bm_node *x[] = {words_of(q, n->in[0]), words_of(q, n->in[1])};
@@ -46,7 +53,7 @@ struct bm_node *bm_build_sum(struct quantiser *q, const struct bm_node *n)
     double scale = x[0]->type.word.scale;
     struct wish wish = {{a.min + b.min, a.max + b.max},
                         bm_eldest(q, n)->meets_others && bm_eldest(q, n)->unit > 0 ? 0 : scale,
-                        .finest = fmin(scale, x[1]->data ? scale / 4 : x[1]->type.word.scale)};
+                        .finest = x[1]->data ? 0 : fmin(scale, x[1]->type.word.scale)};
     struct bm_result result = bm_choose_result(q, n, BM_NO_CLIP, wish);
     if (x[1]->data)
         x[1] = constant_words(q->g, x[1], ldexp(result.word.scale, -ADDEND_EXTRA_BITS));
@@ -105,10 +112,10 @@ struct bm_node *bm_build_product(struct quantiser *q, const struct bm_node *n)
     b = bm_coarser(q->g, b, excess / 2);
     if (!a || !b)
         return NULL;
-    const struct bm_node *user = only_user(q, n);
     double step = (double)a->type.word.scale * b->type.word.scale;
-    struct wish wish = {product_range(bm_range_of(a), bm_range_of(b)), step, step,
-                        user && user->op == &bm_op_add ? ADDEND_EXTRA_BITS : 0};
+    struct bm_range bound = product_range(bm_range_of(a), bm_range_of(b));
+    struct wish wish = {
+        {n->in[0] == n->in[1] ? 0 : bound.min, bound.max}, step, step, bm_addend_bits(q, n)};
     return product_in(q->g, a, b, bm_choose_result(q, n, BM_NO_CLIP, wish));
 }
 

@@ -37,14 +37,21 @@ bool bm_is_affine(const struct bm_node *n)
     return n->op == &bm_op_neg || (n->op == &bm_op_div && n->in[1]->data);
 }
 
+/* Whether the integer model does n better than a table would. */
+static bool is_native(const struct bm_node *n)
+{
+    struct bm_range clip;
+    bool is_arithmetic = n->op == &bm_op_add || n->op == &bm_op_sub || n->op == &bm_op_mul;
+    return (is_arithmetic && n->in[0] == n->in[1]) || bm_is_affine(n) || bm_is_clip(n, &clip);
+}
+
 static struct bm_link link_of(const struct bm_link *links, const struct bm_node *n)
 {
     const struct bm_link alone = {.root = n};
     if (n->data || (n->op->traits & (BM_ELEMENTWISE | BM_NO_FOLD)) != BM_ELEMENTWISE ||
         n->type.word.bits)
         return alone;
-    struct bm_range clip;
-    struct bm_link link = {.is_table = !bm_is_affine(n) && !bm_is_clip(n, &clip)};
+    struct bm_link link = {.is_table = !is_native(n)};
     for (int i = 0; i < n->n_in; i++) {
         const struct bm_node *x = n->in[i];
         if (x->data && bm_is_uniform(x))

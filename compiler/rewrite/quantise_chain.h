@@ -10,7 +10,7 @@
 struct bm_link {
     const struct bm_node *root; /* the tensor that it is a function of; itself if there is none */
     int depth;
-    bool is_table;  /* it takes more than clips and arithmetic with constants to get from there */
+    bool is_table;  /* it takes more than clips, squares and arithmetic with constants */
     bool is_needed; /* it is not only a step on the way to tables */
 };
 

@@ -9,16 +9,21 @@ static const double CHANNEL_SLACK = 16;
 /* Below this share, a channel is lost in the float model's own rounding. */
 static const double SMALLEST_SHARE = 0x1p-20;
 
-/* The tensor whose channels say how large n's are meant to be. A ReLU that rarely fires does not
- * make its channel a small one, and nor does a small probability. */
-static const struct bm_seen *channel_sizes(const struct bm_survey *survey, const struct bm_node *n)
+/* The share of n's magnitude that a channel's errors are held to. A ReLU that rarely fires does not
+ * make its channel a small one, and nor does a small probability or the model's own rounding. */
+static double yardstick_share(const struct bm_survey *survey, const struct bm_node *n, int64_t c)
+{
+    double share =
+        n->op == &bm_op_sigmoid || n->op == &bm_op_dequantize ? 0 : bm_channel_share(survey, n, c);
+    return share > 0 ? fmin(CHANNEL_SLACK * fmax(share, SMALLEST_SHARE), 1) : 1;
+}
+
+static const struct bm_node *before_clips(const struct bm_survey *survey, const struct bm_node *n)
 {
     struct bm_range clip;
     while (!survey->links[n->id].is_table && (bm_is_clip(n, &clip) || n->op == &bm_op_pool_max))
-        n = n->op == &bm_op_relu || n->op == &bm_op_pool_max ? n->in[0] : variable_of(n);
-    const struct bm_seen *seen = &survey->seen[n->id];
-    bool is_given = n->op == &bm_op_dequantize;
-    return seen->sizes && n->op != &bm_op_sigmoid && !is_given ? seen : NULL;
+        n = variable_of(n);
+    return n;
 }
 
 static double family_magnitude(const struct bm_survey *survey, int output, int family)
@@ -43,13 +48,11 @@ static struct tally start_tally(struct bm_ctx *ctx, const struct bm_survey *surv
                                 int family)
 {
     const struct bm_node *n = survey->judged[output].node;
-    const struct bm_seen *seen = channel_sizes(survey, n);
+    const struct bm_node *unclipped = before_clips(survey, n);
     double magnitude = family_magnitude(survey, output, family);
     struct tally tally = {.weights = BM_NEW(ctx, double, (size_t)bm_channels(&n->type))};
-    for (int64_t c = 0; magnitude > 0 && c < bm_channels(&n->type); c++) {
-        double share = seen && seen->sizes[c] > 0 ? seen->sizes[c] / bm_magnitude(seen->range) : 1;
-        tally.weights[c] = 1 / (magnitude * fmin(CHANNEL_SLACK * fmax(share, SMALLEST_SHARE), 1));
-    }
+    for (int64_t c = 0; magnitude > 0 && c < bm_channels(&n->type); c++)
+        tally.weights[c] = 1 / (magnitude * yardstick_share(survey, unclipped, c));
     return tally;
 }
 

@@ -1,6 +1,6 @@
 /* A filter may be multiplied by a positive gain if every layer that reads its results divides by
  * it, and all that lies between commutes with it: ReLU, pools, sums and moves. Channels that must
- * share a gain form a class, and a class that meets anything else is pinned.
+ * share a gain form a lot, and a lot that meets anything else is pinned.
  *
  * A small channel loses bits in its words, and a large gain costs them in the weights that read it.
  * So a channel whose largest term is a share p of a reader's largest gets the size sqrt(p), which
@@ -13,8 +13,7 @@
 
 enum { PINNED = 0, MAX_OCTAVES = 40 };
 
-struct class
-{
+struct lot {
     int parent;
     double room;  /* how much it can grow within its tensors' magnitudes; 0 if it is never seen */
     double share; /* p */
@@ -24,13 +23,13 @@ struct class
 struct equaliser {
     struct bm_ctx *ctx;
     const struct bm_survey *survey;
-    GArray *classes;
-    int **channels; /* by node id: the class of each */
+    GArray *lots;
+    int **channels; /* by node id: the lot of each */
 };
 
-static struct class *class_of(const struct equaliser *e, int id)
+static struct lot *lot_of(const struct equaliser *e, int id)
 {
-    struct class *all = &g_array_index(e->classes, struct class, 0);
+    struct lot *all = &g_array_index(e->lots, struct lot, 0);
     for (; all[id].parent != id; id = all[id].parent)
         all[id].parent = all[all[id].parent].parent;
     return &all[id];
@@ -39,8 +38,8 @@ static struct class *class_of(const struct equaliser *e, int id)
 /* The lower number leads, so PINNED always does. */
 static void unite(const struct equaliser *e, int a, int b)
 {
-    struct class *first = class_of(e, a);
-    struct class *second = class_of(e, b);
+    struct lot *first = lot_of(e, a);
+    struct lot *second = lot_of(e, b);
     first->parent = second->parent = MIN(first->parent, second->parent);
 }
 
@@ -91,7 +90,7 @@ static bool joins_channels(const struct bm_node *n)
     return true;
 }
 
-/* Channels whose numbers agree modulo `period` get one class. */
+/* Channels whose numbers agree modulo `period` get one lot. */
 static void inherit(const struct equaliser *e, const struct bm_node *n, const struct bm_node *x,
                     int64_t period)
 {
@@ -119,8 +118,8 @@ static void classify(const struct equaliser *e, const struct bm_node *n)
         pin(e, link->root);
     } else if (n->op == &bm_op_fconv) {
         for (int64_t c = 0; c < channels; c++) {
-            struct class fresh = {.parent = own[c] = (int)e->classes->len};
-            g_array_append_val(e->classes, fresh);
+            struct lot fresh = {.parent = own[c] = (int)e->lots->len};
+            g_array_append_val(e->lots, fresh);
         }
     } else if (n->op == &bm_op_reshape) {
         inherit(e, n, n->in[0], common_divisor(channels, bm_channels(&n->in[0]->type)));
@@ -140,23 +139,23 @@ static void classify(const struct equaliser *e, const struct bm_node *n)
 
 static void measure_room(const struct equaliser *e, const struct bm_node *n)
 {
-    const struct bm_seen *seen = &e->survey->seen[n->id];
-    for (int64_t c = 0; seen->sizes && c < bm_channels(&n->type); c++) {
-        struct class *class = class_of(e, e->channels[n->id][c]);
-        double room = seen->sizes[c] > 0 ? bm_magnitude(seen->range) / seen->sizes[c] : 0;
-        if (room > 0 && class->parent != PINNED && (class->room == 0 || room < class->room))
-            class->room = room;
+    for (int64_t c = 0; e->channels[n->id] && c < bm_channels(&n->type); c++) {
+        struct lot *lot = lot_of(e, e->channels[n->id][c]);
+        double share = bm_channel_share(e->survey, n, c);
+        double room = share > 0 ? 1 / share : 0;
+        if (room > 0 && lot->parent != PINNED && (lot->room == 0 || room < lot->room))
+            lot->room = room;
     }
 }
 
-/* The class of the channel that weight i of a layer multiplies. */
-static struct class *class_read(const struct equaliser *e, const struct bm_node *layer, int64_t i)
+/* The lot of the channel that weight i of a layer multiplies. */
+static struct lot *lot_read(const struct equaliser *e, const struct bm_node *layer, int64_t i)
 {
     int64_t groups = ((const struct bm_conv *)layer->attrs)->groups;
     int64_t filters = bm_channels(&layer->type);
     int64_t depth = bm_channels(&layer->in[0]->type) / groups;
     int64_t channel = i % filters / (filters / groups) * depth + i / filters % depth;
-    return class_of(e, e->channels[layer->in[0]->id][channel]);
+    return lot_of(e, e->channels[layer->in[0]->id][channel]);
 }
 
 static void measure_shares(const struct equaliser *e, const struct bm_node *layer)
@@ -167,23 +166,23 @@ static void measure_shares(const struct equaliser *e, const struct bm_node *laye
     double *largest = BM_NEW(e->ctx, double, (size_t)filters);
     for (int pass = 0; pass < 2; pass++)
         for (int64_t i = 0; i < count; i++) {
-            struct class *class = class_read(e, layer, i);
-            double term = fabsf(weight[i]) / MAX(class->room, 1);
+            struct lot *lot = lot_read(e, layer, i);
+            double term = fabsf(weight[i]) / MAX(lot->room, 1);
             if (pass == 0)
                 largest[i % filters] = MAX(largest[i % filters], term);
-            else if (term > class->share * largest[i % filters])
-                class->share = term / largest[i % filters];
+            else if (term > lot->share * largest[i % filters])
+                lot->share = term / largest[i % filters];
         }
 }
 
-static void choose_gain(struct class *class, double slack)
+static void choose_gain(struct lot *lot, double slack)
 {
-    class->gain = 1;
-    if (class->parent == PINNED || class->room == 0 || class->share == 0)
+    lot->gain = 1;
+    if (lot->parent == PINNED || lot->room == 0 || lot->share == 0)
         return;
-    double octaves = fmin(rint(log2(class->room * sqrt(class->share))), floor(log2(class->room)));
+    double octaves = fmin(rint(log2(lot->room * sqrt(lot->share))), floor(log2(lot->room)));
     octaves = copysign(CLAMP(fabs(octaves) - log2(slack), 0, MAX_OCTAVES), octaves);
-    class->gain = (float)exp2(octaves);
+    lot->gain = (float)exp2(octaves);
 }
 
 static void apply_gains(const struct equaliser *e, struct bm_graph *g, struct bm_node *layer)
@@ -193,9 +192,9 @@ static void apply_gains(const struct equaliser *e, struct bm_graph *g, struct bm
     float *weight = bm_copy(g->ctx, layer->in[1]->data, bm_type_bytes(&layer->in[1]->type));
     float *bias = bm_copy(g->ctx, layer->in[2]->data, bm_type_bytes(&layer->in[2]->type));
     for (int64_t i = 0, count = bm_type_count(&layer->in[1]->type); i < count; i++)
-        weight[i] *= class_of(e, own[i % filters])->gain / class_read(e, layer, i)->gain;
+        weight[i] *= lot_of(e, own[i % filters])->gain / lot_read(e, layer, i)->gain;
     for (int64_t f = 0; f < filters; f++)
-        bias[f] *= class_of(e, own[f])->gain;
+        bias[f] *= lot_of(e, own[f])->gain;
     g->cursor = layer;
     g->loc = layer->loc;
     layer->in[1] = bm_const(g, layer->in[1]->type, weight);
@@ -205,8 +204,8 @@ static void apply_gains(const struct equaliser *e, struct bm_graph *g, struct bm
 bool bm_equalise(struct bm_graph *g, const struct bm_survey *survey, double slack)
 {
     struct bm_ctx *scratch = bm_ctx_new();
-    g_autoptr(GArray) classes = g_array_new(false, true, sizeof(struct class));
-    struct equaliser e = {scratch, survey, g_array_set_size(classes, 1),
+    g_autoptr(GArray) lots = g_array_new(false, true, sizeof(struct lot));
+    struct equaliser e = {scratch, survey, g_array_set_size(lots, 1),
                           BM_NEW(scratch, int *, (size_t)g->n_ids)};
     GPtrArray *layers = bm_list(scratch);
     BM_FOR_NODES (n, g) {
@@ -221,8 +220,8 @@ bool bm_equalise(struct bm_graph *g, const struct bm_survey *survey, double slac
         measure_room(&e, n);
     for (guint i = 0; i < layers->len; i++)
         measure_shares(&e, layers->pdata[i]);
-    for (guint i = 0; i < classes->len; i++)
-        choose_gain(class_of(&e, (int)i), slack);
+    for (guint i = 0; i < lots->len; i++)
+        choose_gain(lot_of(&e, (int)i), slack);
     for (guint i = 0; i < layers->len; i++)
         apply_gains(&e, g, layers->pdata[i]);
     bm_ctx_free(scratch);

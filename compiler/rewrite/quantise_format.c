@@ -61,6 +61,9 @@ static struct bm_range range_to_hold(const struct quantiser *q, const struct bm_
                                      struct bm_range clip, struct bm_range bound, double headroom)
 {
     struct bm_range seen = q->survey->seen[n->id].range;
+    if (bm_magnitude(seen) == 0)
+        seen = isfinite(bm_magnitude(bound)) && bm_magnitude(bound) > 0 ? bound
+                                                                        : (struct bm_range){-1, 1};
     double top = seen.max > 0 ? seen.max : bm_magnitude(seen);
     struct bm_range range = {fmin(seen.min * headroom, -0x1p-100), top * headroom};
     return bm_clipped(bm_clipped(range, bound), clip);
@@ -76,6 +79,8 @@ static struct bm_word choose_word(const struct quantiser *q, const struct bm_nod
     double least = bm_least_magnitude(q->survey, n) * FREE_HEADROOM;
     if (!p->is_fixed && least > 0 && bm_magnitude(range) > least)
         bits += (int)ceil(log2(bm_magnitude(range) / least));
+    if (!p->is_fixed && least == 0 && finest > 0)
+        bits = MAX_WORD_BITS; /* nothing says what may be lost */
     if (!q->tensors[n->id].feeds_product && bits < LOGIT_BITS) {
         bits = LOGIT_BITS;
         range = range_to_hold(q, n, clip, wish.bound, 2 * p->headroom);
@@ -93,7 +98,10 @@ static struct bm_result own_result(struct quantiser *q, const struct bm_node *n,
 {
     if (tail.given)
         return clipped_result(tail.given, tail.clip);
-    return q->made[n->id].chosen = bm_result_for(choose_word(q, n, tail.clip, wish), tail.clip);
+    struct bm_made *made = &q->made[n->id];
+    made->chosen = bm_result_for(choose_word(q, n, tail.clip, wish), tail.clip);
+    made->is_exact = made->chosen.word.scale == (float)wish.finest;
+    return made->chosen;
 }
 
 struct bm_result bm_unclipped_result(struct quantiser *q, const struct bm_node *n, struct wish wish)

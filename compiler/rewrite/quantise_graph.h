@@ -19,6 +19,7 @@ struct bm_precision {
 /* What a node of the float graph became. */
 struct bm_made {
     struct bm_result chosen;     /* if its format was ours to choose; otherwise of 0 bits */
+    bool is_exact;               /* that format holds all that its operands give */
     const struct bm_node *layer; /* the qconv, if it is a layer */
 };
 

@@ -50,7 +50,7 @@ struct bm_word bm_word_for_range(struct bm_range range, int bits, double unit)
     struct bm_word word = {.bits = bits, .is_signed = range.min < 0};
     double largest = fmax(-range.min, range.max);
     double scale = fmax((largest > 0 ? largest : 1) / (double)bm_word_max(&word), smallest_scale);
-    word.scale = (float)(unit > 0 ? unit * exp2(ceil(log2(scale / unit) - 1e-9)) : scale);
+    word.scale = (float)(unit > 0 ? unit * exp2(ceil(log2(scale / unit) - 1e-6)) : scale);
     return word;
 }
 

@@ -40,6 +40,17 @@ static struct bm_range input_bound(const struct quantiser *q, const struct bm_no
     return (struct bm_range){q->tensors[n->id].may_be_negative ? -INFINITY : 0, INFINITY};
 }
 
+/* With no samples, bytes are exact: as they are, or spread over the range that the user gave. */
+static double input_unit(const struct quantiser *q, const struct bm_node *n, struct bm_range bound)
+{
+    struct tensor *kin = bm_eldest(q, n);
+    if (q->survey->samples)
+        return 0;
+    if (kin->unit == 0)
+        kin->unit = isfinite(bm_magnitude(bound)) ? bm_word_for_range(bound, CHAR_BIT, 0).scale : 1;
+    return kin->unit;
+}
+
 /* Hardware takes a port's words as they come, so no clip is left to this conversion. */
 struct bm_node *bm_build_input(struct quantiser *q, const struct bm_node *n)
 {
@@ -48,7 +59,8 @@ struct bm_node *bm_build_input(struct quantiser *q, const struct bm_node *n)
     while (user && bm_keeps_order(user))
         user = only_user(q, user);
     struct bm_result result = {.min = INT64_MIN, .max = INT64_MAX};
-    struct wish wish = {input_bound(q, n), .unit = !samples};
+    struct wish wish = {.bound = input_bound(q, n)};
+    wish.unit = input_unit(q, n, wish.bound);
     if (user && user->op == &bm_op_quantize)
         result = bm_choose_result(q, n, BM_NO_CLIP, wish);
     else if (samples && samples->pixels &&

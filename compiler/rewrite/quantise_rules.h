@@ -17,6 +17,9 @@ bm_builder bm_build_layer, bm_build_pool_mean, bm_build_reduce, bm_build_softmax
 /* quantise_arithmetic.c */
 bm_builder bm_build_sum, bm_build_product, bm_build_clip, bm_build_table;
 
+/* The bits that n's result may have beyond its due: a few, if all that reads it is an adder. */
+int bm_addend_bits(const struct quantiser *q, const struct bm_node *n);
+
 /* x in the format of `result`, by a rescale unless it is there already. */
 struct bm_node *bm_rescaled(struct bm_graph *g, struct bm_node *x, struct bm_result result);
 

@@ -47,15 +47,17 @@ static bool selects(const struct bm_node *n)
            n->op == &bm_op_reduce_max || bm_is_clip(n, &clip);
 }
 
-/* A product keeps its first operand's kin, if the other's scale is a power of two. */
+/* A product keeps its larger operand's kin, if the other's scale is a power of two. */
 static void find_kin(struct quantiser *q, const struct bm_node *n)
 {
     bool is_product = n->op == &bm_op_mul && !(n->in[1]->data && bm_is_uniform(n->in[1]));
     if (n->op == &bm_op_dequantize)
         q->tensors[n->id].unit = n->in[0]->type.word.scale;
     if (is_product) {
-        make_kin(q, n->in[0], n);
-        bm_eldest(q, n->in[1])->meets_others = true;
+        int gate =
+            bm_type_count(&n->in[1]->type) <= bm_type_count(&n->in[0]->type) || n->in[1]->data;
+        make_kin(q, n->in[!gate], n);
+        bm_eldest(q, n->in[gate])->meets_others = true;
     }
     for (int i = 0; i < n->n_in && (is_sum(n) || selects(n)); i++)
         if (!n->in[i]->data)

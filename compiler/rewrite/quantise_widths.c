@@ -125,7 +125,7 @@ struct bm_noise *bm_measure_noise(struct bm_ctx *ctx, const struct bm_survey *su
             *next++ = (struct source){n, BM_OF_WEIGHTS, 0,
                                       products_of(n) + (double)bm_type_count(&n->in[1]->type),
                                       MAX_EXTRA_BITS};
-        if (bits)
+        if (bits && !made[n->id].is_exact)
             *next++ =
                 (struct source){n, BM_OF_WORDS, 0, loads[n->id] + (double)bm_type_count(&n->type),
                                 MAX_WORD_BITS - bits};

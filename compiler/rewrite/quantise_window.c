@@ -30,6 +30,8 @@ struct bm_node *bm_build_layer(struct quantiser *q, const struct bm_node *n)
     int64_t fan_in = bm_fan_in(n);
     int bits = weight_bits_for(q, n, x, fan_in, fan_in == 1 ? GAIN_EXTRA_BITS : 0);
     struct wish wish = {BM_NO_CLIP, .finest = bm_finest_scale(&layer, &x->type.word, bits)};
+    /* Beside BM layers, whose kernels pass bytes, all words stay bytes. */
+    wish.more_bits = q->survey->calibration->bits ? 0 : bm_addend_bits(q, n);
     struct bm_result result = bm_choose_result(q, n, BM_NO_CLIP, wish);
     struct bm_node *y = bm_quantise_layer(q->g, x, &layer, &result, bits);
     q->made[n->id].layer = y;

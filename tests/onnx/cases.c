@@ -142,7 +142,7 @@ static double absolute_tolerance(const struct test_case *c, const struct bm_tens
             return 3 * g_ascii_strtod(*step + strlen(prefix), NULL);
     if (!bm_dtype_is_float(expected->type.dtype))
         return 0;
-    double largest = 0;
+    double largest = c->settings->least_magnitude;
     for (int64_t i = 0, count = bm_type_count(&expected->type); i < count; i++) {
         double size = fabs(bm_load_real(expected->data, expected->type.dtype, i));
         largest = isfinite(size) ? fmax(largest, size) : largest;

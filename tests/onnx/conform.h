@@ -12,9 +12,12 @@ struct settings {
     gboolean tidy_only;       /* export as training does, without simplifying */
     const char *save;         /* a folder for the exported models and their data, or NULL */
     gboolean integer;         /* test the integer model, which every engine must compute alike */
-    const char *verilog; /* a folder for its designs, whose benches check themselves, or NULL */
-    double slack;        /* absolute tolerance, as a share of an output's largest magnitude */
-    char **steps;        /* NAME=STEP: a quantised model, which may be three steps off */
+    double reach;             /* its inputs are within this of 0; or 0 to say nothing of them */
+    int bits;                 /* of its words, which are then too few to judge it by; or 0 */
+    const char *verilog;    /* a folder for its designs, whose benches check themselves, or NULL */
+    double slack;           /* absolute tolerance, as a share of an output's largest magnitude */
+    double least_magnitude; /* that an output is taken to have */
+    char **steps;           /* NAME=STEP: a quantised model, which may be three steps off */
 };
 
 struct test_case {

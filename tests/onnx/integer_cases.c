@@ -7,7 +7,13 @@
 
 bool quantise_case(struct test_case *c)
 {
-    c->g = bm_quantise(c->g, &(struct bm_calibration){.seed = 1});
+    float reach = (float)c->settings->reach;
+    struct bm_calibration calibration = {.has_input_range = reach > 0,
+                                         .input_min = -reach,
+                                         .input_max = reach,
+                                         .seed = 1,
+                                         .bits = c->settings->bits};
+    c->g = bm_quantise(c->g, &calibration);
     return c->g != NULL;
 }
 
@@ -15,9 +21,9 @@ bool adopt_integer_results(struct test_case *c)
 {
     struct bm_runs runs =
         bm_interpret(c->ctx, c->g, &bm_isas[BM_ISA_PORTABLE], 1, (void **)input_pointers(c));
-    if (runs.overflow[0])
+    if (!c->settings->bits && runs.overflow[0])
         return bm_error(c->ctx, NULL, "the integer model overflows");
-    if (!check_outputs(c, "the integer model", runs.outputs))
+    if (!c->settings->bits && !check_outputs(c, "the integer model", runs.outputs))
         return false;
     for (guint i = 0; i < c->expected->len; i++)
         ((struct bm_tensor *)c->expected->pdata[i])->data = runs.outputs[i];

@@ -3,10 +3,10 @@
 Tensors are shared, outputs are also intermediate, and scales may be negative. Expected values come
 from onnxruntime with its own rewrites off. Recurrent layers stay where it follows the specification.
 
-usage: random_graphs.py FOLDER COUNT [FIRST_SEED]
+With --integer, graphs are small enough to simulate, and have only operators with an integer form.
 """
 
-import sys
+import argparse
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,8 @@ from onnx import helper, numpy_helper
 class Graph:
     """A growing model. Each step adds a few nodes on x, or returns None if x does not suit it."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, integer: bool) -> None:
+        self.integer = integer
         self.rng = np.random.default_rng(seed)
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
@@ -62,13 +63,70 @@ class Graph:
         if len(s) < 3:
             return None
         attrs, size = self.window(s[2:])
-        group = self.pick(1, 1, 1, s[1])
+        if min(s[2:]) > 4 and self.pick(True, False, False):
+            attrs["dilations"] = [2] * len(size)
+            attrs["strides"] = [1] * len(size)
+            size = [
+                n + sum(attrs["pads"][i :: len(size)]) - 2 * (attrs["kernel_shape"][i] - 1)
+                for i, n in enumerate(s[2:])
+            ]
+        group = self.pick(1, 1, 1, s[1], 2 - s[1] % 2)
         filters = group * self.pick(1, 2) if group > 1 else self.pick(1, 2, 3, 16, s[1], s[1])
         shape = [filters, s[1] // group, *attrs["kernel_shape"]]
         inputs = [x, self.weights(*shape, scale=np.prod(shape[1:]) ** -0.5), self.weights(filters)]
         return self.add(
             "Conv", inputs[: self.pick(2, 3)], [s[0], filters, *size], group=group, **attrs
         )
+
+    def transposed_conv(self, x: str, s: list[int]) -> str | None:
+        if len(s) not in (3, 4):
+            return None
+        kernel, stride, filters = self.pick(2, 3), self.pick(1, 2, 2), self.pick(1, 2, 4)
+        pad, axes = self.pick(0, kernel - 2), len(s) - 2
+        weights = self.weights(s[1], filters, *[kernel] * axes, scale=s[1] ** -0.5)
+        size = [(n - 1) * stride + kernel - 2 * pad for n in s[2:]]
+        return self.add(
+            "ConvTranspose",
+            [x, weights, self.weights(filters)][: self.pick(2, 3)],
+            [s[0], filters, *size],
+            strides=[stride] * axes,
+            pads=[pad] * 2 * axes,
+        )
+
+    def enlarge(self, x: str, s: list[int]) -> str | None:
+        if len(s) != 4:
+            return None
+        if s[1] % 4 == 0 and self.pick(True, False):
+            shape = [s[0], s[1] // 4, 2 * s[2], 2 * s[3]]
+            return self.add("DepthToSpace", [x], shape, blocksize=2, mode=self.pick("DCR", "CRD"))
+        factors = [1, 1, self.pick(1, 2, 2, 3), 2]
+        mode, corners = self.pick(
+            ("nearest", "asymmetric"), ("linear", "half_pixel"), ("linear", "align_corners")
+        )
+        return self.add(
+            "Resize",
+            [x, "", self.constant(factors)],
+            np.multiply(s, factors),
+            mode=mode,
+            coordinate_transformation_mode=corners,
+        )
+
+    def gate(self, x: str, s: list[int]) -> str | None:
+        """Squeeze and excite."""
+        if len(s) < 3:
+            return None
+        ones = [1] * (len(s) - 2)
+        shape = s[:2] + ones
+        y = self.add(self.pick("GlobalAveragePool", "GlobalMaxPool"), [x], shape)
+        y = self.add("Conv", [y, self.weights(s[1], s[1], *ones, scale=s[1] ** -0.5)], shape)
+        y = self.add(self.pick("Sigmoid", "HardSigmoid"), [y], shape)
+        return self.add("Mul", self.pick([x, y], [y, x]), s)
+
+    def curve(self, x: str, s: list[int]) -> str:
+        op = self.pick("Sigmoid", "Gelu", "HardSwish", "Elu", "Softplus", "Mish", "Abs", "SiLU")
+        if op == "SiLU":
+            return self.add("Mul", [x, self.add("Sigmoid", [x], s)], s)
+        return self.add(op, [x], s)
 
     def pool(self, x: str, s: list[int]) -> str | None:
         if len(s) < 3:
@@ -114,7 +172,7 @@ class Graph:
             return len(t) <= len(s) and all(a in (1, b) for a, b in zip(t[::-1], s[::-1]))
 
         other = self.pick(*(name for name, t in self.shapes.items() if broadcasts(t)))
-        op = self.pick("Add", "Add", "Sub", "Mul", "Max")
+        op = self.pick("Add", "Add", "Sub", "Mul", "Max", "Min")
         return self.add(op, self.pick([x, other], [other, x]), s)
 
     def concat(self, x: str, s: list[int]) -> str:
@@ -145,7 +203,8 @@ class Graph:
         pads = [self.pick(0, 1) if i >= first else 0 for i in list(range(len(s))) * 2]
         shape = [n + pads[i] + pads[len(s) + i] for i, n in enumerate(s)]
         value = self.constant(self.pick(0, 0, 0, -2, 0.5))
-        mode = self.pick("constant", "constant", "constant", "edge")
+        mode = self.pick("constant", "constant", "constant", "edge", "reflect")
+        mode = "edge" if mode == "reflect" and min(s[first:], default=1) == 1 else mode
         return self.add("Pad", [x, self.ints(*pads), value], shape, mode=mode)
 
     def take(self, x: str, s: list[int]) -> str:
@@ -160,8 +219,9 @@ class Graph:
 
     def along_axis(self, x: str, s: list[int]) -> str:
         axis = self.pick(*range(len(s)))
-        op = self.pick("Softmax", "CumSum", "ReduceMean", "ReduceMax")
-        if op == "Softmax":
+        ops = ["Softmax", "LogSoftmax", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceSum"]
+        op = self.pick(*ops, *([] if self.integer else ["CumSum"]))
+        if op.endswith("Softmax"):
             return self.add(op, [x], s, axis=axis)
         if op == "CumSum":
             return self.add(op, [x, self.constant(axis, np.int64)], s, reverse=self.pick(0, 1))
@@ -169,7 +229,7 @@ class Graph:
         return self.add(op, [x, self.ints(*axes)], [1 if i in axes else n for i, n in enumerate(s)])
 
     def recurrent(self, x: str, s: list[int]) -> str | None:
-        if len(s) != 3 or s[0] > 12:
+        if len(s) != 3 or s[0] > 12 or self.integer:
             return None
         op, gates, functions = self.pick(("RNN", 1, 1), ("GRU", 3, 2), ("LSTM", 4, 3))
         direction, ways = self.pick(("forward", 1), ("reverse", 1), ("bidirectional", 2))
@@ -203,28 +263,39 @@ class Graph:
         layers = (self.conv, self.conv, self.conv, self.pool, self.pool, self.fc, self.recurrent)
         endings = (self.affine, self.affine, self.batch_norm, self.activation, self.join) * 2
         moves = (self.concat, self.transpose, self.transpose, self.reshape, self.pad, self.take)
-        x = next(iter(self.shapes))
+        others = (self.along_axis, self.transposed_conv, self.enlarge, self.gate, self.curve)
+        x, *more = self.shapes
+        for other in more:
+            x = self.add(self.pick("Add", "Sub", "Mul", "Max"), [x, other], self.shapes[x])
         outputs = []
         for _ in range(steps):
             if self.rng.random() < 0.12:
                 outputs.append(x)
                 x = self.pick(x, *self.shapes)
-            y = self.pick(*layers, *endings, *moves, self.along_axis)(x, self.shapes[x])
-            if y and np.prod(self.shapes[y]) < 20000:
+            y = self.pick(*layers, *endings, *moves, *others)(x, self.shapes[x])
+            if y and np.prod(self.shapes[y]) < (400 if self.integer else 20000):
                 x = y
+            elif y:
+                del self.shapes[y]
         return list(dict.fromkeys([x, *outputs, *self.extra_outputs]))
 
 
-def write(folder: Path, seed: int) -> None:
-    g = Graph(seed)
-    shape = [g.pick(1, 1, 2, 4), g.pick(1, 3, 4, 16)]
-    g.shapes["x"] = shape + [g.pick(1, 4, 6, 9) for _ in range(g.pick(1, 2, 2))]
-    x = g.rng.uniform(-1, 1, g.shapes["x"]).astype(np.float32)
+def write(folder: Path, seed: int, integer: bool) -> None:
+    g = Graph(seed, integer)
+    if integer:
+        shape = [g.pick(1, 1, 1, 2), g.pick(1, 3, 4)]
+    else:
+        shape = [g.pick(1, 1, 2, 4), g.pick(1, 3, 4, 16)]
+    shape += [g.pick(1, 4, 5, 6 if integer else 9) for _ in range(g.pick(1, 2, 2))]
+    inputs = {
+        name: g.rng.uniform(-1, 1, shape).astype(np.float32) for name in g.pick("x", "x", "x", "xy")
+    }
+    g.shapes = dict.fromkeys(inputs, shape)
     outputs = g.grow(g.pick(4, 8, 16))
     graph = helper.make_graph(
         g.nodes,
         "case",
-        [helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, x.shape)],
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape) for name in inputs],
         [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs],
         g.constants,
     )
@@ -233,16 +304,25 @@ def write(folder: Path, seed: int) -> None:
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    results = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, {"x": x})
+    results = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, inputs)
     data = folder / f"graph_{seed}" / "test_data_set_0"
     data.mkdir(parents=True)
     onnx.save(model, data.parent / "model.onnx")
-    for kind, tensors in (("input", [x]), ("output", results)):
+    for kind, tensors in (("input", list(inputs.values())), ("output", results)):
         for i, tensor in enumerate(tensors):
             onnx.save_tensor(numpy_helper.from_array(tensor), data / f"{kind}_{i}.pb")
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("count", type=int)
+    parser.add_argument("first_seed", type=int, nargs="?", default=0)
+    parser.add_argument("--integer", action="store_true")
+    arguments = parser.parse_args()
+    for case in range(arguments.count):
+        write(arguments.folder, arguments.first_seed + case, arguments.integer)
+
+
 if __name__ == "__main__":
-    first_seed = int(sys.argv[3]) if len(sys.argv) > 3 else 0
-    for case in range(int(sys.argv[2])):
-        write(Path(sys.argv[1]), first_seed + case)
+    main()

@@ -5,6 +5,7 @@
 #include "exec/compare.h"
 #include "frontend/frontend.h"
 #include "ir/print.h"
+#include "ops/integer/elementwise.h"
 #include "passes/pipeline.h"
 #include "rewrite/quantise.h"
 #include "rewrite/quantise_layer.h"
@@ -71,6 +72,17 @@ TEST(every_form_keeps_its_results)
         "input x: f32[1,4]; output concat(x, random(f32[1,2]) * 90)",
         "input x: f32[3,6]; output x - fc(7) - softmax",
         "input x: f32[1,3,2,2]; output x - conv(5, 1) - log_softmax",
+        "input x: f32[1,40]; y = x - fc(9); output y * sigmoid(1.7 * y), exp(y), abs(y) + 1",
+        "input x: f32[1,4,3,3]; output x * (x - global_avgpool - conv(4, 1) - sigmoid)",
+        "input a: f32[3,5]; input b: f32[1,5]; output max(a, b), min(a, b), a / (b * b + 1)",
+        "input a: f32[3,5]; output where(less(a, f32[1,1] {1}), a, a * a), max(a, "
+        "random(f32[3,1]))",
+        "input a: f32[2,3,4]; input b: f32[2,4,2]; output matmul(a, b)",
+        ("input x: f32[2,3,4]; output reduce_sum(x, axes=[0,2]), reduce_min(x, axes=[1]), "
+         "softmax(x, axis=1) * x"),
+        ("input x: f32[3,16]; d = sub(x, reduce_mean(x, axes=[1]))\n"
+         "output d / sqrt(reduce_mean(d * d, axes=[1]) + 0.5)"),
+        "input x: f32[1,5]; output sub(x, x) - fc(2) - fc(2), x",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(programs); i++) {
         struct bm_graph *given = simplified(programs[i]);
@@ -107,6 +119,88 @@ TEST(only_shifts_remain)
             CU_ASSERT_EQUAL(((const int32_t *)n->in[BM_QCONV_MULTIPLIER]->data)[f], 1);
 }
 
+TEST(joins_need_no_multiplier_and_no_copy)
+{
+    struct bm_graph *model =
+        quantised("input x: f32[1,2,4,4]; a = x - conv(3, 1) - relu; b = (a - conv(3, 1)) + a\n"
+                  "c = b - maxpool(2) - conv(2, 1) - relu - upsample(2)\n"
+                  "output concat(c, b - conv(2, 1) - relu) - conv(2, 1)",
+                  &from_range);
+    REQUIRE(model);
+    CU_ASSERT_EQUAL(count_of(model, &bm_op_rescale), 1);
+    BM_FOR_NODES (n, model)
+        for (int i = 0; n->op == &bm_op_rescale && i < n->n_in; i++) {
+            int64_t multiplier = ((const struct bm_rescale *)n->attrs)->multiplier.v[i];
+            CU_ASSERT(multiplier > 0 && (multiplier & (multiplier - 1)) == 0);
+        }
+}
+
+static const struct bm_node *first_of(const struct bm_graph *g, const struct bm_op *op)
+{
+    const struct bm_node *n = g ? g->first : NULL;
+    while (n && n->op != op)
+        n = n->next;
+    return n;
+}
+
+TEST(a_chain_is_one_table_and_exact_on_bytes)
+{
+    struct bm_graph *model =
+        quantised("input x: f32[9]; y = dequantize(quantize(x, bits=8, scale=0.05, zero=100))\n"
+                  "output quantize(y * tanh(softplus(y)), bits=8, scale=0.04, zero=10, max=200)",
+                  &from_nothing);
+    const struct bm_node *table = first_of(model, &bm_op_qtable);
+    REQUIRE(table && table == model->last && table->in[0]->op == &bm_op_quantize);
+    const struct bm_shifted *a = table->attrs;
+    for (int64_t word = 0; word <= UINT8_MAX; word++) {
+        double y = 0.05 * (double)(word - 100);
+        int64_t got = bm_result_word(&a->result, bm_qtable_sum(table, word), (int)a->shift, NULL);
+        CU_ASSERT(fabs((double)got - fmin(10 + y * tanh(log1p(exp(y))) / 0.04, 200)) < 0.501);
+    }
+}
+
+TEST(straight_pieces_are_few)
+{
+    const struct bm_node *table = first_of(
+        quantised("input x: f32[1,9]; output max(x, x * 0.125)", &from_nothing), &bm_op_qtable);
+    REQUIRE(table);
+    CU_ASSERT(bm_type_count(&table->in[BM_QTABLE_SLOPES]->type) <= 4);
+}
+
+TEST(a_scaling_that_is_not_finite_is_left_out)
+{
+    const char *text = "input x: f32[1,9]; output sqrt(x + 0.1) - fc(2)";
+    struct bm_graph *model = quantised(text, &from_nothing);
+    REQUIRE(model);
+    CU_ASSERT(error_of(simplified(text), model, 0, 1) < 0.005);
+    CU_ASSERT(error_of(simplified(text), model, 0, 255) < 0.005);
+    CU_ASSERT(isinf(error_of(simplified(text), model, -3, 3)));
+}
+
+/* A model whose second channel is 1e-5 of its first, inside and at the output. */
+TEST(a_small_channel_keeps_its_precision)
+{
+    struct bm_graph *model = quantised("input x: f32[1,2]; none = f32[2] {0, 0}\n"
+                                       "h = relu(fconv(x, f32[2,2] {1, 0, 0, 1e-5}, none))\n"
+                                       "output fconv(h, f32[2,2] {0.7, 3e-6, 9e4, 0.8}, none)",
+                                       &from_range);
+    REQUIRE(model);
+    float x[] = {0.4F, 1.3F};
+    struct bm_runs got = bm_interpret(ctx, model, &bm_isas[BM_ISA_PORTABLE], 1, (void *[]){x});
+    const float *y = got.outputs[0];
+    CU_ASSERT_DOUBLE_EQUAL(y[0], 0.7 * 0.4 + 0.9 * 1.3, 0.02);
+    CU_ASSERT_DOUBLE_EQUAL(y[1], (0.3 * 0.4 + 0.8 * 1.3) * 1e-5, 0.1e-5);
+    CU_ASSERT(first_of(model, &bm_op_qconv)->type.word.bits < 20);
+}
+
+TEST(a_port_clips_nothing)
+{
+    struct bm_graph *model =
+        quantised("input x: f32[1,4]; output min(x, f32[1,1] {0.3}) - fc(2)", &from_range);
+    REQUIRE(model);
+    CU_ASSERT_EQUAL(bm_result_of(first_of(model, &bm_op_quantize))->max, INT64_MAX);
+}
+
 TEST(the_same_seed_gives_the_same_model)
 {
     GString *texts[2];
@@ -126,9 +220,7 @@ TEST(a_layer_takes_the_format_that_follows_it)
                   &from_range);
     REQUIRE(model);
     CU_ASSERT_EQUAL(count_of(model, &bm_op_rescale), 0);
-    struct bm_node *first = model->first;
-    while (first && first->op != &bm_op_qconv)
-        first = first->next;
+    const struct bm_node *first = first_of(model, &bm_op_qconv);
     REQUIRE(first);
     CU_ASSERT(bm_word_equal(&first->type.word, &(struct bm_word){.bits = 5, .scale = 0.25F}));
 }
