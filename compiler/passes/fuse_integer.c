@@ -10,6 +10,7 @@
 #include "ops/move/move.h"
 #include "passes/axes.h"
 #include "passes/passes.h"
+#include "passes/split_wide_layers.h"
 
 /* The permutation that takes a channels-last tensor to planes. */
 static struct bm_ints to_planes(int rank, int64_t perm[BM_MAX_RANK])
@@ -100,7 +101,10 @@ static bool fuse_integer(struct bm_graph *g)
     static const struct bm_pass *const settling[] = {&bm_pass_sink_transposes, &pools,
                                                      &bm_pass_sink_transposes, &bm_pass_merge_moves,
                                                      &bm_pass_merge_duplicates};
-    bool ok = bm_run_pass(g, &layers);
+    /* Digits take memory, which plain C is sparing with. */
+    bool ok =
+        (!g->isa || g->isa->id == BM_ISA_PORTABLE || bm_run_pass(g, &bm_pass_split_wide_layers)) &&
+        bm_run_pass(g, &layers);
     for (size_t i = 0; ok && i < G_N_ELEMENTS(settling) && has_planes(g); i++)
         ok = bm_run_pass(g, settling[i]);
     return ok;

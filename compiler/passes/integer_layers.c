@@ -13,15 +13,10 @@
 #include "passes/integer_form.h"
 #include "passes/passes.h"
 
-static bool holds_words(const struct bm_node *n)
-{
-    return n->type.word.bits != 0;
-}
-
 /* Whether n is the way out of words: to floats, or to plain integers. */
 static bool leaves_words(const struct bm_node *n)
 {
-    return n->op == &bm_op_dequantize || (n->op == &bm_op_words && !holds_words(n));
+    return n->op == &bm_op_dequantize || (n->op == &bm_op_words && !bm_holds_words(n));
 }
 
 /* Whether each of n's elements is one of its inputs'. */
@@ -133,7 +128,7 @@ static bool merge_formats(struct bm_graph *g, struct bm_node *n)
         return replace(g, n, x);
     if (x != n->in[0])
         return replace(g, n, bm_add_like(g, n, &x));
-    return !holds_words(x) && enter_words_early(g, n);
+    return !bm_holds_words(x) && enter_words_early(g, n);
 }
 
 /* A rescale that only clips joins the result stage before it, or goes if it clips nothing. */
@@ -186,7 +181,7 @@ static bool integer_layers(struct bm_graph *g)
     static const struct bm_pass join = {.name = "join-words", .visit = join_words};
     static const struct bm_pass sum = {.name = "sum-in-words", .visit = sum_in_words};
     BM_FOR_NODES (n, g)
-        if (holds_words(n))
+        if (bm_holds_words(n))
             return bm_run_pass(g, &join) && bm_run_pass(g, &sum);
     return true;
 }

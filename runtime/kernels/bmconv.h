@@ -20,12 +20,14 @@ BM_INLINE int64_t bm_sum_branches(const int32_t **list, const uint8_t *codes,
     const int32_t *at = *list;
     int64_t sum = 0;
     for (int32_t branches = *at++; branches > 0; branches--) {
-        int32_t best = 0;
-        for (int32_t weights = *at++; weights > 0; weights--, at += BM_LIST_ENTRY) {
+        int32_t weights = *at++;
+        const int32_t least = (uint8_t)at[BM_LIST_WEIGHT];
+        int32_t best = BM_MAX(codes[at[BM_LIST_OFFSET]], least);
+        for (at += BM_LIST_ENTRY; weights > 1; weights--, at += BM_LIST_ENTRY) {
             int32_t code = codes[at[BM_LIST_OFFSET]] - (uint8_t)at[BM_LIST_WEIGHT];
             best = BM_MAX(best, code);
         }
-        sum += exp_table[BM_MIN(best, last_code)];
+        sum += exp_table[BM_MIN(best - least, last_code)];
     }
     *list = at;
     return sum;

@@ -5,6 +5,7 @@
  *             how many weights it has (never 0), then for each:
  *                 where its input's code is, and the weight, repeated in all four bytes
  *
+ * A branch's least weight comes first, and the others are given less that one.
  * A list may give every branch one `length`, and then leaves out how many weights each has. */
 #ifndef BM_RUNTIME_BRANCH_LIST_H
 #define BM_RUNTIME_BRANCH_LIST_H

@@ -80,7 +80,8 @@ BM_INLINE int bm_bytes_overflow(const struct bm_byte_result_params *p, vi low, v
 BM_INLINE void bm_store_byte_pairs(const struct bm_byte_result_params *p, uint8_t *y, vi low,
                                    vi high, ptrdiff_t count, int32_t *overflow)
 {
-    if (overflow && bm_bytes_overflow(p, low, high, count))
+    if (overflow && (p->safe_min > INT16_MIN || p->safe_max < INT16_MAX) &&
+        bm_bytes_overflow(p, low, high, count))
         *overflow = 1;
     low = vi_add_i16(bm_clamp_i16(low, p->min, p->max), vi_splat_i16(p->zero));
     high = vi_add_i16(bm_clamp_i16(high, p->min, p->max), vi_splat_i16(p->zero));

@@ -25,12 +25,19 @@ struct bm_dot_block {
     const uint8_t *weights; /* [step, vector, lane, 4 bytes] */
 };
 
+/* How many vectors hold a vector of weights. */
+BM_INLINE ptrdiff_t bm_dot_spread(struct bm_dot_shape shape)
+{
+    return shape.as_bytes && shape.pixels > 1 ? VI_SPREAD : 1;
+}
+
 /* Adds to `sums`, which is [pixel, vector]. */
 BM_INLINE void bm_dot_tile(vi *sums, struct bm_dot_shape shape, const struct bm_dot_block *block,
                            int32_t steps)
 {
     const uint8_t *weights = block->weights;
-    for (ptrdiff_t step = 0; step < steps; step++, weights += (ptrdiff_t)shape.vectors * VI_BYTES) {
+    const ptrdiff_t size = bm_dot_spread(shape) * VI_BYTES;
+    for (ptrdiff_t step = 0; step < steps; step++, weights += shape.vectors * size) {
         const ptrdiff_t offset =
             block->channel + (block->offsets ? block->offsets[step] : 4 * step);
         BM_UNROLL
@@ -42,8 +49,9 @@ BM_INLINE void bm_dot_tile(vi *sums, struct bm_dot_shape shape, const struct bm_
             for (ptrdiff_t v = 0; v < shape.vectors; v++) {
                 vi *sum = &sums[i * shape.vectors + v];
                 vi x = shape.own_lanes ? vi_load(from + v * VI_BYTES) : vi_splat_i32(four_bytes);
-                vi w = vi_load(weights + v * VI_BYTES);
-                *sum = shape.as_bytes ? vi_dot_bytes(*sum, x, w) : vi_dot_i16(*sum, x, w);
+                const uint8_t *w = weights + v * size;
+                *sum = shape.as_bytes ? vi_dot_bytes(*sum, x, w, shape.pixels > 1)
+                                      : vi_dot_i16(*sum, x, vi_load(w));
             }
         }
     }

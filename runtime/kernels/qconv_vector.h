@@ -154,7 +154,7 @@ BM_INLINE void bm_qconv_tiles(const struct bm_qconv_vector_params *p, struct bm_
                                               (ptrdiff_t)b * size,
                                           count, b * size, data->stage + vector * BM_STAGE_SIZE};
                 block.channel = shape.own_lanes ? vector * VI_BYTES : group * p->group_step;
-                block.weights = data->weights + vector * p->steps * VI_BYTES;
+                block.weights = data->weights + vector * p->steps * bm_dot_spread(shape) * VI_BYTES;
                 bm_qconv_tile(p, shape, data, &block, at);
             }
         }
@@ -196,6 +196,8 @@ BM_KERNEL void bm_k_qconv_vector(const struct bm_qconv_vector_params *params, vo
                                  const uint8_t *image, const int32_t *offsets, const void *weights,
                                  const int32_t *stage, int32_t *overflow, const int32_t *share)
 {
+    if (!VI_IS_NATIVE)
+        return;
     const struct bm_qconv_vector_params p = *params; /* which stores of bytes cannot alias */
     const struct bm_qconv_data data = {y,     image,   offsets, (const uint8_t *)weights,
                                        stage, overflow};

@@ -192,6 +192,8 @@ BM_KERNEL void bm_k_qconv_winograd(const struct bm_qconv_winograd_params *params
                                    const int32_t *stage, uint8_t *points, void *products,
                                    int32_t *overflow, const int32_t *share)
 {
+    if (!VI_IS_NATIVE)
+        return;
     const struct bm_qconv_winograd_params p = *params; /* which stores of bytes cannot alias */
     const struct bm_patch_data data = {y,     image,  pieces,         (const uint8_t *)weights,
                                        stage, points, (vi *)products, overflow};

@@ -62,6 +62,8 @@ BM_INLINE void bm_move_squares(const struct bm_transpose_bytes_params *p, uint8_
 BM_KERNEL void bm_k_transpose_bytes(const struct bm_transpose_bytes_params *params, uint8_t *y,
                                     const uint8_t *x)
 {
+    if (!VI_IS_NATIVE)
+        return;
     const struct bm_transpose_bytes_params p = *params; /* which stores of bytes cannot alias */
     const ptrdiff_t height = p.squares == BM_SQUARES_BELOW ? VI_BYTES : BM_SQUARE;
     const ptrdiff_t width = p.squares == BM_SQUARES_BESIDE ? VI_BYTES : BM_SQUARE;

@@ -137,6 +137,28 @@ def from_dsl(source: Path) -> Model:
     return load(folder / "model.onnx")
 
 
+def untuned(original: Path, *options: str) -> Model:
+    """The first plan for its convs in BM form. Speed does not depend on the tuning."""
+
+    def write(folder: Path) -> None:
+        words = ["--bm=conv", "--no-tune", *options, "-t", "onnx", "-o", folder / "model.onnx"]
+        run(BMCC, original, *words)
+
+    return load(cached(write, BMCC, original, options) / "model.onnx", load(original).inputs)
+
+
+def pruning() -> Iterator[Row]:
+    """How much of BM form's speed comes from dropping weights."""
+    for name, group, path in [
+        ("cnn2_mnist", "examples", SOURCE / "examples/models/cnn2_mnist.onnx"),
+        ("resnet20", "shared", SHARED / "models/resnet20/model.onnx"),
+    ]:
+        for suffix, options in [("all", ["--keep", "1"]), ("kept", [])]:
+            if path.exists():
+                model = partial(untuned, path, *options)
+                yield Row(f"{name}_bm_{suffix}", group, model, original=partial(load, path))
+
+
 def from_layer(layer: sweep.Layer) -> Model:
     def write(folder: Path) -> None:
         onnx.save(sweep.model(layer), folder / "model.onnx")
@@ -172,6 +194,7 @@ def all_rows() -> Iterator[Row]:
     for path in sorted(SHARED.glob("models/*/model.onnx")):
         yield from trained(path.parent.name, "shared", path)
     yield from examples()
+    yield from pruning()
     for path in sorted(SHARED.glob("cases/torch_*/model.onnx")):
         yield Row(path.parent.name, "torch", partial(load, path))
     for name, layer in sweep.layers(SEED):

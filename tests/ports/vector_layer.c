@@ -106,9 +106,7 @@ static BM_TARGET void words(void)
     WORDS(vi_right_i16(a, 15));
     WORDS(vi_mul_i32(a, b));
     WORDS(vi_dot_i16(c, a, b));
-    /* Layers differ in the bytes that they take, but all take these. */
-    WORDS(vi_dot_bytes(c, vi_and(a, vi_splat_i16(0x7f7f)),
-                       vi_xor(vi_and(b, vi_splat_i16(0xfefe)), vi_splat_i16(0x0101))));
+    WORDS(vi_max_i8(a, b));
     WORDS(vi_mul_high_i32(a, b));
     WORDS(vi_right_each_i32(a, vi_and(b, vi_splat_i32(31))));
 }

@@ -537,6 +537,47 @@ static int64_t broadcast_word(struct value x, const struct bm_type *shape, int64
     return x.words[index];
 }
 
+static struct value rescale_of(const struct bm_rescale *a, const struct value *x)
+{
+    struct bm_node *in[3];
+    for (int i = 0; i < a->multiplier.n; i++)
+        in[i] = x[i].node;
+    struct value y = new_value(bm_add(trial.g, &bm_op_rescale, a, a->multiplier.n, in));
+    for (int64_t out = 0; out < count_of(y.node); out++) {
+        int64_t sum = 0;
+        for (int i = 0; i < a->multiplier.n; i++)
+            sum += (broadcast_word(x[i], &y.node->type, out) - in[i]->type.word.zero) *
+                   a->multiplier.v[i];
+        y.words[out] = to_word(&a->result, sum, a->shift);
+    }
+    return y;
+}
+
+static struct value random_byte_sum(int count, const struct value *x)
+{
+    struct bm_rescale a = {
+        random_result(8), {count, (int64_t[]){pick(-1, 8), pick(1, 4)}}, pick(0, 4)};
+    if (one_in(2)) {
+        a.result.min = MAX(a.result.min, bm_word_min(&a.result.word));
+        a.result.max = MIN(a.result.max, bm_word_max(&a.result.word));
+    }
+    return rescale_of(&a, x);
+}
+
+/* Some images take several bands. */
+TEST(bmconv_follows_its_definition_around_sums_and_changes_of_format)
+{
+    for (int seed = 0; seed < 120; seed++) {
+        start_trial(seed);
+        struct value x[2] = {
+            random_input(seed % 20 ? random_image() : BM_TYPE(BM_U8, 1, 37, 45, 48), 8)};
+        x[0] = random_bmconv(x[0], 8);
+        x[1] = random_byte_sum(1, x);
+        struct value sum = perhaps_pool(random_byte_sum(2, x));
+        check(random_bmconv(random_byte_sum(1, &sum), 8), seed);
+    }
+}
+
 TEST(rescale_follows_its_definition)
 {
     for (int seed = 0; seed < 300; seed++) {
@@ -545,28 +586,18 @@ TEST(rescale_follows_its_definition)
         int count = (int)pick(1, 3);
         int64_t bits = pick(0, one_in(2) ? 6 : 20);
         struct value x[3];
-        struct bm_node *in[3];
         int64_t multiplier[3];
         for (int i = 0; i < count; i++) {
             struct bm_type own = shape;
             for (int axis = 0; axis < own.rank; axis++)
                 own.dim[axis] = one_in(5) ? 1 : own.dim[axis];
             x[i] = random_input(own, one_in(3) ? 32 : 8);
-            in[i] = x[i].node;
             multiplier[i] = pick(-(1 << bits), 1 << bits);
         }
         struct bm_rescale a = {
             random_result(one_in(2) ? 8 : 32), {count, multiplier}, bits + pick(-4, 3)};
         a.result.ties_to_even = one_in(2);
-        struct value y = new_value(bm_add(trial.g, &bm_op_rescale, &a, count, in));
-        for (int64_t out = 0; out < count_of(y.node); out++) {
-            int64_t sum = 0;
-            for (int i = 0; i < count; i++)
-                sum += (broadcast_word(x[i], &y.node->type, out) - in[i]->type.word.zero) *
-                       multiplier[i];
-            y.words[out] = to_word(&a.result, sum, a.shift);
-        }
-        check(y, seed);
+        check(rescale_of(&a, x), seed);
     }
 }
 

@@ -2,6 +2,7 @@
 #include "runtime/kernels/bmconv.h"
 
 #include "ops/integer/vector.h"
+#include "runtime/kernels/bmconv_lanes.h"
 
 enum { LOG_ENTRIES = 256, MIN_SHIFT = -7, MAX_SHIFT = 15 };
 
@@ -118,20 +119,30 @@ struct lister {
     int64_t length;
 };
 
+static void list_weight(const struct lister *l, int32_t index, int weight)
+{
+    append(l->list, l->offsets ? l->offsets[index] : index);
+    append(l->list, (int32_t)((uint32_t)weight * 0x01010101U));
+}
+
 static void list_weights(const struct lister *l, struct branch branch)
 {
     const uint8_t *weight = l->layer->in[BM_BMCONV_WEIGHT]->data;
     const int32_t *index = l->layer->in[BM_BMCONV_INDEX]->data;
+    const int64_t end = branch.first + bm_last_dim(l->layer->in[BM_BMCONV_WEIGHT]);
+    /* A weight past every code never wins, so it need be no larger. */
+    const int most = ((const uint8_t *)l->layer->in[BM_BMCONV_LOG]->data)[LOG_ENTRIES - 1];
+    int64_t least = branch.first;
+    for (int64_t i = branch.first; i < end; i++)
+        least = weight[i] < weight[least] ? i : least;
     if (!l->length)
         append(l->list, (int32_t)branch.live);
-    /* A branch is filled out by repeating its last weight. */
-    for (int64_t k = 0, i = branch.first - 1; k < MAX(l->length, branch.live); k++) {
-        if (k < branch.live)
-            while (weight[++i] == BM_DROPPED)
-                continue;
-        append(l->list, l->offsets ? l->offsets[index[i]] : index[i]);
-        append(l->list, (int32_t)(weight[i] * 0x01010101U));
-    }
+    list_weight(l, index[least], weight[least]);
+    for (int64_t i = branch.first; i < end; i++)
+        if (i != least && weight[i] != BM_DROPPED)
+            list_weight(l, index[i], MIN(weight[i] - weight[least], most));
+    for (int64_t k = branch.live; k < l->length; k++)
+        list_weight(l, index[least], 0);
 }
 
 /* The live branches of one sign of one filter. In order of length, their loops are predictable. */
@@ -183,11 +194,54 @@ struct bm_ref bm_code_tables(struct bm_plan *plan, const struct bm_node *layer, 
     return bm_ref_const(plan, BM_U8, (size_t)parts * LOG_ENTRIES, tables);
 }
 
+/* With filters across the vector, every weight's place is visited, live or not. */
+static bool lower_lanes(struct bm_plan *plan, const struct bm_node *n,
+                        struct bm_branch_counts counts)
+{
+    const struct bm_type *shape = &n->in[BM_BMCONV_WEIGHT]->type;
+    const int32_t *index = n->in[BM_BMCONV_INDEX]->data;
+    const uint8_t *weight = n->in[BM_BMCONV_WEIGHT]->data;
+    struct bm_bmconv_lanes_params p = {bm_patch_params(n),
+                                       bm_result_params(bm_result_of(n)),
+                                       (int32_t)shape->dim[2],
+                                       (int32_t)shape->dim[3],
+                                       1 + counts.reads_negative_parts,
+                                       (int32_t)bm_last_dim(n->in[BM_BMCONV_EXP])};
+    int64_t lanes = plan->isa->vector_bytes;
+    int64_t places = bm_type_span(shape, 1, 4);
+    int64_t count = bm_round_up(p.patch.filters, lanes) * places;
+    int64_t part = bm_round_up(p.patch.fan_in, lanes);
+    if (p.patch.groups > 1 || count > 2 * counts.weights || p.parts * part > UINT16_MAX ||
+        p.branches > INT16_MAX / UINT8_MAX)
+        return false;
+    uint16_t *indices = BM_NEW(plan->ctx, uint16_t, (size_t)count);
+    uint8_t *weights = memset(BM_NEW(plan->ctx, uint8_t, (size_t)count), BM_DROPPED, (size_t)count);
+    for (int64_t i = 0; i < bm_type_count(shape); i++) {
+        int64_t f = i / places;
+        int64_t at = (f / lanes * places + i % places) * lanes + f % lanes;
+        weights[at] = weight[i];
+        if (weight[i] != BM_DROPPED)
+            indices[at] = (uint16_t)(index[i] / p.patch.fan_in * part + index[i] % p.patch.fan_in);
+    }
+    BM_CALL(plan, bmconv_lanes, &p, bm_ref_of(plan, n), bm_ref_of(plan, n->in[0]),
+            bm_ref_const(plan, BM_U16, (size_t)count, indices),
+            bm_ref_const(plan, BM_U8, (size_t)count, weights),
+            bm_ref_of(plan, n->in[BM_BMCONV_BIAS]), bm_ref_of(plan, n->in[BM_BMCONV_SHIFT]),
+            bm_code_tables(plan, n, p.parts), bm_ref_of(plan, n->in[BM_BMCONV_EXP]),
+            bm_ref_scratch(plan, (size_t)(p.parts * part)),
+            bm_ref_scratch(plan, (size_t)(places * lanes)), plan->overflow,
+            bm_ref_share(plan, (double)count * bm_patch_count(&p.patch)));
+    return true;
+}
+
 static void bmconv_lower(struct bm_plan *plan, const struct bm_node *n)
 {
+    struct bm_branch_counts counts = bm_count_branches(n);
+    if (lower_lanes(plan, n, counts))
+        return;
     struct bm_bmconv_params p = {bm_patch_params(n), bm_result_params(bm_result_of(n)),
                                  (int32_t)bm_last_dim(n->in[BM_BMCONV_EXP]) - 1,
-                                 bm_count_branches(n).reads_negative_parts};
+                                 counts.reads_negative_parts};
     size_t fan_in = (size_t)p.patch.fan_in;
     BM_CALL(plan, bmconv, &p, bm_ref_of(plan, n), bm_ref_of(plan, n->in[0]),
             bm_branch_list(plan, n, NULL, 0), bm_ref_of(plan, n->in[BM_BMCONV_LOG]),

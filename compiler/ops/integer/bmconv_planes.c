@@ -3,7 +3,8 @@
 
 #include "ops/integer/planes.h"
 
-enum { FEWEST_PIXELS = 4, CACHE_LINE = 64, MOST_COPIES = 1024 };
+enum { FEWEST_PIXELS = 4, TILE_VECTORS = 4, CACHE_LINE = 64, MOST_COPIES = 1024 };
+enum { SHORT_EXP = 64, LONG_EXP = 128 };
 
 /* How many bytes of codes a band aims at: a small machine's memory, or part of a large one's
  * second cache. */
@@ -79,7 +80,7 @@ bool bm_suits_planes(const struct bm_node *n)
 static int64_t choose_band_rows(const struct layout *m, const struct bm_isa *isa)
 {
     double budget = isa->id == BM_ISA_PORTABLE ? SMALL_BAND : LARGE_BAND;
-    int64_t unit = bm_ceil_div(BM_PLANE_TILE * m->vector, m->columns.out);
+    int64_t unit = bm_ceil_div(TILE_VECTORS * m->vector, m->columns.out);
     int64_t rows = bm_round_up(MAX(2 * span(&m->rows) / m->rows.stride, 1), unit);
     while (rows * MAX(isa->threads, 1) < m->rows.out && band_bytes(m, rows + unit) <= budget)
         rows += unit;
@@ -198,6 +199,15 @@ static struct bm_ref copy_starts(struct bm_plan *plan, const struct layout *m)
                  : BM_NO_REF;
 }
 
+static struct bm_ref exp_table(struct bm_plan *plan, const struct bm_node *n, int64_t entries)
+{
+    const struct bm_node *table = n->in[BM_BMCONV_EXP];
+    uint8_t *longer = BM_NEW(plan->ctx, uint8_t, (size_t)entries);
+    for (int64_t i = 0; i < entries; i++)
+        longer[i] = ((const uint8_t *)table->data)[MIN(i, bm_last_dim(table) - 1)];
+    return bm_ref_const(plan, BM_U8, (size_t)entries, longer);
+}
+
 static void planes_lower(struct bm_plan *plan, const struct bm_node *n)
 {
     struct bm_channels_last_view view;
@@ -219,7 +229,8 @@ static void planes_lower(struct bm_plan *plan, const struct bm_node *n)
         .row_stride = (int32_t)m.rows.stride,
         .pad_above = (int32_t)m.rows.pad,
         .length = (int32_t)(fillers * FILLER_SHARE <= m.counts.weights ? m.counts.longest : 0),
-        .exp_entries = (int32_t)bm_last_dim(n->in[BM_BMCONV_EXP]),
+        .is_small = bm_last_dim(n->in[BM_BMCONV_EXP]) == SHORT_EXP &&
+                    ((const uint8_t *)n->in[BM_BMCONV_LOG]->data)[UINT8_MAX] <= INT8_MAX,
         .gives_bytes = n->type.word.bits <= 8,
         .codes = m.p,
         .words = bm_result_params(bm_result_of(n)),
@@ -228,8 +239,8 @@ static void planes_lower(struct bm_plan *plan, const struct bm_node *n)
         p.bytes = bm_byte_result_params(&p.words);
     BM_CALL(plan, bmconv_planes, &p, bm_ref_of(plan, n), bm_ref_of(plan, n->in[0]),
             bm_branch_list(plan, layer, offsets, p.length), bm_code_tables(plan, layer, m.p.parts),
-            bm_ref_of(plan, n->in[BM_BMCONV_EXP]), copy_starts(plan, &m), padding_masks(plan, &m),
-            bm_ref_scratch(plan, scratch_bytes(&m)), plan->overflow,
+            exp_table(plan, n, p.is_small ? SHORT_EXP : LONG_EXP), copy_starts(plan, &m),
+            padding_masks(plan, &m), bm_ref_scratch(plan, scratch_bytes(&m)), plan->overflow,
             bm_ref_share(plan, (double)m.counts.weights * (double)pixels / (double)m.vector));
 }
 

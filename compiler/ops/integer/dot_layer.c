@@ -3,7 +3,7 @@
 
 #include "runtime/kernels/word_image.h"
 
-enum { FEW_PIXELS = 4, HALF_PRODUCT = 32 };
+enum { HALF_PRODUCT = 32 };
 
 bool bm_fits_lanes(struct bm_ctx *ctx, const struct bm_node *n)
 {
@@ -25,25 +25,31 @@ int64_t bm_qconv_weight(const struct bm_node *n, int64_t i, int64_t f)
     return bm_load_int(weight->data, weight->type.dtype, i * bm_last_dim(n) + f);
 }
 
-/* AVX2 multiplies halves faster than bytes, which pays where the wider weights are used often. */
 static enum bm_image_form choose_form(const struct bm_node *n, const struct bm_isa *isa)
 {
-    const struct bm_node *weight = n->in[BM_QCONV_WEIGHT];
-    if (weight->type.dtype != BM_I8 || n->in[0]->type.word.bits > 8)
+    const struct bm_word *word = &n->in[0]->type.word;
+    if (word->bits > 8)
         return BM_IMAGE_HALVES;
-    if (isa->id == BM_ISA_AVX2 && (bm_type_count(&n->type) / bm_last_dim(n) >= FEW_PIXELS ||
-                                   memchr(weight->data, 0x80, bm_type_bytes(&weight->type))))
+    if (isa->id == BM_ISA_PORTABLE)
+        return word->is_signed ? BM_IMAGE_SIGNED : BM_IMAGE_UNSIGNED;
+    if (n->in[BM_QCONV_WEIGHT]->type.dtype != BM_I8)
         return BM_IMAGE_HALVES;
     return isa->id == BM_ISA_AVX512 ? BM_IMAGE_UNSIGNED : BM_IMAGE_SIGNED;
+}
+
+bool bm_suits_dots(struct bm_ctx *ctx, const struct bm_node *n)
+{
+    const struct bm_type *x = &n->in[0]->type;
+    struct bm_interval range = bm_centred_range(&x->word);
+    return bm_is_flat(n) && bm_type_count(x) > 0 && range.min >= INT16_MIN &&
+           range.max <= INT16_MAX && n->in[BM_QCONV_WEIGHT]->type.dtype != BM_I32 &&
+           bm_fits_lanes(ctx, n);
 }
 
 bool bm_dot_layer_init(struct bm_dot_layer *layer, struct bm_plan *plan, const struct bm_node *n)
 {
     const struct bm_node *x = n->in[0];
-    struct bm_interval range = bm_centred_range(&x->type.word);
-    if (!bm_is_flat(n) || bm_type_count(&x->type) == 0 || range.min < INT16_MIN ||
-        range.max > INT16_MAX || x->type.word.bits > 16 ||
-        n->in[BM_QCONV_WEIGHT]->type.dtype == BM_I32 || !bm_fits_lanes(plan->ctx, n))
+    if (!bm_suits_dots(plan->ctx, n))
         return false;
     *layer = (struct bm_dot_layer){
         n,
@@ -51,8 +57,7 @@ bool bm_dot_layer_init(struct bm_dot_layer *layer, struct bm_plan *plan, const s
         {bm_plane_axis(n, BM_ROWS), bm_plane_axis(n, BM_COLUMNS)},
         .batch = x->type.rank > 2 ? x->type.dim[0] : 1,
         .channels = bm_last_dim(x),
-        .lanes = plan->isa->vector_bytes / BM_STEP_BYTES,
-        .form = choose_form(n, plan->isa),
+        .lanes = plan->isa->id == BM_ISA_PORTABLE ? 1 : plan->isa->vector_bytes / BM_STEP_BYTES,
     };
     double elements = (double)layer->batch * (double)layer->channels;
     for (int i = BM_ROWS; i <= BM_COLUMNS; i++) {
@@ -61,7 +66,25 @@ bool bm_dot_layer_init(struct bm_dot_layer *layer, struct bm_plan *plan, const s
         elements *= (double)layer->size[i];
     }
     /* That leaves room for what lies beyond the image, and for stacks of four taps. */
-    return 16 * elements <= BM_MAX_SCRATCH_BYTES;
+    if (16 * elements > BM_MAX_SCRATCH_BYTES)
+        return false;
+    *layer = bm_dot_layer_as(*layer, choose_form(n, plan->isa));
+    return true;
+}
+
+struct bm_dot_layer bm_dot_layer_as(struct bm_dot_layer layer, enum bm_image_form form)
+{
+    layer.form = form;
+    layer.image_step = (int32_t)bm_image_offset(&layer, layer.size[BM_ROWS], 0);
+    layer.row_step = (int32_t)bm_image_offset(&layer, layer.axis[BM_ROWS].stride, 0);
+    layer.column_step = (int32_t)bm_image_offset(&layer, 0, layer.axis[BM_COLUMNS].stride);
+    return layer;
+}
+
+bool bm_is_depthwise(const struct bm_dot_layer *layer)
+{
+    int64_t groups = ((const struct bm_conv *)layer->n->attrs)->groups;
+    return groups > 1 && groups == layer->channels && groups == bm_last_dim(layer->n);
 }
 
 int64_t bm_image_element(const struct bm_dot_layer *layer)
@@ -72,6 +95,13 @@ int64_t bm_image_element(const struct bm_dot_layer *layer)
 int64_t bm_image_offset(const struct bm_dot_layer *layer, int64_t row, int64_t column)
 {
     return (row * layer->size[BM_COLUMNS] + column) * layer->channels * bm_image_element(layer);
+}
+
+int64_t bm_tap_offset(const struct bm_dot_layer *layer, int64_t tap)
+{
+    const struct bm_plane_axis *columns = &layer->axis[BM_COLUMNS];
+    return bm_image_offset(layer, tap / columns->kernel * layer->axis[BM_ROWS].dilation,
+                           tap % columns->kernel * columns->dilation);
 }
 
 /* What a word gains on its way into the image. */
@@ -105,7 +135,7 @@ struct bm_ref bm_dot_image(const struct bm_dot_layer *layer, int64_t beyond)
         .length = (int32_t)(is_padded ? columns->in * layer->channels : bm_type_count(&x->type)),
         .first = (int32_t)bm_image_offset(layer, rows->pad, columns->pad),
         .row_step = (int32_t)bm_image_offset(layer, 1, 0),
-        .image_step = (int32_t)bm_image_offset(layer, layer->size[BM_ROWS], 0),
+        .image_step = layer->image_step,
     };
     p.bytes = (int32_t)(layer->batch * p.image_step + beyond);
     struct bm_ref image =
@@ -116,7 +146,7 @@ struct bm_ref bm_dot_image(const struct bm_dot_layer *layer, int64_t beyond)
 
 static int64_t vectors_in_group(const struct bm_dot_layer *layer, const struct bm_filter_blocks *b)
 {
-    return bm_ceil_div(b->filters, b->vectors * layer->lanes) * b->vectors;
+    return bm_ceil_div(b->filters, b->tile.vectors * layer->lanes) * b->tile.vectors;
 }
 
 static int64_t all_lanes(const struct bm_dot_layer *layer, const struct bm_filter_blocks *b)
@@ -146,15 +176,35 @@ struct bm_filter_slots bm_filter_slots(const struct bm_dot_layer *layer,
 {
     int64_t lane = 0;
     int64_t vector = vector_of(layer, b, f, &lane);
-    int64_t first = vector / b->vectors * b->steps * b->vectors + vector % b->vectors;
+    int64_t first =
+        vector / b->tile.vectors * b->steps * b->tile.vectors + vector % b->tile.vectors;
     return (struct bm_filter_slots){(uint8_t *)b->weights +
                                         (first * layer->lanes + lane) * BM_STEP_BYTES,
-                                    b->vectors * layer->lanes * BM_STEP_BYTES};
+                                    b->tile.vectors * layer->lanes * BM_STEP_BYTES};
+}
+
+/* Whether the products are AVX2's of bytes, which vi_dot_bytes() describes. */
+static bool takes_sizes(const struct bm_dot_layer *layer, const struct bm_filter_blocks *b)
+{
+    return layer->plan->isa->id == BM_ISA_AVX2 && b->tile.as_bytes;
+}
+
+static struct bm_ref sizes_and_signs(struct bm_plan *plan, const int8_t *weights, size_t count)
+{
+    size_t vector = (size_t)plan->isa->vector_bytes;
+    uint8_t *spread = BM_NEW(plan->ctx, uint8_t, 2 * count);
+    for (size_t i = 0; i < count; i++) {
+        spread[2 * i - i % vector] = (uint8_t)abs(weights[i]);
+        spread[2 * i - i % vector + vector] = weights[i] < 0 ? UINT8_MAX : 0;
+    }
+    return bm_ref_const(plan, BM_U8, 2 * count, spread);
 }
 
 struct bm_ref bm_block_weights(const struct bm_dot_layer *layer, const struct bm_filter_blocks *b)
 {
     size_t bytes = (size_t)(all_lanes(layer, b) * b->steps * BM_STEP_BYTES);
+    if (takes_sizes(layer, b) && b->tile.pixels > 1)
+        return sizes_and_signs(layer->plan, b->weights, bytes);
     return bm_ref_const(layer->plan, b->dtype, bytes / bm_dtype_size(b->dtype), b->weights);
 }
 
@@ -239,8 +289,10 @@ struct bm_ref bm_block_stage(const struct bm_dot_layer *layer, const struct bm_f
         int64_t own = f % bm_last_dim(n);
         int64_t rows[BM_STAGE_ROWS];
         stage_rows(n, own, scaling, rows);
-        for (int64_t i = 0; centre && i < fan_in; i++)
-            rows[BM_STAGE_BIAS] -= centre * bm_qconv_weight(n, i, own);
+        for (int64_t i = 0; i < fan_in; i++) {
+            int64_t weight = bm_qconv_weight(n, i, own);
+            rows[BM_STAGE_BIAS] -= (centre + (weight < 0 && takes_sizes(layer, b))) * weight;
+        }
         int64_t lane = 0;
         int64_t vector = vector_of(layer, b, f, &lane);
         for (int64_t row = 0; row < BM_STAGE_ROWS; row++)

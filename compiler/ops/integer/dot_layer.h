@@ -4,7 +4,7 @@
 #define BM_OPS_INTEGER_DOT_LAYER_H
 
 #include "ops/integer/planes.h"
-#include "runtime/kernels/word_stage.h"
+#include "runtime/kernels/dot_tile.h"
 
 enum { BM_STEP_BYTES = 4 };
 
@@ -13,30 +13,35 @@ struct bm_dot_layer {
     struct bm_plan *plan;
     struct bm_plane_axis axis[2]; /* by BM_ROWS and BM_COLUMNS */
     int64_t batch, channels;      /* of the whole input */
-    int64_t lanes;
-    int64_t size[2]; /* of the padded image */
+    int64_t lanes;                /* 1 in plain C */
+    int64_t size[2];              /* of the padded image */
     enum bm_image_form { BM_IMAGE_UNSIGNED, BM_IMAGE_SIGNED, BM_IMAGE_HALVES } form;
+    int32_t image_step, row_step, column_step; /* between windows, in bytes */
 };
 
 /* False if its words, weights or sums are too wide, or its image too large. It chooses the form
  * that the instruction set multiplies best. */
 bool bm_dot_layer_init(struct bm_dot_layer *layer, struct bm_plan *plan, const struct bm_node *n);
 
-/* In the image, in bytes: the size of one element, and how far a pixel is from the first. */
+struct bm_dot_layer bm_dot_layer_as(struct bm_dot_layer layer, enum bm_image_form form);
+
+/* In the image, in bytes: the size of one element, how far a pixel is from the first, and how far a
+ * tap is from its window's corner. */
 int64_t bm_image_element(const struct bm_dot_layer *layer);
 int64_t bm_image_offset(const struct bm_dot_layer *layer, int64_t row, int64_t column);
+int64_t bm_tap_offset(const struct bm_dot_layer *layer, int64_t tap);
 
 /* The image, with `beyond` bytes of padding after its end. It may be the input itself. */
 struct bm_ref bm_dot_image(const struct bm_dot_layer *layer, int64_t beyond);
 
-/* Input i of filter f, in the order of qconv's weights. */
-int64_t bm_qconv_weight(const struct bm_node *n, int64_t i, int64_t f);
+bool bm_is_depthwise(const struct bm_dot_layer *layer);
 
 /* Filters in blocks of `vectors`. Where a kernel's pixel stands for several neighbours, filter f is
  * the layer's f modulo how many it has. */
 struct bm_filter_blocks {
-    int64_t groups, filters, vectors, steps; /* `filters` in each group */
-    enum bm_dtype dtype; /* i8 or i16, or i32 where lanes are put together by shifts */
+    int64_t groups, filters, steps; /* `filters` in each group */
+    enum bm_dtype dtype;            /* i8 or i16, or i32 where lanes are put together by shifts */
+    struct bm_dot_shape tile;
     void *weights;
 };
 
@@ -61,6 +66,7 @@ struct bm_ref bm_block_stage(const struct bm_dot_layer *layer,
 struct bm_ref bm_dot_share(const struct bm_dot_layer *layer);
 
 /* Each lowers the layer, or records nothing and returns false. */
+bool bm_lower_qconv_runs(const struct bm_dot_layer *layer);
 bool bm_lower_qconv_depthwise(const struct bm_dot_layer *layer);
 bool bm_lower_qconv_winograd(const struct bm_dot_layer *layer);
 

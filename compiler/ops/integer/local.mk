@@ -24,6 +24,7 @@ sources += \
 	compiler/ops/integer/planes.h \
 	compiler/ops/integer/qconv_binary.c \
 	compiler/ops/integer/qconv_depthwise.c \
+	compiler/ops/integer/qconv_runs.c \
 	compiler/ops/integer/qconv_vector.c \
 	compiler/ops/integer/qconv_winograd.c \
 	compiler/ops/integer/raw.c \
@@ -33,9 +34,11 @@ sources += \
 	compiler/passes/fuse_integer.c \
 	compiler/passes/integer_form.c compiler/passes/integer_form.h \
 	compiler/passes/integer_layers.c \
+	compiler/passes/split_wide_layers.c compiler/passes/split_wide_layers.h \
 	compiler/passes/thresholds.c compiler/passes/thresholds.h
 kernels += \
 	runtime/kernels/bmconv.h \
+	runtime/kernels/bmconv_lanes.h \
 	runtime/kernels/bmconv_planes.h \
 	runtime/kernels/byte_planes.h \
 	runtime/kernels/byte_vector.h \
@@ -44,6 +47,7 @@ kernels += \
 	runtime/kernels/qconv.h \
 	runtime/kernels/qconv_binary.h \
 	runtime/kernels/qconv_depthwise.h \
+	runtime/kernels/qconv_runs.h \
 	runtime/kernels/qconv_vector.h \
 	runtime/kernels/qconv_winograd.h \
 	runtime/kernels/qmean.h \
@@ -61,6 +65,7 @@ embedded += \
 	runtime/isa/avx512/vi.h \
 	runtime/isa/portable/vi.h \
 	runtime/kernels/branch_list.h \
+	runtime/kernels/branch_tally.h \
 	runtime/kernels/dot_tile.h \
 	runtime/kernels/word_vector.h
 unit_tests += tests/unit/test_integer.c

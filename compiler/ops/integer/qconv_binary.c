@@ -103,6 +103,21 @@ static struct bm_ref pack_stage(struct bm_plan *plan, const struct packing *k)
     return bm_ref_const(plan, BM_I32, count, stage);
 }
 
+/* Gathering and packing each patch costs more than a narrow layer's products of bytes. Its weights
+ * are few, so a vector unit can afford them as bytes. Costs are in cycles for a pixel. */
+static bool is_narrow(const struct packing *k, const struct bm_isa *isa)
+{
+    const struct bm_patch_params *q = &k->p.patch;
+    double slowness = isa->id == BM_ISA_AVX512 ? 1 : 2;
+    double packing =
+        20 + 8.0 * q->kernel[1] + 4.0 * k->p.planes * k->p.patch_bytes / isa->vector_bytes;
+    double counting = slowness * k->p.steps * (k->p.planes - k->p.masked) + 4;
+    double multiplying = slowness * q->fan_in / 8 + 2;
+    return isa->id != BM_ISA_PORTABLE && k->n->type.rank > 2 && bm_is_flat(k->n) &&
+           k->n->in[BM_QCONV_WEIGHT]->type.dtype == BM_I8 &&
+           (double)k->vectors * (multiplying - counting) < packing;
+}
+
 bool bm_lower_qconv_binary(struct bm_plan *plan, const struct bm_node *n)
 {
     const struct bm_node *x = n->in[0];
@@ -114,7 +129,7 @@ bool bm_lower_qconv_binary(struct bm_plan *plan, const struct bm_node *n)
     k.vectors = bm_ceil_div(k.p.patch.filters, k.lanes);
     choose_planes(&k.p, x);
     choose_stage(&k.p, n);
-    if ((k.p.planes > FEW_PLANES && k.p.patch.fan_in < LONG_FAN_IN) ||
+    if (is_narrow(&k, plan->isa) || (k.p.planes > FEW_PLANES && k.p.patch.fan_in < LONG_FAN_IN) ||
         all_lanes(&k) * MAX(k.p.steps, k.p.stage_rows) > BM_MAX_ELEMENTS)
         return false;
     size_t bytes = (size_t)k.p.patch_bytes;

@@ -18,7 +18,11 @@ struct stacking {
     int64_t lane_taps;   /* how many fit a lane */
     int64_t stacks;      /* lanes that one column of the window takes, or its one row */
     int64_t line_stride; /* rows of the image from each line of the stack to the next */
+<<<<<<< Updated upstream
     struct bm_qdepthwise_params p;
+=======
+    struct bm_stacked_params p;
+>>>>>>> Stashed changes
 };
 
 static int64_t common_divisor(int64_t a, int64_t b)
@@ -130,9 +134,6 @@ bool bm_lower_qconv_depthwise(const struct bm_dot_layer *layer)
     struct bm_plan *plan = layer->plan;
     const struct bm_node *n = layer->n;
     const struct bm_plane_axis *rows = &layer->axis[BM_ROWS];
-    int64_t groups = ((const struct bm_conv *)n->attrs)->groups;
-    if (groups == 1 || groups != layer->channels || groups != bm_last_dim(n))
-        return false;
     struct stacking s = {*layer, .p = {(int32_t)layer->batch, (int32_t)rows->out}};
     struct bm_qconv_vector_params *band = &s.p.band;
     *band = (struct bm_qconv_vector_params){.as_bytes = layer->form != BM_IMAGE_HALVES,
@@ -141,19 +142,19 @@ bool bm_lower_qconv_depthwise(const struct bm_dot_layer *layer)
                                             .stage = bm_stage_params(plan->ctx, n)};
     s.p.from_bytes = n->in[0]->type.word.bits <= 8;
     if (s.p.from_bytes && !band->as_bytes)
-        s.layer.form = BM_IMAGE_UNSIGNED;
+        s.layer = bm_dot_layer_as(*layer, BM_IMAGE_UNSIGNED);
     choose_stacks(&s);
     choose_band(&s);
     s.p.lines = (int32_t)lines_for(&s, band->rows);
-    s.p.image_step = (int32_t)bm_image_offset(&s.layer, layer->size[BM_ROWS], 0);
+    s.p.image_step = s.layer.image_step;
     s.p.band_step = (int32_t)bm_image_offset(&s.layer, band->rows * rows->stride, 0);
     band->row_step = (int32_t)(rows->stride / s.line_stride * s.p.length * BM_STEP_BYTES);
     band->steps = (int32_t)(s.stacks * (s.along == BM_ROWS ? layer->axis[BM_COLUMNS].kernel : 1));
     band->form = band->rows * band->columns <= 2 ? BM_DOT_ONE_PIXEL : BM_DOT_NARROW;
 
-    struct bm_filter_blocks blocks = {1, band->filters,
-                                      bm_shape_of_form(band->form, plan->isa->registers, 0).vectors,
-                                      band->steps, .dtype = BM_U32};
+    struct bm_filter_blocks blocks = {
+        1, band->filters, band->steps, BM_U32,
+        .tile = bm_shape_of_form(band->form, plan->isa->registers, band->as_bytes)};
     if (!bm_new_filter_blocks(layer, &blocks))
         return false;
     int64_t vector = plan->isa->vector_bytes;
@@ -162,7 +163,7 @@ bool bm_lower_qconv_depthwise(const struct bm_dot_layer *layer)
     int64_t end = last_line + (int64_t)(s.p.taps - 1) * s.p.tap_step +
                   bm_image_offset(&s.layer, 1, 0) + vector;
     size_t stack_bytes =
-        (size_t)((int64_t)s.p.lines * s.p.length * BM_STEP_BYTES + blocks.vectors * vector);
+        (size_t)((int64_t)s.p.lines * s.p.length * BM_STEP_BYTES + blocks.tile.vectors * vector);
     struct bm_ref offsets = pack_steps(&s, &blocks);
     struct bm_ref image = bm_dot_image(&s.layer, MAX(end - s.p.image_step, 0));
     BM_CALL(plan, qconv_depthwise, &s.p, bm_ref_of(plan, n), image, offsets,

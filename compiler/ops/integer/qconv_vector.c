@@ -22,17 +22,12 @@ struct tiling {
 /* Where a neuron's input is, in bytes from its window's corner. They come in order of address. */
 static int32_t *input_offsets(const struct bm_dot_layer *layer, int64_t groups)
 {
-    const struct bm_plane_axis *columns = &layer->axis[BM_COLUMNS];
     int64_t channels = layer->channels / groups;
     int64_t fan_in = bm_fan_in(layer->n);
     int32_t *offsets = BM_NEW(layer->plan->ctx, int32_t, (size_t)fan_in);
-    for (int64_t i = 0; i < fan_in; i++) {
-        int64_t tap = i / channels;
+    for (int64_t i = 0; i < fan_in; i++)
         offsets[i] =
-            (int32_t)(bm_image_offset(layer, tap / columns->kernel * layer->axis[BM_ROWS].dilation,
-                                      tap % columns->kernel * columns->dilation) +
-                      i % channels * bm_image_element(layer));
-    }
+            (int32_t)(bm_tap_offset(layer, i / channels) + i % channels * bm_image_element(layer));
     return offsets;
 }
 
@@ -85,9 +80,9 @@ static struct tiling plain_tiling(const struct bm_dot_layer *layer)
         .batch = (int32_t)layer->batch,
         .rows = (int32_t)layer->axis[BM_ROWS].out,
         .columns = (int32_t)layer->axis[BM_COLUMNS].out,
-        .image_step = (int32_t)bm_image_offset(layer, layer->size[BM_ROWS], 0),
-        .row_step = (int32_t)bm_image_offset(layer, layer->axis[BM_ROWS].stride, 0),
-        .column_step = (int32_t)bm_image_offset(layer, 0, layer->axis[BM_COLUMNS].stride),
+        .image_step = layer->image_step,
+        .row_step = layer->row_step,
+        .column_step = layer->column_step,
         .groups = (int32_t)groups,
         .group_step = (int32_t)(layer->channels / groups * bm_image_element(layer)),
         .filters = (int32_t)(bm_last_dim(layer->n) / groups),
@@ -144,9 +139,9 @@ static bool lower_tiles(const struct bm_dot_layer *layer)
     struct bm_plan *plan = layer->plan;
     const int32_t *inputs = input_offsets(layer, ((const struct bm_conv *)layer->n->attrs)->groups);
     struct tiling t = best_tiling(layer, inputs);
-    struct bm_filter_blocks blocks = {t.p.groups, t.p.filters,
-                                      bm_shape_of_form(t.p.form, plan->isa->registers, 0).vectors,
-                                      t.p.steps, .dtype = t.p.as_bytes ? BM_I8 : BM_I16};
+    struct bm_filter_blocks blocks = {
+        t.p.groups, t.p.filters, t.p.steps, t.p.as_bytes ? BM_I8 : BM_I16,
+        .tile = bm_shape_of_form(t.p.form, plan->isa->registers, t.p.as_bytes)};
     if (!bm_new_filter_blocks(layer, &blocks))
         return false;
     pack_weights(layer, &t, inputs, &blocks);
@@ -162,7 +157,11 @@ static bool lower_tiles(const struct bm_dot_layer *layer)
 bool bm_lower_qconv_vector(struct bm_plan *plan, const struct bm_node *n)
 {
     struct bm_dot_layer layer;
-    return bm_dot_layer_init(&layer, plan, n) &&
-           (bm_lower_qconv_depthwise(&layer) || bm_lower_qconv_winograd(&layer) ||
-            lower_tiles(&layer));
+    if (!bm_dot_layer_init(&layer, plan, n))
+        return false;
+    if (plan->isa->id == BM_ISA_PORTABLE)
+        return bm_lower_qconv_runs(&layer);
+    if (bm_is_depthwise(&layer))
+        return bm_lower_qconv_depthwise(&layer);
+    return bm_lower_qconv_winograd(&layer) || lower_tiles(&layer);
 }

@@ -137,8 +137,9 @@ static bool lower_pieces(const struct pieces *w, struct bm_stage_params stage)
     const struct bm_dot_layer *layer = w->layer;
     struct bm_plan *plan = layer->plan;
     int64_t vector = plan->isa->vector_bytes;
-    struct bm_filter_blocks blocks = {1, bm_last_dim(layer->n), BM_PATCH_VECTORS,
-                                      w->points * w->count * w->piece_steps, .dtype = BM_I16};
+    struct bm_filter_blocks blocks = {1, bm_last_dim(layer->n),
+                                      w->points * w->count * w->piece_steps, BM_I16,
+                                      .tile = {BM_DOT_PATCHES, BM_PATCH_VECTORS, 0, 0}};
     if (!bm_new_filter_blocks(layer, &blocks))
         return false;
     pack_weights(w, &blocks);
@@ -149,9 +150,9 @@ static bool lower_pieces(const struct pieces *w, struct bm_stage_params stage)
         .rows = (int32_t)layer->axis[BM_ROWS].out,
         .columns = (int32_t)layer->axis[BM_COLUMNS].out,
         .filters = (int32_t)blocks.filters,
-        .image_step = (int32_t)bm_image_offset(layer, layer->size[BM_ROWS], 0),
-        .row_step = (int32_t)bm_image_offset(layer, layer->axis[BM_ROWS].stride, 0),
-        .column_step = (int32_t)bm_image_offset(layer, 0, layer->axis[BM_COLUMNS].stride),
+        .image_step = layer->image_step,
+        .row_step = layer->row_step,
+        .column_step = layer->column_step,
         .pieces = (int32_t)w->count,
         .channel_bytes = (int32_t)piece_bytes,
         .patch_bytes = (int32_t)bm_round_up(
@@ -171,14 +172,14 @@ static bool lower_pieces(const struct pieces *w, struct bm_stage_params stage)
 
 bool bm_lower_qconv_winograd(const struct bm_dot_layer *layer)
 {
-    const double worthwhile = 0.9;
+    const double worthwhile = 0.75; /* halves are multiplied a fifth slower than bytes */
     struct bm_plan *plan = layer->plan;
-    if (plan->isa->id != BM_ISA_AVX2 || layer->form != BM_IMAGE_HALVES ||
-        ((const struct bm_conv *)layer->n->attrs)->groups > 1 ||
+    if (plan->isa->id != BM_ISA_AVX2 || ((const struct bm_conv *)layer->n->attrs)->groups > 1 ||
         layer->axis[BM_ROWS].dilation > 1 || layer->axis[BM_COLUMNS].dilation > 1)
         return false;
-    struct pieces both = cut_window(layer, true);
-    struct pieces one = cut_window(layer, false);
+    struct bm_dot_layer halves = bm_dot_layer_as(*layer, BM_IMAGE_HALVES);
+    struct pieces both = cut_window(&halves, true);
+    struct pieces one = cut_window(&halves, false);
     const struct pieces *best = relative_cost(&both) < relative_cost(&one) ? &both : &one;
     if (relative_cost(best) > worthwhile || !is_exact(layer))
         return false;

@@ -2,23 +2,18 @@
  *
  * Tidying may leave a reshape or a transpose between a port and its conversion. Those are kept, and
  * move words instead, so raw ports have the model's own layout. */
-#include "ops/integer/integer.h"
+#include "ops/integer/result.h"
 
 static bool rearranges(const struct bm_node *n)
 {
     return (n->op->traits & BM_MOVES_DATA) && n->n_in == 1;
 }
 
-static bool holds_words(const struct bm_node *n)
-{
-    return n->type.word.bits != 0;
-}
-
 /* The one node that makes words of an input; NULL if there is none. */
 static const struct bm_node *conversion_of(const struct bm_node *n,
                                            const struct bm_node *const *users)
 {
-    while (!holds_words(n)) {
+    while (!bm_holds_words(n)) {
         if (n->uses != 1 || !(n = users[n->id]))
             return NULL;
         if (!rearranges(n) && n->op != &bm_op_quantize && n->op != &bm_op_words)
@@ -41,9 +36,9 @@ static struct bm_node *raw_node(struct bm_graph *raw, const struct bm_node *n,
                                 struct bm_node *const *copies)
 {
     bool converts = n->op == &bm_op_dequantize || n->op == &bm_op_words;
-    if (converts && !holds_words(n))
+    if (converts && !bm_holds_words(n))
         return copies[n->in[0]->id];
-    if (!n->data && !rearranges(n) && !holds_words(n))
+    if (!n->data && !rearranges(n) && !bm_holds_words(n))
         return NULL;
     g_autofree struct bm_node **in = g_new(struct bm_node *, (size_t)n->n_in + 1);
     for (int i = 0; i < n->n_in; i++)
@@ -76,7 +71,7 @@ struct bm_graph *bm_raw_graph(struct bm_ctx *ctx, const struct bm_graph *g)
     }
     for (int i = 0; i < g->n_outputs; i++) {
         struct bm_node *output = copies[g->outputs[i].node->id];
-        if (!holds_words(output))
+        if (!bm_holds_words(output))
             return NULL;
         bm_add_output(raw, g->outputs[i].name, output);
     }

@@ -52,4 +52,9 @@ struct bm_patch_params bm_patch_params(const struct bm_node *layer);
 bool bm_qconv_sums(const struct bm_node *n, struct bm_interval *sums);
 void bm_bmconv_sums(const struct bm_node *n, struct bm_interval *sums);
 
+static inline bool bm_holds_words(const struct bm_node *n)
+{
+    return n->type.word.bits != 0;
+}
+
 #endif

@@ -11,6 +11,12 @@ enum { BM_MAX_SCRATCH_BYTES = 1 << 29 };
 /* Whether a qconv's sums, and its results before they are clamped, fit signed 32-bit lanes. */
 bool bm_fits_lanes(struct bm_ctx *ctx, const struct bm_node *n);
 
+/* The same, and whether its words and weights fit 16 bits, and it has at most two spatial axes. */
+bool bm_suits_dots(struct bm_ctx *ctx, const struct bm_node *n);
+
+/* Input i of filter f, in the order of qconv's weights. */
+int64_t bm_qconv_weight(const struct bm_node *n, int64_t i, int64_t f);
+
 /* Each lowers a qconv, or records nothing and returns false. */
 bool bm_lower_qconv_binary(struct bm_plan *plan, const struct bm_node *n);
 bool bm_lower_qconv_vector(struct bm_plan *plan, const struct bm_node *n);

@@ -4,6 +4,7 @@
 
 #include "runtime/kernel.h"
 
+#define VI_IS_NATIVE 1
 #define VI_BYTES 32
 #define VI_REGISTERS 16
 
@@ -148,6 +149,14 @@ BM_INLINE vi vi_min_u8(vi a, vi b)
 {
     return _mm256_min_epu8(a, b);
 }
+BM_INLINE vi vi_max_i8(vi a, vi b)
+{
+    return vi_opaque(_mm256_max_epi8(a, b));
+}
+BM_INLINE vi vi_sub_u8(vi a, vi b)
+{
+    return _mm256_sub_epi8(a, b);
+}
 BM_INLINE vi vi_excess_u8(vi a, vi b)
 {
     return _mm256_subs_epu8(a, b);
@@ -268,12 +277,16 @@ BM_INLINE vi vi_dot_i16(vi sum, vi a, vi b)
 {
     return vi_opaque(vi_add_i32(sum, _mm256_madd_epi16(a, b)));
 }
-/* The instruction adds two products in 16 bits, and saturates. With a's sign moved to b, they come
- * to no more than 2 * 128 * 127. */
-BM_INLINE vi vi_dot_bytes(vi sum, vi a, vi b)
+/* The instruction multiplies unsigned bytes by signed ones, and saturates as it adds each pair. So
+ * the weights' sizes are the unsigned side, and a is complemented where they are negative: then a
+ * pair lies within 2 * 128 * -128. */
+#define VI_SPREAD 2
+BM_INLINE vi vi_dot_bytes(vi sum, vi a, const uint8_t *weights, int is_spread)
 {
-    vi pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(a), _mm256_sign_epi8(b, a));
-    return vi_dot_i16(sum, pairs, vi_splat_i16(1));
+    vi size = is_spread ? vi_load(weights) : _mm256_abs_epi8(vi_load(weights));
+    vi sign = is_spread ? vi_load(weights + VI_BYTES)
+                        : _mm256_cmpgt_epi8(vi_splat_i32(0), vi_load(weights));
+    return vi_dot_i16(sum, _mm256_maddubs_epi16(size, vi_xor(a, sign)), vi_splat_i16(1));
 }
 
 /* vi_scale_i32() on the even lanes, with shifts in 64-bit lanes. */

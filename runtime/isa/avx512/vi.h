@@ -4,6 +4,7 @@
 
 #include "runtime/kernel.h"
 
+#define VI_IS_NATIVE 1
 #define VI_BYTES 64
 #define VI_REGISTERS 32
 
@@ -139,6 +140,14 @@ BM_INLINE vi vi_min_u8(vi a, vi b)
 {
     return _mm512_min_epu8(a, b);
 }
+BM_INLINE vi vi_max_i8(vi a, vi b)
+{
+    return vi_opaque(_mm512_max_epi8(a, b));
+}
+BM_INLINE vi vi_sub_u8(vi a, vi b)
+{
+    return _mm512_sub_epi8(a, b);
+}
 BM_INLINE vi vi_excess_u8(vi a, vi b)
 {
     return _mm512_subs_epu8(a, b);
@@ -242,8 +251,11 @@ BM_INLINE vi vi_dot_i16(vi sum, vi a, vi b)
 {
     return vi_opaque(_mm512_dpwssd_epi32(sum, a, b));
 }
-BM_INLINE vi vi_dot_bytes(vi sum, vi a, vi b)
+#define VI_SPREAD 1
+BM_INLINE vi vi_dot_bytes(vi sum, vi a, const uint8_t *weights, int is_spread)
 {
+    const vi b = vi_load(weights);
+    (void)is_spread;
     return vi_opaque(_mm512_dpbusd_epi32(sum, a, b));
 }
 

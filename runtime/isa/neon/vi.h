@@ -4,6 +4,7 @@
 
 #include "runtime/kernel.h"
 
+#define VI_IS_NATIVE 1
 #define VI_BYTES 16
 #define VI_REGISTERS 32
 
@@ -140,6 +141,14 @@ BM_INLINE vi vi_min_u8(vi a, vi b)
 {
     return (vi)vminq_u8((uint8x16_t)a, (uint8x16_t)b);
 }
+BM_INLINE vi vi_max_i8(vi a, vi b)
+{
+    return (vi)vmaxq_s8((int8x16_t)a, (int8x16_t)b);
+}
+BM_INLINE vi vi_sub_u8(vi a, vi b)
+{
+    return (vi)vsubq_u8((uint8x16_t)a, (uint8x16_t)b);
+}
 BM_INLINE vi vi_excess_u8(vi a, vi b)
 {
     return (vi)vqsubq_u8((uint8x16_t)a, (uint8x16_t)b);
@@ -243,8 +252,11 @@ BM_INLINE vi vi_dot_i16(vi sum, vi a, vi b)
     vi low = vmull_s16(vget_low_s16((int16x8_t)a), vget_low_s16((int16x8_t)b));
     return vi_add_i32(sum, vpaddq_s32(low, vmull_high_s16((int16x8_t)a, (int16x8_t)b)));
 }
-BM_INLINE vi vi_dot_bytes(vi sum, vi a, vi b)
+#define VI_SPREAD 1
+BM_INLINE vi vi_dot_bytes(vi sum, vi a, const uint8_t *weights, int is_spread)
 {
+    const vi b = vi_load(weights);
+    (void)is_spread;
 #ifdef __ARM_FEATURE_DOTPROD
     return vdotq_s32(sum, (int8x16_t)a, (int8x16_t)b);
 #else

@@ -8,6 +8,7 @@
 
 #include "runtime/kernel.h"
 
+#define VI_IS_NATIVE 0 /* these are not vector instructions, and some kernels are never used */
 #define VI_BYTES 16
 #define VI_REGISTERS 16
 
@@ -139,7 +140,12 @@ BM_INLINE vi vi_round_floats(const float *x, float scale)
     vi a;
     for (int i = 0; i < VI_BYTES / 4; i++) {
         float scaled = x[i] * scale;
-        a.i32[i] = isnan(scaled) ? 0 : (int32_t)rintf(BM_MAX(BM_MIN(scaled, 0x1p30F), -0x1p30F));
+        scaled = isnan(scaled) ? 0 : BM_MAX(BM_MIN(scaled, 0x1p30F), -0x1p30F);
+        /* rintf() would be a call, on most processors. */
+        int32_t whole = (int32_t)scaled;
+        float rest = scaled - (float)whole;
+        float least = whole & 1 ? 0.5F : 0x1.000002p-1F;
+        a.i32[i] = whole + (rest >= least) - (rest <= -least);
     }
     return a;
 }
@@ -198,11 +204,18 @@ BM_INLINE vi vi_min_u8(vi a, vi b)
 {
     VI_EACH(a, u8, BM_MIN(a.u8[i], b.u8[i]));
 }
+BM_INLINE vi vi_max_i8(vi a, vi b)
+{
+    VI_EACH(a, i8, BM_MAX(a.i8[i], b.i8[i]));
+}
+BM_INLINE vi vi_sub_u8(vi a, vi b)
+{
+    VI_EACH(a, u8, (uint8_t)(a.u8[i] - b.u8[i]));
+}
 /* max(a - b, 0) */
 BM_INLINE vi vi_excess_u8(vi a, vi b)
 {
-    a = vi_max_u8(a, b);
-    VI_EACH(a, u8, (uint8_t)(a.u8[i] - b.u8[i]));
+    return vi_sub_u8(vi_max_u8(a, b), b);
 }
 
 /* A table of 64, 128 or 256 bytes, in the form that looks up fastest. */
@@ -220,7 +233,15 @@ BM_INLINE vi vi_look_up(const vi_table *table, int count, vi a)
 {
     for (int i = 0; i < VI_BYTES; i++)
         a.u8[i] = BM_MIN(a.u8[i], (uint8_t)(count - 1));
-    VI_EACH(a, u8, table->entry[a.u8[i]]);
+    /* A word at a time: a vector is slow to load from single bytes that were just stored. */
+    const uint8_t *entry = table->entry;
+    BM_UNROLL
+    for (int i = 0; i < VI_BYTES / 4; i++) {
+        const uint32_t x = a.u32[i];
+        a.u32[i] = entry[x & 255] | (uint32_t)entry[x >> 8 & 255] << 8 |
+                   (uint32_t)entry[x >> 16 & 255] << 16 | (uint32_t)entry[x >> 24] << 24;
+    }
+    return a;
 }
 
 BM_INLINE vi vi_add_i16(vi a, vi b)
@@ -302,10 +323,17 @@ BM_INLINE vi vi_dot_i16(vi sum, vi a, vi b)
         sum.u32[i] += (uint32_t)(a.i16[k] * b.i16[k]) + (uint32_t)(a.i16[k + 1] * b.i16[k + 1]);
     return sum;
 }
-/* The same for signed bytes. But on AVX-512 a's are unsigned, and on AVX2 none of b's may be -128.
+/* The same for signed bytes, by a vector of weights. Weights that are used often may be spread over
+ * VI_SPREAD vectors. Two instruction sets differ, and lowering makes up for it:
+ *
+ *     AVX-512   a's bytes are unsigned
+ *     AVX2      each negative weight is added once too; spread, they are sizes and masks of signs
  */
-BM_INLINE vi vi_dot_bytes(vi sum, vi a, vi b)
+#define VI_SPREAD 1
+BM_INLINE vi vi_dot_bytes(vi sum, vi a, const uint8_t *weights, int is_spread)
 {
+    const vi b = vi_load(weights);
+    (void)is_spread;
     vi low = vi_mul_i16(vi_right_i16(vi_left_i16(a, 8), 8), vi_right_i16(vi_left_i16(b, 8), 8));
     vi high = vi_mul_i16(vi_right_i16(a, 8), vi_right_i16(b, 8));
     VI_EACH(sum, u32,
