@@ -4,9 +4,9 @@
 #include "ops/integer/binary.h"
 
 /* Memories go to blocks as Yosys decides: if that is cheaper than registers, or than LUT4s of 16
- * bits, at SYNTHESIS_PRICE a block. But chips have about BLOCK_COST LUT4s for each. */
+ * bits, at SYNTHESIS_PRICE a block. Chips run short of blocks sooner than that suggests. */
 enum { BLOCK_BITS = 4096, WIDEST_BLOCK = 16, NARROWEST_BLOCK = 2, LUT_BITS = 16 };
-enum { SYNTHESIS_PRICE = 64, BLOCK_COST = 160 };
+enum { SYNTHESIS_PRICE = 64, BLOCK_COST = 96 };
 
 static int64_t padded_words(const struct bm_node *n)
 {
@@ -88,6 +88,12 @@ int64_t bm_ram_cost(int64_t bits, int64_t depth)
 {
     int64_t blocks = blocks_for(bits, depth);
     return bits * depth < blocks * SYNTHESIS_PRICE ? bits * depth : blocks * BLOCK_COST;
+}
+
+/* A ring holds a little more than its window, and has a power of two of beats. */
+int64_t bm_ring_cost(int64_t bits, int64_t span)
+{
+    return bm_ram_cost(bits, INT64_C(1) << bm_unsigned_bits(span + span / 4));
 }
 
 int64_t bm_rom_cost(int64_t bits, int64_t depth)

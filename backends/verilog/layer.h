@@ -56,6 +56,7 @@ bool bm_prefer_fold(struct bm_fold *best, struct bm_fold other, int64_t allowed)
 
 /* Costs: of a memory, of a multiplier with its adder, and of rounding a word in each cycle. */
 int64_t bm_ram_cost(int64_t bits, int64_t depth);
+int64_t bm_ring_cost(int64_t bits, int64_t span);
 int64_t bm_rom_cost(int64_t bits, int64_t depth);
 int64_t bm_product_cost(int bits, int weight_bits);
 int64_t bm_round_cost(int sum_bits);

@@ -79,8 +79,7 @@ static void try_beat(const struct search *s, int64_t groups, int64_t row)
         bm_frame_of(s->stage->node, bm_channels_of(s->stage->node->in[0]) / beat, 1);
     int64_t reads = l->fan_in / row;
     int64_t most_filters = l->filters / l->groups * groups;
-    int64_t port =
-        PORT_COST + bm_ram_cost(beat * l->bits, INT64_C(1) << bm_unsigned_bits(frame.span));
+    int64_t port = PORT_COST + bm_ring_cost(beat * l->bits, frame.span);
     int64_t gearbox = beat % s->in_words ? GEARBOX_COST * (beat + s->in_words) * l->bits : 0;
     for (int64_t ports = 1; ports <= reads && ports * row <= BM_MOST_LANES; ports++) {
         for (int64_t filters = groups > 1 ? most_filters : 1;

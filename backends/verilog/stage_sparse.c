@@ -55,9 +55,8 @@ static int64_t fold_cost(const struct search *s, const struct bm_fold *fold, int
     int64_t ports = fold->filters * fold->units * fold->ports;
     int64_t word_bits = fold->pixels * terms->bits;
     int address_bits = bm_unsigned_bits(s->frame.span * fold->row);
-    int64_t port =
-        address_bits + (fold->row - 1) * word_bits * 3 / 4 +
-        bm_ram_cost(fold->row * word_bits, INT64_C(1) << bm_unsigned_bits(s->frame.span));
+    int64_t port = address_bits + (fold->row - 1) * word_bits * 3 / 4 +
+                   bm_ring_cost(fold->row * word_bits, s->frame.span);
     return s->fixed_cost + fold->filters * bm_round_cost(terms->sum_bits) +
            fold->filters * fold->pixels * (fold->units * unit + sum) + ports * port +
            bm_rom_cost(ports * (address_bits + terms->weight_bits + 1), steps);

@@ -189,23 +189,27 @@ const struct bm_stream *bm_add_pool(const struct bm_stage *stage, const struct b
     return pool->out;
 }
 
-/* Wider beats come before more ports, each of which has a copy of the buffer. */
+/* Wider beats come before more ports, each of which has a copy of the buffer. A pool halts while
+ * the next layer's padding goes out, so that time is not its own. */
 const struct bm_stream *bm_stage_pool_max(const struct bm_stage *stage, const struct bm_stream *in)
 {
     const struct bm_node *n = stage->node;
     int64_t channels = bm_channels_of(n);
+    int64_t count = bm_type_count(&n->type);
+    struct bm_stage own = *stage;
+    own.budget -= MAX(stage->demand.words - count, 0) / bm_beat_for(stage, channels);
     struct bm_frame frame = bm_frame_of(n, channels, 1);
     int64_t taps = bm_levels_steps(&frame.taps);
-    int64_t words = MAX(MAX(frame.beats, stage->demand.words), bm_type_count(&n->type) * taps);
+    int64_t words = MAX(frame.beats, count * taps);
     in = bm_arriving(stage, in, channels);
-    if (words / in->words > stage->budget)
-        in = bm_rebeat(stage, in, bm_beat_within(stage, channels, words));
+    if (words / in->words > own.budget)
+        in = bm_rebeat(stage, in, bm_beat_within(&own, channels, words));
 
     frame = bm_frame_of(n, channels / in->words, 1);
     struct bm_levels rounds = {1, {channels / in->words}, {1}};
     int64_t beats = frame.windows * rounds.count[0];
     int64_t ports = 1;
-    while (taps % ports || beats * (taps / ports) > MAX(stage->budget, MAX(frame.beats, beats)))
+    while (taps % ports || beats * (taps / ports) > MAX(own.budget, MAX(frame.beats, beats)))
         ports++;
     return bm_add_pool(stage, bm_pad_window(stage, in, bm_word_min(&n->type.word)), &frame, ports,
                        &rounds);

@@ -101,6 +101,16 @@ static bool is_learned(const struct bm_node *n, int input, bool after_layer)
            bm_type_count(&constant->type) > 1;
 }
 
+/* Weights that are all 0 are a way to start, not a way to prune. */
+static bool is_pruned(const struct bm_node *weights)
+{
+    int64_t count = bm_type_count(&weights->type);
+    int64_t zeros = 0;
+    for (int64_t i = 0; i < count; i++)
+        zeros += ((const float *)weights->data)[i] == 0;
+    return zeros < count && 4 * zeros >= count;
+}
+
 struct bm_weights bm_weights_new(struct bm_ctx *ctx, const struct bm_graph *source)
 {
     struct bm_weights weights = {source, BM_NEW(ctx, struct bm_parameter **, source->n_ids), 0};
@@ -115,6 +125,8 @@ struct bm_weights bm_weights_new(struct bm_ctx *ctx, const struct bm_graph *sour
                 continue;
             of[i] = bm_parameter_new(ctx, n->in[i]->type, n->in[i]->data);
             of[i]->decays = n->in[i]->type.rank > 1 && n->op != &bm_op_add && n->op != &bm_op_mul;
+            if (n->op == &bm_op_fconv && i == 1 && is_pruned(n->in[i]))
+                of[i]->pruned = n->in[i]->data;
             after_layer[n->id] = true;
             weights.count++;
         }

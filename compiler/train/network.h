@@ -11,8 +11,9 @@
 struct bm_parameter {
     struct bm_type type;
     float *value;
-    float rate;  /* multiplies the learning rate */
-    bool decays; /* is subject to weight decay */
+    float rate;          /* multiplies the learning rate */
+    bool decays;         /* is subject to weight decay */
+    const float *pruned; /* if set, values stay 0 wherever this is */
     /* The optimiser's: moving averages of the gradient and its square, and how many steps made them
      */
     float *mean, *square;

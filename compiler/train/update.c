@@ -136,6 +136,8 @@ static void update_chunk(const struct bm_update *update, const struct chunk *c, 
     void *args[] = {p->value + c->first, p->mean + c->first, p->square + c->first,
                     (void *)gradients};
     bm_recipe_kernel(update->recipe)->adapters[update->isa->id](&params, args);
+    for (int32_t i = c->first; p->pruned && i < c->first + c->count; i++)
+        p->value[i] = p->pruned[i] == 0 ? 0 : p->value[i];
 }
 
 static int cores_for(const struct bm_update *update)
