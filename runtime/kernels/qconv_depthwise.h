@@ -6,10 +6,7 @@
 
 #include "runtime/kernels/qconv_vector.h"
 
-<<<<<<< Updated upstream struct bm_qdepthwise_params {
-=======
 struct bm_stacked_params {
->>>>>>> Stashed changes
     int32_t batch, rows;           /* of the result */
     int32_t image_step, band_step; /* in the padded image, in bytes, as are the next two */
     int32_t line_step, tap_step;
@@ -20,11 +17,7 @@ struct bm_stacked_params {
 };
 
 /* A byte in a lane of halves is unsigned. */
-<<<<<<< Updated upstream
-BM_INLINE void bm_stack_taps(const struct bm_qdepthwise_params *p, int taps, uint8_t *stack,
-=======
 BM_INLINE void bm_stack_taps(const struct bm_stacked_params *p, int taps, uint8_t *stack,
->>>>>>> Stashed changes
                              const uint8_t *image)
 {
     const int bits = p->band.as_bytes ? 8 : 16;
@@ -43,13 +36,8 @@ BM_INLINE void bm_stack_taps(const struct bm_stacked_params *p, int taps, uint8_
     }
 }
 
-<<<<<<< Updated upstream
-BM_INLINE void bm_qdepthwise_tiles(const struct bm_qconv_vector_params *p, int as_bytes,
-                                   const struct bm_qconv_data *data, int32_t total)
-=======
 BM_INLINE void bm_stacked_tiles(const struct bm_qconv_vector_params *p, int as_bytes,
                                 const struct bm_qconv_data *data, int32_t total)
->>>>>>> Stashed changes
 {
     if (p->form == BM_DOT_NARROW)
         bm_qconv_tiles(p, (struct bm_dot_shape){BM_DOT_PIXELS, 1, as_bytes, 1}, data, total, NULL);
@@ -58,22 +46,14 @@ BM_INLINE void bm_stacked_tiles(const struct bm_qconv_vector_params *p, int as_b
 }
 
 /* `stack` is scratch. The image goes on to the end of the last band, even if that is short. */
-<<<<<<< Updated upstream
-BM_KERNEL void bm_k_qconv_depthwise(const struct bm_qdepthwise_params *params, uint8_t *y,
-=======
 BM_KERNEL void bm_k_qconv_depthwise(const struct bm_stacked_params *params, uint8_t *y,
->>>>>>> Stashed changes
                                     const uint8_t *image, const int32_t *offsets,
                                     const void *weights, const int32_t *stage, uint8_t *stack,
                                     int32_t *overflow, const int32_t *share)
 {
-<<<<<<< Updated upstream
-    const struct bm_qdepthwise_params p = *params; /* which stores of bytes cannot alias */
-=======
     if (!VI_IS_NATIVE)
         return;
     const struct bm_stacked_params p = *params; /* which stores of bytes cannot alias */
->>>>>>> Stashed changes
     const int32_t bands = (p.rows + p.band.rows - 1) / p.band.rows;
     const ptrdiff_t row_bytes =
         (ptrdiff_t)p.band.columns * p.band.filters * bm_word_bytes(p.band.stage.result.type);
@@ -98,15 +78,9 @@ BM_KERNEL void bm_k_qconv_depthwise(const struct bm_stacked_params *params, uint
         else
             bm_stack_taps(&p, 4, stack, x);
         if (p.band.as_bytes)
-<<<<<<< Updated upstream
-            bm_qdepthwise_tiles(&p.band, 1, &data, rows * p.band.columns);
-        else
-            bm_qdepthwise_tiles(&p.band, 0, &data, rows * p.band.columns);
-=======
             bm_stacked_tiles(&p.band, 1, &data, rows * p.band.columns);
         else
             bm_stacked_tiles(&p.band, 0, &data, rows * p.band.columns);
->>>>>>> Stashed changes
     }
 }
 

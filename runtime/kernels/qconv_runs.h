@@ -137,6 +137,21 @@ BM_KERNEL void bm_k_qconv_runs(const struct bm_qconv_runs_params *params, void *
         bm_run_pixels(&p, 1, &data, patches, pixel);
 }
 
+/* Adds one tap's products, for a chunk of channels. */
+BM_INLINE void bm_multiply_channels(const struct bm_qconv_runs_params *p, uint32_t *sums,
+                                    const uint8_t *x, const int16_t *weight)
+{
+    int16_t wide[BM_PATCH_CHUNK];
+    if (p->type == BM_I16)
+        memcpy(wide, x, sizeof wide);
+    for (int k = 0; p->type == BM_I8 && k < BM_PATCH_CHUNK; k++)
+        wide[k] = ((const int8_t *)x)[k];
+    for (int k = 0; p->type == BM_U8 && k < BM_PATCH_CHUNK; k++)
+        wide[k] = x[k];
+    for (int k = 0; k < BM_PATCH_CHUNK; k++)
+        sums[k] += (uint32_t)(wide[k] * weight[k]);
+}
+
 /* One group, with a run for each tap. The weights are [chunk of channels, tap, channel]. */
 BM_KERNEL void bm_k_qconv_channels(const struct bm_qconv_runs_params *params, void *y,
                                    const uint8_t *image, const int32_t *offsets,
@@ -149,15 +164,12 @@ BM_KERNEL void bm_k_qconv_channels(const struct bm_qconv_runs_params *params, vo
     for (int32_t pixel = mine.first; pixel < mine.end; pixel++) {
         const uint8_t *window = bm_run_window(&p, image, pixel);
         const int16_t *weight = weights;
-        for (ptrdiff_t c = 0; c < p.filters; c += BM_RUN_CHUNK) {
-            uint32_t sums[BM_RUN_CHUNK] = {0};
-            for (ptrdiff_t tap = 0; tap < p.runs; tap++, weight += BM_RUN_CHUNK) {
-                int16_t x[BM_RUN_CHUNK];
-                bm_widen_chunk(x, window + offsets[tap], p.type, c);
-                for (int k = 0; k < BM_RUN_CHUNK; k++)
-                    sums[k] += (uint32_t)(x[k] * weight[k]);
-            }
-            for (ptrdiff_t k = 0; k < BM_MIN(BM_RUN_CHUNK, p.filters - c); k++)
+        for (ptrdiff_t c = 0; c < p.filters; c += BM_PATCH_CHUNK) {
+            uint32_t sums[BM_PATCH_CHUNK] = {0};
+            for (ptrdiff_t tap = 0; tap < p.runs; tap++, weight += BM_PATCH_CHUNK)
+                bm_multiply_channels(&p, sums, window + offsets[tap] + c * bm_word_bytes(p.type),
+                                     weight);
+            for (ptrdiff_t k = 0; k < BM_MIN(BM_PATCH_CHUNK, p.filters - c); k++)
                 bm_finish_sum(&p.stage, &data, (ptrdiff_t)pixel * p.filters + c + k, c + k,
                               sums[k]);
         }

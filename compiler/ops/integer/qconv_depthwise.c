@@ -18,11 +18,7 @@ struct stacking {
     int64_t lane_taps;   /* how many fit a lane */
     int64_t stacks;      /* lanes that one column of the window takes, or its one row */
     int64_t line_stride; /* rows of the image from each line of the stack to the next */
-<<<<<<< Updated upstream
-    struct bm_qdepthwise_params p;
-=======
     struct bm_stacked_params p;
->>>>>>> Stashed changes
 };
 
 static int64_t common_divisor(int64_t a, int64_t b)

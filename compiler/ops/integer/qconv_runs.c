@@ -56,13 +56,14 @@ bool bm_lower_qconv_runs(const struct bm_dot_layer *layer)
     if (bm_last_dim(n) * bm_patch_length(&p) > BM_MAX_SCRATCH_BYTES / 2)
         return false;
     struct bm_ref offsets = find_runs(layer, &p, groups == 1 && !is_depthwise);
+    int64_t chunk = is_depthwise ? BM_PATCH_CHUNK : BM_RUN_CHUNK;
     struct bm_ref image =
-        bm_dot_image(layer, p.length % BM_RUN_CHUNK ? BM_RUN_CHUNK * bm_image_element(layer) : 0);
+        bm_dot_image(layer, p.length % chunk ? chunk * bm_image_element(layer) : 0);
     struct bm_ref stage = bm_block_stage(
         layer, &(struct bm_filter_blocks){1, bm_last_dim(n), .tile.vectors = 1}, p.stage.scaling);
     if (is_depthwise) {
         BM_CALL(plan, qconv_channels, &p, bm_ref_of(plan, n), image, offsets,
-                pack_weights(layer, BM_I16, p.runs, BM_RUN_CHUNK), stage, plan->overflow,
+                pack_weights(layer, BM_I16, p.runs, BM_PATCH_CHUNK), stage, plan->overflow,
                 bm_dot_share(layer));
         return true;
     }
