@@ -159,7 +159,9 @@ def summary(results: list[Result]) -> Iterator[str]:
     yield f"|---|--:|--:|{'--:|' * len(models.GROUPS)}---|--:|"
     for kind in ("float", "quantised"):
         for isa in ISAS:
-            raced = [r for r in results if r.kind == kind and isa in r.cells and r.cells[isa].theirs]
+            raced = [
+                r for r in results if r.kind == kind and isa in r.cells and r.cells[isa].theirs
+            ]
             if raced:
                 yield summary_row(f"{TITLES[isa]}, {kind}", isa, raced)
 
@@ -175,7 +177,9 @@ def shown(lines: Iterable[str]) -> str:
 
 def main() -> int:
     # emx-onnx-cgen's tensors are on the stack, which is its fastest setting.
-    resource.setrlimit(resource.RLIMIT_STACK, (100 << 20, resource.getrlimit(resource.RLIMIT_STACK)[1]))
+    resource.setrlimit(
+        resource.RLIMIT_STACK, (100 << 20, resource.getrlimit(resource.RLIMIT_STACK)[1])
+    )
     if not SHARED.exists():
         print(f"SKIP: {SHARED} is absent", file=sys.stderr)
     results: list[Result] = []

@@ -25,14 +25,16 @@ MNIST = SHARED / "data/mnist"
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 EXAMPLES = SOURCE / "examples/models"
 CNN2 = EXAMPLES / "cnn2_mnist.onnx"
+LENET5 = SHARED / "models/lenet5/model.onnx"
+ZOO_MNIST = SHARED / "models/zoo_mnist/model.onnx"
 
 # bmcc's model, the peer's, the samples, and their scale.
-EVALUATIONS = {
+EVALUATIONS: dict[str, tuple[Path, Path, Path, float]] = {
     "eval_cnn2_mnist": (CNN2, CNN2, MNIST, 1 / 255),
     "eval_cnn2_mnist_bm": (EXAMPLES / "cnn2_mnist_bm.onnx", CNN2, MNIST, 1 / 255),
-    "eval_fashion": (*[EXAMPLES / "fashion.onnx"] * 2, FASHION, 1 / 255),
-    "eval_lenet5": (*[SHARED / "models/lenet5/model.onnx"] * 2, MNIST, 1 / 255),
-    "eval_zoo_mnist": (*[SHARED / "models/zoo_mnist/model.onnx"] * 2, MNIST, 1),
+    "eval_fashion": (EXAMPLES / "fashion.onnx", EXAMPLES / "fashion.onnx", FASHION, 1 / 255),
+    "eval_lenet5": (LENET5, LENET5, MNIST, 1 / 255),
+    "eval_zoo_mnist": (ZOO_MNIST, ZOO_MNIST, MNIST, 1),
 }
 
 
@@ -117,7 +119,9 @@ def evaluation(name: str) -> str:
 
 
 def evaluations() -> Iterator[str]:
-    names = [n for n, row in EVALUATIONS.items() if wanted(n) and row[0].exists() and row[2].exists()]
+    names = [
+        n for n, row in EVALUATIONS.items() if wanted(n) and row[0].exists() and row[2].exists()
+    ]
     if names:
         sides = "bmcc, s | onnxruntime, s | Ratio | bmcc, CPU s | onnxruntime, CPU s | Ratio"
         yield f"| `eval`, {CORES} cores | Peer's batch | {sides} |\n|---|{'--:|' * 7}"

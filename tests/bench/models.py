@@ -172,7 +172,9 @@ def with_int8(row: Row) -> list[Row]:
 
 def trained(name: str, group: str, path: Path) -> list[Row]:
     row = Row(name, group, partial(load, path))
-    return [row] if re.search(b"QuantizeLinear|onnx.brevitas", path.read_bytes()) else with_int8(row)
+    return (
+        [row] if re.search(b"QuantizeLinear|onnx.brevitas", path.read_bytes()) else with_int8(row)
+    )
 
 
 def examples() -> Iterator[Row]:
