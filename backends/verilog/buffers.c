@@ -10,6 +10,7 @@
 
 /* In steps of the timing model: a second or two. */
 static const int64_t max_effort = 100000000;
+static const int64_t patience = 1000000; /* for each trial */
 
 /* A roomy queue holds this many samples, as it may have to beside a deep pipeline. */
 enum { ROOMY_QUEUE = 64 };
@@ -54,7 +55,7 @@ static bool try_goals(struct sizer *s, struct buffer *buffers, int count)
         changes |= b->goal < b->kept;
         b->instance->rhythm.address_bits = MIN(b->goal, b->kept);
     }
-    struct bm_timing timing = changes ? bm_time_netlist(s->netlist) : s->timing;
+    struct bm_timing timing = changes ? bm_time_patiently(s->netlist, patience) : s->timing;
     bool holds = !changes || timing.cycles <= s->target;
     s->effort_left -= changes ? timing.effort : 0;
     if (holds)

@@ -11,6 +11,7 @@ sources += \
 	backends/verilog/levels.c backends/verilog/levels.h \
 	backends/verilog/netlist.c backends/verilog/netlist.h \
 	backends/verilog/port.c backends/verilog/port.h \
+	backends/verilog/port_order.c backends/verilog/port_order.h \
 	backends/verilog/print.c backends/verilog/print.h \
 	backends/verilog/refuse.c backends/verilog/refuse.h \
 	backends/verilog/rhythm.c backends/verilog/rhythm.h \
@@ -86,7 +87,7 @@ embedded += \
 test_programs += tests/rtl/chain
 tests_rtl_chain_SOURCES = tests/rtl/chain.c tests/rtl/chain.h tests/rtl/chain_graph.c
 scripts += tests/rtl/chains.sh tests/rtl/folder.sh tests/rtl/folds.sh \
-	tests/rtl/mnist.sh tests/rtl/names.sh
+	tests/rtl/graphs.sh tests/rtl/mnist.sh tests/rtl/names.sh
 EXTRA_DIST += tests/rtl/lib.sh tests/rtl/models.sh tests/rtl/stored.py tests/rtl/twin_check.c.in
 
 # The hardware of every trained model, in Verilator. It takes some minutes.

@@ -2,7 +2,7 @@
 #include "backends/verilog/port.h"
 
 #include "backends/verilog/route.h"
-#include "ops/move/move.h"
+#include "passes/axes.h"
 
 static struct bm_port port_for(struct bm_ctx *ctx, char side, int index, const char *name,
                                const struct bm_node *n)
@@ -32,11 +32,6 @@ static int lanes_for(const struct bm_stage *stage, const struct bm_node *streame
     return stage->choices->has_wide_ports ? bm_beat_of(stage, &streamed->type) : 1;
 }
 
-static struct bm_ints perm_of(const struct bm_node *transpose)
-{
-    return transpose ? ((const struct bm_transpose *)transpose->attrs)->perm : (struct bm_ints){0};
-}
-
 static void name_stream(struct bm_ctx *ctx, struct bm_port *port, struct bm_stream *stream)
 {
     stream->name = bm_format(ctx, "%s_t", port->prefix);
@@ -49,8 +44,8 @@ const struct bm_stream *bm_add_inlet(const struct bm_stage *stage, int index,
 {
     struct bm_netlist *netlist = stage->netlist;
     struct bm_port *port = &netlist->inputs[index];
-    for (int i = 0; i < perm_of(transpose).n; i++)
-        port->order[i] = perm_of(transpose).v[i];
+    for (int i = 0; transpose && i < transpose->type.rank; i++)
+        port->order[i] = bm_perm_of(transpose).v[i];
     int bits = (int)port->type.word.bits;
     int lanes = lanes_for(stage, transpose ? transpose : stage->node);
     name_stream(netlist->ctx, port, bm_add_stream(netlist, NULL, bits, lanes));
@@ -65,8 +60,8 @@ void bm_add_outlet(const struct bm_stage *stage, int index, const struct bm_stre
 {
     struct bm_netlist *netlist = stage->netlist;
     struct bm_port *port = &netlist->outputs[index];
-    for (int i = 0; i < perm_of(transpose).n; i++)
-        port->order[perm_of(transpose).v[i]] = i;
+    for (int i = 0; transpose && i < transpose->type.rank; i++)
+        port->order[bm_perm_of(transpose).v[i]] = i;
     in = bm_rebeat(stage, in, lanes_for(stage, transpose ? transpose->in[0] : stage->node));
     if (netlist->n_outputs > 1)
         in = bm_queue(stage, in, bm_type_count(&port->type));

@@ -1,4 +1,6 @@
-/* A DepthToSpace that ends a model, from channels-last to a port's [N,C,H r,W r]:
+/* A transpose next to a port is free, so transposes are first carried there: then conv(x) + x adds
+ * channels-last streams. A reshape can hide one from its port, as in a DepthToSpace that ends a
+ * model:
  *
  *     reshape(transpose(x[N,H,W,C,r,r], [0,3,1,4,2,5]))
  *         -> transpose(reshape(transpose(x, [0,1,4,2,5,3])), [0,3,1,2])
@@ -8,6 +10,9 @@
 #include "backends/verilog/port_order.h"
 
 #include "ops/move/move.h"
+#include "passes/axes.h"
+#include "passes/passes.h"
+#include "passes/sink_transposes.h"
 
 struct plan {
     int64_t order[BM_MAX_RANK],
@@ -47,17 +52,12 @@ static bool plan_order(const struct bm_type *port, const struct bm_type *split,
     return moves;
 }
 
-static struct bm_ints perm_of(const struct bm_node *transpose)
-{
-    return ((const struct bm_transpose *)transpose->attrs)->perm;
-}
-
 static void order_output(struct bm_graph *g, struct bm_node *y)
 {
     struct bm_node *t = y->op == &bm_op_reshape && y->uses == 1 ? y->in[0] : NULL;
     struct plan plan = {0};
     if (!t || t->op != &bm_op_transpose || t->uses > 1 ||
-        !plan_order(&y->type, &t->type, perm_of(t).v, &plan))
+        !plan_order(&y->type, &t->type, bm_perm_of(t).v, &plan))
         return;
     int64_t room[BM_MAX_RANK];
     g->cursor = y;
@@ -77,7 +77,7 @@ static void order_input(struct bm_graph *g, struct bm_node *t)
     int64_t room[BM_MAX_RANK];
     struct plan plan = {0};
     if (!x || x->op != &bm_op_input || x->uses > 1 ||
-        !plan_order(&x->type, &split->type, bm_inverse_perm(perm_of(t), room).v, &plan))
+        !plan_order(&x->type, &split->type, bm_inverse_perm(bm_perm_of(t), room).v, &plan))
         return;
     int64_t shape[BM_MAX_RANK];
     for (int i = 0; i < t->type.rank; i++)
@@ -91,14 +91,18 @@ static void order_input(struct bm_graph *g, struct bm_node *t)
         bm_transpose(g, rows, bm_inverse_perm((struct bm_ints){t->type.rank, plan.inner}, room)));
 }
 
-void bm_order_ports(struct bm_graph *g)
+bool bm_order_ports(struct bm_graph *g)
 {
+    if (!bm_sink_transposes_to_ports(g))
+        return false;
+    bm_sweep(g);
+    bm_pass_merge_duplicates.run(g);
+    bm_sweep(g);
     BM_FOR_NODES (n, g)
         order_input(g, n);
-    g->cursor = NULL;
     bm_sweep(g);
     for (int i = 0; i < g->n_outputs; i++)
         order_output(g, g->outputs[i].node);
-    g->cursor = NULL;
     bm_sweep(g);
+    return true;
 }

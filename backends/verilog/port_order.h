@@ -4,8 +4,8 @@
 
 #include "ir/graph.h"
 
-/* Where a reshape hides a transpose from a port of a swept raw graph, brings part of that
- * transpose next to the port, where it is free. */
-void bm_order_ports(struct bm_graph *g);
+/* Brings as much of a swept raw graph's transposing as it can next to the ports, which do it for
+ * nothing. False after an error. */
+bool bm_order_ports(struct bm_graph *g);
 
 #endif

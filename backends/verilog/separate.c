@@ -6,6 +6,7 @@
  */
 #include "backends/verilog/separate.h"
 
+#include "backends/verilog/port_order.h"
 #include "ops/integer/binary.h"
 #include "ops/integer/elementwise.h"
 #include "ops/move/move.h"
@@ -170,5 +171,5 @@ struct bm_graph *bm_separate(const struct bm_graph *raw, GHashTable *origins)
         bm_add_output(s.g, raw->outputs[i].name, y);
     }
     bm_sweep(s.g);
-    return s.g;
+    return bm_order_ports(s.g) ? s.g : NULL;
 }

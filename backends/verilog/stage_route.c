@@ -3,7 +3,8 @@
 #include "backends/verilog/route.h"
 #include "ops/move/move.h"
 
-enum { MOST_WIRED_WORDS = 4096 };
+/* Verilator unrolls no longer loop unless it is told to. */
+enum { MOST_WIRED_WORDS = 1024 };
 
 /* Beats. */
 
@@ -11,8 +12,12 @@ int bm_beat_of(const struct bm_stage *stage, const struct bm_type *type)
 {
     int64_t words = MAX(stage->demand.words, bm_type_count(type));
     int beat = bm_beat_within(stage, type->rank ? type->dim[type->rank - 1] : 1, words);
-    int wider = bm_beat_within(stage, bm_type_count(type), words);
-    return words / beat <= stage->budget || wider > MOST_WIRED_WORDS ? beat : wider;
+    for (int axis = 0; axis < type->rank && words / beat > stage->budget; axis++) {
+        int wider = bm_beat_within(stage, bm_type_span(type, axis, type->rank), words);
+        if (wider <= MOST_WIRED_WORDS)
+            return wider;
+    }
+    return beat;
 }
 
 int64_t bm_blocks_abreast(const struct bm_stage *stage, int64_t blocks, int64_t words, int beat)

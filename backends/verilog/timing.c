@@ -9,16 +9,6 @@ enum {
     LONGEST_RHYTHM = 12, /* samples, where intervals take turns and never settle */
 };
 
-/* Runs until that many samples have ended, and returns the cycle of the last one's end. */
-static int64_t end_of(struct bm_traffic *t, int64_t samples)
-{
-    for (int i = 0; i < t->netlist->n_outputs; i++)
-        while (t->outputs[i].moved < samples * t->outputs[i].beats)
-            if (!bm_traffic_advance(t))
-                g_assert_not_reached(); /* no buffer is ever made small enough to deadlock */
-    return t->now;
-}
-
 /* No run of samples can be faster than this. */
 static int64_t slowest_station(const struct bm_traffic *t)
 {
@@ -28,22 +18,37 @@ static int64_t slowest_station(const struct bm_traffic *t)
     return cycles;
 }
 
-struct bm_timing bm_time_netlist(const struct bm_netlist *netlist)
+/* After how many samples the newest state came before; 0 if it is new. */
+static int period_of(const uint64_t *states, int newest)
+{
+    for (int period = 1; period <= newest; period++)
+        if (states[newest - period] == states[newest])
+            return period;
+    return 0;
+}
+
+struct bm_timing bm_time_patiently(const struct bm_netlist *netlist, int64_t patience)
 {
     g_autoptr(bm_traffic) t = bm_traffic_new(netlist, false);
-    int64_t end = end_of(t, 1);
+    int64_t end = bm_traffic_finish(t, 1);
     struct bm_timing timing = {.latency = end - BM_FIRST_OFFER, .samples = 2};
     int64_t bound = slowest_station(t);
     int64_t intervals[MAX_SAMPLES] = {0};
+    uint64_t states[MAX_SAMPLES + 1] = {bm_traffic_state(t)};
     int count = 0;
     int equal = 0;
-    for (; count < MAX_SAMPLES && equal < SETTLED_AFTER; count++) {
-        intervals[count] = end_of(t, count + 2) - end;
+    int period = 0;
+    while (count < MAX_SAMPLES && !period && (equal < SETTLED_AFTER || t->effort < patience)) {
+        intervals[count] = bm_traffic_finish(t, count + 2) - end;
         end += intervals[count];
         bool repeats = count > 0 && intervals[count] == intervals[count - 1];
         equal = repeats && intervals[count] >= bound ? equal + 1 : 1;
+        states[++count] = bm_traffic_state(t);
+        period = period_of(states, count);
     }
-    for (int i = count - (equal < SETTLED_AFTER ? LONGEST_RHYTHM : 1); i < count; i++)
+    if (!period)
+        period = equal < SETTLED_AFTER ? LONGEST_RHYTHM : 1;
+    for (int i = count - period; i < count; i++)
         timing.cycles = MAX(timing.cycles, intervals[i]);
     while (timing.samples <= count && intervals[timing.samples - 2] != timing.cycles)
         timing.samples++;
@@ -51,11 +56,16 @@ struct bm_timing bm_time_netlist(const struct bm_netlist *netlist)
     return timing;
 }
 
+struct bm_timing bm_time_netlist(const struct bm_netlist *netlist)
+{
+    return bm_time_patiently(netlist, 0);
+}
+
 void bm_measure_buffers(const struct bm_netlist *netlist, int64_t pace, int64_t *most_held)
 {
     g_autoptr(bm_traffic) t = bm_traffic_new(netlist, false);
     t->pace = pace;
-    end_of(t, SETTLED_AFTER);
+    bm_traffic_finish(t, SETTLED_AFTER);
     for (guint i = 0; i < netlist->instances->len; i++)
         most_held[i] = t->stations[(guint)netlist->n_inputs + i].most_held;
 }

@@ -12,7 +12,12 @@ struct bm_timing {
     int64_t effort;  /* steps that the model took: a measure of time that is the same everywhere */
 };
 
+/* Takes three equal intervals as settled. */
 struct bm_timing bm_time_netlist(const struct bm_netlist *netlist);
+
+/* Buffers that are still filling can hide a slower pace, so this goes on until the whole state
+ * repeats, or for that much effort. */
+struct bm_timing bm_time_patiently(const struct bm_netlist *netlist, int64_t patience);
 
 /* For each instance, the most words that its buffer holds while samples trickle in evenly, one
  * every `pace` cycles. */

@@ -183,6 +183,42 @@ bool bm_traffic_advance(struct bm_traffic *t)
     return true;
 }
 
+static uint64_t mix(uint64_t hash, uint64_t value)
+{
+    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
+}
+
+uint64_t bm_traffic_state(const struct bm_traffic *t)
+{
+    uint64_t hash = 1;
+    for (const struct bm_station *s = t->stations; s < t->stations + t->count; s++) {
+        union {
+            struct bm_progress progress;
+            uint64_t words[sizeof(struct bm_progress) / sizeof(uint64_t)];
+        } now;
+        memcpy(&now, &s->progress, sizeof now);
+        if (s->instance && s->instance->route == BM_PASSES)
+            bm_rhythm_skip(&s->rhythm, &now.progress, t->now - s->stepped);
+        for (size_t i = 0; i < G_N_ELEMENTS(now.words); i++)
+            hash = mix(hash, now.words[i]);
+        for (int i = 0; i < s->n_outs; i++)
+            hash = mix(hash, s->outs[i]->wires.valid);
+        if (!s->instance)
+            hash = mix(hash, (uint64_t)(s->moved % s->beats));
+    }
+    return hash;
+}
+
+int64_t bm_traffic_finish(struct bm_traffic *t, int64_t samples)
+{
+    for (int i = 0; i < t->netlist->n_outputs; i++)
+        while (t->outputs[i].moved < samples * t->outputs[i].beats)
+            if (!bm_traffic_advance(t))
+                g_assert_not_reached(); /* no buffer is ever made small enough to deadlock */
+    return t->now;
+}
+
 struct bm_link *bm_awaited_link(const struct bm_station *s)
 {
     if (!s->instance && s->moved == s->limit)

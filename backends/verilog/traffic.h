@@ -49,18 +49,24 @@ struct bm_traffic {
 /* As after a reset, with ports that never stall. If `is_lean`, every module has a latency of 1, and
  * so holds no more than it is sure to under any stalls. */
 struct bm_traffic *bm_traffic_new(const struct bm_netlist *netlist, bool is_lean);
-void bm_traffic_free(struct bm_traffic *traffic);
+void bm_traffic_free(struct bm_traffic *t);
 typedef struct bm_traffic bm_traffic;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(bm_traffic, bm_traffic_free)
 
 /* Runs the next cycle in which anything may happen. False if nothing ever will. */
-bool bm_traffic_advance(struct bm_traffic *traffic);
+bool bm_traffic_advance(struct bm_traffic *t);
+
+/* Runs until that many samples have left by every output, and returns the last one's cycle. */
+int64_t bm_traffic_finish(struct bm_traffic *t, int64_t samples);
+
+/* A hash of all that decides what happens next. */
+uint64_t bm_traffic_state(const struct bm_traffic *t);
 
 /* Doubles a station's buffer, and its instance's. */
-void bm_traffic_grow(struct bm_traffic *traffic, struct bm_station *station);
+void bm_traffic_grow(struct bm_traffic *t, struct bm_station *s);
 
 /* The link that holds a station up once all is still: one that will not take its beat, or else one
  * that it needs a beat from. NULL for a port that has reached its limit. */
-struct bm_link *bm_awaited_link(const struct bm_station *station);
+struct bm_link *bm_awaited_link(const struct bm_station *s);
 
 #endif

@@ -14,6 +14,6 @@ sources += \
 	compiler/passes/pipeline.c compiler/passes/pipeline.h \
 	compiler/passes/rebatch.c compiler/passes/rebatch.h \
 	compiler/passes/sink_reshapes.c \
-	compiler/passes/sink_transposes.c
+	compiler/passes/sink_transposes.c compiler/passes/sink_transposes.h
 unit_tests += tests/unit/test_passes.c
 EXTRA_DIST += tests/passes

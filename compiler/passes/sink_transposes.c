@@ -6,6 +6,8 @@
  *
  * One walk is enough, since a transpose that has passed a node is what that node's users find. A
  * second might push back the transposes that the first added. */
+#include "passes/sink_transposes.h"
+
 #include "ops/integer/integer.h"
 #include "ops/move/move.h"
 #include "passes/axes.h"
@@ -54,18 +56,20 @@ static const struct bm_node *costliest_transpose(const struct bm_node *n, int co
     return found;
 }
 
-static bool adds_work(const struct bm_node *n, int count, struct bm_ints back)
+static bool adds_work(const struct bm_node *n, int count, struct bm_ints back, bool inputs_are_free)
 {
     for (int i = 0; i < count; i++) {
         const struct bm_node *x = n->in[i];
-        if (!x->data && x->op != &bm_op_transpose && work(&x->type, back))
+        bool is_free =
+            x->data || x->op == &bm_op_transpose || (inputs_are_free && x->op == &bm_op_input);
+        if (!is_free && work(&x->type, back))
             return true;
     }
     return false;
 }
 
 static struct bm_node *through_aligned(struct bm_graph *g, const struct bm_node *n,
-                                       struct outlook outlook)
+                                       struct outlook outlook, bool inputs_are_free)
 {
     int count = bm_aligned_inputs(n);
     const struct bm_node *transpose = costliest_transpose(n, count);
@@ -75,7 +79,7 @@ static struct bm_node *through_aligned(struct bm_graph *g, const struct bm_node 
     int64_t room[BM_MAX_RANK];
     struct bm_ints perm = bm_perm_of(transpose), back = bm_inverse_perm(perm, room);
     bool may_pay = outlook.meets_transpose && work(&transpose->in[0]->type, perm);
-    if (!may_pay && adds_work(n, count, back))
+    if (!may_pay && adds_work(n, count, back, inputs_are_free))
         return NULL;
     struct bm_node **in = BM_NEW(g->ctx, struct bm_node *, (size_t)n->n_in);
     for (int i = 0; i < n->n_in; i++)
@@ -126,7 +130,8 @@ static struct bm_node *through_reshape(struct bm_graph *g, const struct bm_node 
     return bm_transpose(g, x, (struct bm_ints){n->type.rank, perm});
 }
 
-static struct bm_node *sunk(struct bm_graph *g, const struct bm_node *n, struct outlook outlook)
+static struct bm_node *sunk(struct bm_graph *g, const struct bm_node *n, struct outlook outlook,
+                            bool inputs_are_free)
 {
     if (n->n_in && n->in[0]->op == &bm_op_transpose) {
         if (n->op == &bm_op_transpose)
@@ -136,17 +141,28 @@ static struct bm_node *sunk(struct bm_graph *g, const struct bm_node *n, struct 
         if (n->op == &bm_op_gather)
             return through_gather(g, n);
     }
-    return through_aligned(g, n, outlook);
+    return through_aligned(g, n, outlook, inputs_are_free);
 }
 
-static bool sink_transposes(struct bm_graph *g)
+static bool sink(struct bm_graph *g, bool inputs_are_free)
 {
     int errors = g->ctx->errors;
     g_autofree struct outlook *outlook = look_ahead(g);
     BM_VISIT_NODES (n, g)
-        if (!bm_rewrite(g, n, sunk(g, n, outlook[n->id])) && g->ctx->errors > errors)
+        if (!bm_rewrite(g, n, sunk(g, n, outlook[n->id], inputs_are_free)) &&
+            g->ctx->errors > errors)
             return false;
     return true;
+}
+
+static bool sink_transposes(struct bm_graph *g)
+{
+    return sink(g, false);
+}
+
+bool bm_sink_transposes_to_ports(struct bm_graph *g)
+{
+    return sink(g, true);
 }
 
 const struct bm_pass bm_pass_sink_transposes = {

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "backends/verilog/design.h"
+#include "backends/verilog/traffic.h"
 #include "base/random.h"
 #include "chain.h"
 #include "exec/program.h"
@@ -204,7 +205,7 @@ static struct bm_node *add_rescale(struct bm_node *x)
                   random_const(type, bm_word_min(&type.word), bm_word_max(&type.word)), x);
 }
 
-static struct bm_node *add_transpose(struct bm_node *x)
+struct bm_node *add_transpose(struct bm_node *x)
 {
     int64_t perm[BM_MAX_RANK] = {0};
     for (int i = 0; i < x->type.rank; i++) {
@@ -327,6 +328,25 @@ static int64_t random_cycles(const struct bm_verilog_options *options)
     return MAX(cycles, slowest.least_cycles);
 }
 
+/* The bench times a few samples. A backlog could make those faster than a long stream. */
+static bool keeps_its_pace(const struct bm_verilog_options *options)
+{
+    enum { WARMING = 60, WATCHED = 12 };
+    struct bm_design design;
+    if (!bm_design_verilog(g, options, NULL, &design))
+        return false;
+    g_autoptr(bm_traffic) traffic = bm_traffic_new(design.netlist, false);
+    int64_t longest = 0;
+    for (int64_t i = 1, end = bm_traffic_finish(traffic, WARMING); i <= WATCHED; i++) {
+        int64_t interval = bm_traffic_finish(traffic, WARMING + i) - end;
+        longest = MAX(longest, interval);
+        end += interval;
+    }
+    return longest == design.timing.cycles ||
+           bm_error(g->ctx, NULL, "a long stream takes %d cycles a sample, not %d", (int)longest,
+                    (int)design.timing.cycles);
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 3)
@@ -345,8 +365,8 @@ int main(int argc, char **argv)
     if (!ctx->errors)
         options.cycles = random_cycles(&options);
     struct bm_files *files = bm_files_new(ctx);
-    bool done =
-        !ctx->errors && bm_emit_verilog(files, g, &options) && bm_files_write(files, argv[2]);
+    bool done = !ctx->errors && keeps_its_pace(&options) && bm_emit_verilog(files, g, &options) &&
+                bm_files_write(files, argv[2]);
     printf("%lld\n", (long long)options.cycles);
     fputs(ctx->diagnostics->str, stderr);
     bm_ctx_free(ctx);

@@ -14,6 +14,8 @@ struct bm_result random_result(bool may_round_to_even);
 struct bm_node *random_const(struct bm_type type, int64_t min, int64_t max);
 struct bm_node *random_input(const char *name);
 
+struct bm_node *add_transpose(struct bm_node *x);
+
 /* One step of a chain. NULL after an error. */
 struct bm_node *add_stage(struct bm_node *x);
 

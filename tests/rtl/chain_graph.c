@@ -146,10 +146,27 @@ static struct bm_node *add_table(struct bm_node *x)
                   offsets, random_const(BM_TYPE(BM_I32, pieces), -60, 60));
 }
 
+/* As DepthToSpace does: splits an axis, transposes, and merges two others. */
+static struct bm_node *add_regrouping(struct bm_node *x, int axis)
+{
+    int rank = x->type.rank;
+    int64_t shape[BM_MAX_RANK] = {0};
+    int64_t factor = between(2, 4);
+    while (x->type.dim[axis] % factor)
+        factor--;
+    for (int i = 0; i <= rank; i++)
+        shape[i] = i == axis ? factor : x->type.dim[i - (i > axis)] / (i == axis + 1 ? factor : 1);
+    x = add_transpose(bm_reshape(g, x, (struct bm_ints){rank + 1, shape}));
+    axis = (int)between(0, rank - 1);
+    for (int i = 0; i < rank; i++)
+        shape[i] = bm_type_span(&x->type, i + (i > axis), i + 1 + (i >= axis));
+    return bm_reshape(g, x, (struct bm_ints){rank, shape});
+}
+
 static struct bm_node *add_step(struct bm_node *x)
 {
     int axis = (int)between(0, x->type.rank - 1);
-    switch (between(0, 11)) {
+    switch (between(0, 12)) {
     case 0:
     case 1:
     case 2:
@@ -163,6 +180,8 @@ static struct bm_node *add_step(struct bm_node *x)
         return add_table(x);
     case 7:
         return resized(x, axis, between(1, 2 * x->type.dim[axis]));
+    case 8:
+        return add_regrouping(x, axis);
     default:
         return add_stage(x);
     }

@@ -6,7 +6,6 @@ need_program iverilog verilator yosys make
 
 echo 'input x: f32[1,2,8,8]; output x - conv(4, 3) - relu - maxpool(2) - fc(5) - softmax' >net.bmn
 echo 'input x: f32[1,2,4,5]; output x - conv(3, 3)' >image.bmn
-echo 'input x: f32[1,4]; y = x - fc(4); output (y - fc(4)) + y' >fork.bmn
 echo 'input x: f32[1,300]; output x - fc(2)' >wide.bmn
 
 "$BMCC" net.bmn -t verilog -o out 2>log.txt
@@ -74,9 +73,6 @@ echo 'input x: f32[1,3,7,7]; output x - avgpool(3, 3, stride=2, pad=1) - global_
 "$BMCC" mean.bmn -t verilog -o mean 2>/dev/null
 if grep -q bm_k_qconv mean/mean.c; then fail "a mean runs on a kernel that multiplies"; fi
 passes_sim mean SIM=icarus
-
-"$BMCC" fork.bmn -t verilog -o fork 2>/dev/null
-passes_sim fork SIM=icarus
 
 # The synthesised netlist passes the same bench, with its memories in block RAM.
 "$BMCC" wide.bmn -t verilog --input-range 0:1 -o wide 2>/dev/null
