@@ -209,9 +209,10 @@ static struct bm_circuit *read_circuit(struct bm_ctx *ctx, const struct bm_flat_
 struct bm_circuit *bm_synthesise(const struct bm_netlist *netlist, struct bm_files *files)
 {
     struct bm_flat_design flat;
+    GString *script = bm_string(netlist->ctx);
+    bm_append_template(script, "backends/mlut/templates/script.ys.in", "NAME", netlist->name, NULL);
     bm_append_template(bm_files_add(files, "ripple-carry.v"), "backends/mlut/templates/ripple.v",
                        NULL);
-    return bm_run_yosys(netlist, files, "backends/mlut/templates/script.ys.in", "", &flat)
-               ? read_circuit(netlist->ctx, &flat)
-               : NULL;
+    return bm_run_yosys(netlist, files, script->str, &flat) ? read_circuit(netlist->ctx, &flat)
+                                                            : NULL;
 }

@@ -1,6 +1,7 @@
 /* Counting the cells that Yosys maps a design to, by kind and by instance. */
 #include "backends/resources/resources.h"
 #include "backends/resources/yosys.h"
+#include "base/text.h"
 
 const char *const bm_family_names[] = {"ice40", "ecp5", "xilinx", NULL};
 
@@ -128,7 +129,10 @@ bool bm_count_resources(const struct bm_netlist *netlist, struct bm_files *files
                         enum bm_family family, json_t *cells, struct bm_synthesis *synthesis)
 {
     struct bm_flat_design flat;
-    if (!bm_run_yosys(netlist, files, "backends/resources/synth.ys.in", commands[family], &flat))
+    GString *script = bm_string(netlist->ctx);
+    bm_append_template(script, "backends/resources/synth.ys.in", "NAME", netlist->name, "COMMAND",
+                       commands[family], "DEFINES", family == BM_ICE40 ? "-DNO_DSP" : "", NULL);
+    if (!bm_run_yosys(netlist, files, script->str, &flat))
         return false;
     *synthesis =
         (struct bm_synthesis){flat.creator, commands[family],

@@ -13,6 +13,10 @@ struct bm_resources {
     int64_t of[BM_RESOURCES];
 };
 
+/* For iCE40, with no tool and no DSP. The instance's netlist has files. False if there is no
+ * estimate for its module. */
+bool bm_estimate_resources(const struct bm_instance *instance, struct bm_resources *resources);
+
 struct bm_synthesis {
     const char *tool, *command;
     /* One for each instance. Their sum is exact, but logic that Yosys has merged across a boundary

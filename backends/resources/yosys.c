@@ -66,15 +66,14 @@ static bool read_result(const struct bm_netlist *netlist, const char *path,
 }
 
 bool bm_run_yosys(const struct bm_netlist *netlist, struct bm_files *files, const char *script,
-                  const char *command, struct bm_flat_design *flat)
+                  struct bm_flat_design *flat)
 {
     struct bm_ctx *ctx = netlist->ctx;
     const char *folder = bm_temp_folder(ctx);
     /* The name is an identifier, so it is one word of the script. */
     assert(strcmp(netlist->name, bm_identifier(ctx, netlist->name)) == 0);
     bm_print_verilog(files, netlist);
-    bm_append_template(bm_files_add(files, "script.ys"), script, "NAME", netlist->name, "COMMAND",
-                       command, NULL);
+    g_string_assign(bm_files_add(files, "script.ys"), script);
     const char *const argv[] = {"yosys", "-q", "-s", "script.ys", NULL};
     return folder && bm_files_write(files, folder) && bm_spawn(ctx, folder, argv, "yosys") &&
            read_result(netlist, bm_join_path(ctx, folder, "circuit.json"), flat);

@@ -17,11 +17,10 @@ struct bm_flat_design {
     GHashTable *parts;
 };
 
-/* Prints the design into `files`, which hold its tables, and runs the embedded template `script`.
- * That is given @NAME@ and @COMMAND@, flattens the design, and writes circuit.json. False after an
- * error. */
+/* Prints the design into `files`, which hold its tables, and runs `script` there. That flattens the
+ * design, whose name is one word, and writes circuit.json. False after an error. */
 bool bm_run_yosys(const struct bm_netlist *netlist, struct bm_files *files, const char *script,
-                  const char *command, struct bm_flat_design *flat);
+                  struct bm_flat_design *flat);
 
 /* For a flattened name, such as "layer1_dot.scan.valid"; or BM_NO_PART. */
 int bm_part_named(const struct bm_flat_design *flat, const char *name);

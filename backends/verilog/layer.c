@@ -84,10 +84,22 @@ static int64_t blocks_for(int64_t bits, int64_t depth)
     return blocks;
 }
 
-int64_t bm_ram_cost(int64_t bits, int64_t depth)
+int64_t bm_ram_blocks(int64_t bits, int64_t depth)
 {
     int64_t blocks = blocks_for(bits, depth);
-    return bits * depth < blocks * SYNTHESIS_PRICE ? bits * depth : blocks * BLOCK_COST;
+    return bits * depth < blocks * SYNTHESIS_PRICE ? 0 : blocks;
+}
+
+int64_t bm_rom_blocks(int64_t bits, int64_t depth)
+{
+    int64_t blocks = blocks_for(bits, depth);
+    return bits * depth / LUT_BITS < blocks * SYNTHESIS_PRICE ? 0 : blocks;
+}
+
+int64_t bm_ram_cost(int64_t bits, int64_t depth)
+{
+    int64_t blocks = bm_ram_blocks(bits, depth);
+    return blocks ? blocks * BLOCK_COST : bits * depth;
 }
 
 /* A ring holds a little more than its window, and has a power of two of beats. */
@@ -98,9 +110,8 @@ int64_t bm_ring_cost(int64_t bits, int64_t span)
 
 int64_t bm_rom_cost(int64_t bits, int64_t depth)
 {
-    int64_t blocks = blocks_for(bits, depth);
-    return bits * depth / LUT_BITS < blocks * SYNTHESIS_PRICE ? bits * (2 * depth - 1) / LUT_BITS
-                                                              : blocks * BLOCK_COST;
+    int64_t blocks = bm_rom_blocks(bits, depth);
+    return blocks ? blocks * BLOCK_COST : bits * (2 * depth - 1) / LUT_BITS;
 }
 
 int64_t bm_product_cost(int bits, int weight_bits)

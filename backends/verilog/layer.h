@@ -54,6 +54,10 @@ int64_t bm_layer_budget(const struct bm_stage *stage);
  * that is `other`. */
 bool bm_prefer_fold(struct bm_fold *best, struct bm_fold other, int64_t allowed);
 
+/* The iCE40 blocks that Yosys gives a memory; 0 if it makes it of logic. */
+int64_t bm_ram_blocks(int64_t bits, int64_t depth);
+int64_t bm_rom_blocks(int64_t bits, int64_t depth);
+
 /* Costs: of a memory, of a multiplier with its adder, and of rounding a word in each cycle. */
 int64_t bm_ram_cost(int64_t bits, int64_t depth);
 int64_t bm_ring_cost(int64_t bits, int64_t span);

@@ -168,7 +168,12 @@ bool bm_add_table(struct bm_netlist *netlist, struct bm_instance *instance, cons
     g_ptr_array_add(instance->parameters, bm_format(netlist->ctx, ".%s(\"%s\")", parameter, file));
     instance->table_bits += bits;
     *rows = (struct bm_rows){.text = netlist->files ? bm_files_add(netlist->files, file) : NULL};
-    return netlist->files != NULL;
+    if (!netlist->files)
+        return false;
+    if (!instance->tables)
+        instance->tables = bm_table(netlist->ctx, g_str_hash, g_str_equal);
+    g_hash_table_insert(instance->tables, (void *)parameter, rows->text);
+    return true;
 }
 
 int bm_unsigned_bits(int64_t value)

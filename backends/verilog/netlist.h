@@ -64,6 +64,7 @@ struct bm_instance {
 
     int64_t cycles;             /* that it works on each sample, where folding can change that */
     int64_t table_bits;         /* in all its tables */
+    GHashTable *tables;         /* their texts by parameter, if the netlist has files; or NULL */
     int64_t copies;             /* of its line buffer */
     int64_t lanes;              /* for a layer's products; otherwise 0 */
     const struct bm_node *node; /* that it helps to compute; NULL at a port */

@@ -26,12 +26,23 @@ static json_t **find_rows(struct bm_report *r, const struct bm_design *design)
     return rows;
 }
 
-static void add_folding(json_t *report, json_t *row, const struct bm_instance *instance)
+static void add_stages(struct bm_report *r, const GPtrArray *instances, json_t **rows)
 {
-    bm_add_count(report, row, "lanes", instance->lanes);
-    if (instance->cycles > bm_field_count(row, "cycles"))
-        bm_set_field(row, "cycles", json_integer(instance->cycles));
-    bm_add_count(report, row, "memory_bits", bm_memory_bits(instance));
+    json_t *stages = json_array();
+    bm_set_field(r->json, "stages", stages);
+    for (guint i = 0; i < instances->len; i++) {
+        const struct bm_instance *instance = instances->pdata[i];
+        json_array_append_new(
+            stages, json_pack("{ss ss}", "name", instance->name, "module", instance->module));
+        bm_add_count(r->json, rows[i], "lanes", instance->lanes);
+        bm_add_count(r->json, rows[i], "memory_bits", bm_memory_bits(instance));
+    }
+}
+
+static void raise_count(json_t *row, const char *key, int64_t count)
+{
+    if (count > bm_field_count(row, key))
+        bm_set_field(row, key, json_integer(count));
 }
 
 /* To instance i's own entry in "stages", and to its row. */
@@ -45,6 +56,36 @@ static void add_resources(struct bm_report *r, json_t **rows, guint i, const cha
                      json_integer(resources->of[k]));
         bm_add_count(r->json, rows[i], path, resources->of[k]);
     }
+}
+
+/* A total that left a module out would mislead, so there are all of them or none. */
+static void add_estimates(struct bm_report *r, const GPtrArray *instances, json_t **rows)
+{
+    struct bm_resources *parts = BM_NEW(r->options->ctx, struct bm_resources, instances->len);
+    for (guint i = 0; i < instances->len; i++) {
+        const struct bm_instance *instance = instances->pdata[i];
+        if (!bm_estimate_resources(instance, &parts[i])) {
+            bm_say("note: there is no estimate for the module bm_%s; use --synth",
+                   instance->module);
+            return;
+        }
+    }
+    for (guint i = 0; i < instances->len; i++)
+        add_resources(r, rows, i, "estimate", &parts[i], BM_DSPS);
+}
+
+static void add_timing(struct bm_report *r, const struct bm_design *design, json_t **rows)
+{
+    const GPtrArray *instances = design->netlist->instances;
+    int64_t *finish = BM_NEW(r->options->ctx, int64_t, instances->len);
+    bm_measure_finishes(design->netlist, finish);
+    for (guint i = 0; i < instances->len; i++) {
+        raise_count(rows[i], "cycles", ((const struct bm_instance *)instances->pdata[i])->cycles);
+        raise_count(rows[i], "latency", finish[i]);
+    }
+    json_object_del(bm_field(r->json, "other"), "latency");
+    bm_set_field(r->json, "total.cycles", json_integer(design->timing.cycles));
+    bm_set_field(r->json, "total.latency", json_integer(design->timing.latency));
 }
 
 static bool add_synthesis(struct bm_report *r, const struct bm_netlist *netlist, json_t **rows)
@@ -69,19 +110,13 @@ bool bm_report_hardware(struct bm_report *r)
     const struct bm_graph *g = r->model->graph;
     struct bm_verilog_options options = {.name = o->name, .cycles = o->cycles, .seed = o->seed};
     struct bm_design design;
-    if (!bm_design_verilog(g, &options, o->synth ? bm_files_new(o->ctx) : NULL, &design))
+    if (!bm_design_verilog(g, &options, bm_files_new(o->ctx), &design))
         return false;
     json_t **rows = find_rows(r, &design);
-    json_t *stages = json_array();
-    bm_set_field(r->json, "stages", stages);
-    for (guint i = 0; i < design.netlist->instances->len; i++) {
-        const struct bm_instance *instance = design.netlist->instances->pdata[i];
-        json_array_append_new(
-            stages, json_pack("{ss ss}", "name", instance->name, "module", instance->module));
-        add_folding(r->json, rows[i], instance);
-    }
-    bm_set_field(r->json, "total.cycles", json_integer(design.timing.cycles));
-    bm_set_field(r->json, "total.latency", json_integer(design.timing.latency));
+    add_stages(r, design.netlist->instances, rows);
+    add_timing(r, &design, rows);
+    if (!o->has_fabric)
+        add_estimates(r, design.netlist->instances, rows);
     if (o->synth && !add_synthesis(r, design.netlist, rows))
         return false;
     if (!o->has_fabric)

@@ -15,6 +15,11 @@ bmcc_SOURCES += \
 	compiler/driver/report/text.c
 sources += \
 	backends/resources/count.c \
+	backends/resources/estimate.c \
+	backends/resources/estimate_layers.c \
+	backends/resources/estimate_memories.c \
+	backends/resources/estimate_parameters.c \
+	backends/resources/estimator.h \
 	backends/resources/family.h \
 	backends/resources/resources.h \
 	backends/resources/yosys.c backends/resources/yosys.h \
