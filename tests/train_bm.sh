@@ -35,7 +35,10 @@ cp bm.onnx roomy.onnx
 rewrite --bm --data data --epochs 4 --max-drop 15
 expect_text ': taken' progress.txt
 at_least 'accuracy after:' 62 bm.txt
-(($(wc -c <bm.onnx) < $(wc -c <roomy.onnx))) || fail 'the model did not shrink'
+maxima() {
+    "$BMCC" report "$1" --json | awk '$1 == "\"maxima\":" { sum += $2 } END { print sum }'
+}
+(($(maxima bm.onnx) < $(maxima roomy.onnx))) || fail 'the model did not shrink'
 
 # The paper's two methods. A network that was never trained can only start from scratch.
 rewrite --bm=conv --bm-method layerwise --branches 1 --keep 1 --data data --epochs 4 --max-drop 15

@@ -163,7 +163,9 @@ static bool prepare_lessons(struct rewrite *r)
     const struct bm_train_options *training = &r->options->training;
     if (r->options->method > BM_ANNEALED && (r->split.train.labels || is_untrained(g)))
         return bm_lessons_from_data(g->ctx, g, &r->split.train, training, &r->lessons);
-    return bm_lessons_from_teacher(g->ctx, g, &r->split.train, training, &r->lessons);
+    /* A deep original runs beside its student anyway, to give hints. */
+    return bm_lessons_from_teacher(g->ctx, g, &r->split.train, training, !bm_is_deep(g),
+                                   &r->lessons);
 }
 
 /* Keeps the first model that is within the drop, or else the best. */

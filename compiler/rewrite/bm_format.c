@@ -74,6 +74,8 @@ static struct bm_result input_format(const struct bm_student *student, const str
         origin = origin->in[0];
     if (student->layer_at[origin->id])
         return student->layer_at[origin->id]->output;
+    if (student->format_at[origin->id])
+        return *student->format_at[origin->id];
     if (origin->op != &bm_op_input)
         return saturating_byte(range, layer->form.parts == 2, 1 / averaged(origin));
 
@@ -84,21 +86,46 @@ static struct bm_result input_format(const struct bm_student *student, const str
     return bm_result_for(word, BM_NO_CLIP);
 }
 
+/* The BM layers, and the joins that add what such a layer or such a join gives, in order. */
+static struct bm_observation *find_rounded(struct bm_ctx *ctx, const struct bm_student *student,
+                                           int *count)
+{
+    const struct bm_graph *source = student->weights.source;
+    struct bm_observation *seen = BM_NEW(ctx, struct bm_observation, (size_t)source->n_ids);
+    g_autofree bool *rounded = g_new0(bool, (size_t)source->n_ids);
+    *count = 0;
+    BM_FOR_NODES (n, source) {
+        if (student->layer_at[n->id] ||
+            (bm_is_join(n) && (rounded[n->in[0]->id] || rounded[n->in[1]->id]))) {
+            rounded[n->id] = true;
+            seen[(*count)++].layer = n;
+        }
+        rounded[n->id] |= n->op == &bm_op_relu && rounded[n->in[0]->id];
+    }
+    return seen;
+}
+
 bool bm_student_round(const struct bm_student *student, const struct bm_calibration *calibration)
 {
     struct bm_ctx *scratch = bm_ctx_new();
-    const struct bm_graph *source = student->weights.source;
-    const struct bm_observation *seen = bm_student_observe_bm(scratch, student, calibration);
-    bool ok = seen != NULL;
+    int count;
+    struct bm_observation *seen = find_rounded(scratch, student, &count);
+    bool ok = bm_student_observe(scratch, student, calibration, count, seen);
 
-    const struct fate *fates = find_fates(scratch, source);
-    for (int i = 0; ok && i < student->n_layers; i++) {
-        struct bm_layer *layer = &student->layers[i];
-        struct bm_range x = bm_channels_range(seen[i].in, bm_channels_of(layer->source->in[0]));
-        struct bm_range y = bm_channels_range(seen[i].out, layer->filters);
+    const struct fate *fates = find_fates(scratch, student->weights.source);
+    for (const struct bm_observation *o = seen; ok && o < seen + count; o++) {
+        const struct bm_node *n = o->layer;
+        struct bm_layer *layer = student->layer_at[n->id];
+        struct bm_result output =
+            output_format(bm_channels_range(o->out, bm_channels_of(n)), fates[n->id]);
+        if (!layer) {
+            student->format_at[n->id] = bm_copy(student->ctx, &output, sizeof output);
+            continue;
+        }
+        struct bm_range x = bm_channels_range(o->in, bm_channels_of(n->in[0]));
         layer->input = input_format(student, layer, x, calibration->samples);
-        layer->output = output_format(y, fates[layer->source->id]);
-        bm_layer_round(layer, &seen[i]);
+        layer->output = output;
+        bm_layer_round(layer, o);
     }
     bm_ctx_close(scratch, student->ctx);
     return ok;

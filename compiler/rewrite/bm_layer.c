@@ -112,7 +112,8 @@ static float finest_unit(const struct bm_layer *layer, int filter, const struct 
         float part = place.part ? -in[place.channel].min : in[place.channel].max;
         top = fmaxf(top, part / layer->input_unit * exp2f(layer->log_weight->value[i]));
     }
-    return exp2f(ceilf(log2f(top * layer->unit[filter] / (TOLERATED_EXCESS * BM_BRANCH_CEILING))));
+    return exp2f(
+        ceilf(log2f(top * layer->unit[filter] / (TOLERATED_EXCESS * bm_layer_ceiling(layer)))));
 }
 
 void bm_layer_round(struct bm_layer *layer, const struct bm_observation *seen)
@@ -139,20 +140,21 @@ void bm_layer_round(struct bm_layer *layer, const struct bm_observation *seen)
     restart(layer->bias);
 }
 
-static struct bm_node *log_table(struct bm_graph *g)
+static struct bm_node *log_table(struct bm_graph *g, int octave)
 {
     uint8_t *table = BM_NEW(g->ctx, uint8_t, 256);
     for (int part = 1; part < 256; part++)
-        table[part] = (uint8_t)(lround(BM_OCTAVE * log2(part)) + BM_GAIN_STEPS);
+        table[part] = (uint8_t)(lround(octave * (log2(part) + BM_GAIN_OCTAVES)));
     return bm_const(g, BM_TYPE(BM_U8, 256), table);
 }
 
-static struct bm_node *exp_table(struct bm_graph *g)
+static struct bm_node *exp_table(struct bm_graph *g, int octave)
 {
-    uint8_t *table = BM_NEW(g->ctx, uint8_t, BM_EXP_ENTRIES);
-    for (int code = 1; code < BM_EXP_ENTRIES; code++)
-        table[code] = (uint8_t)lround(exp2((double)code / BM_OCTAVE));
-    return bm_const(g, BM_TYPE(BM_U8, BM_EXP_ENTRIES), table);
+    int entries = BM_EXP_OCTAVES * octave;
+    uint8_t *table = BM_NEW(g->ctx, uint8_t, (size_t)entries);
+    for (int code = 1; code < entries; code++)
+        table[code] = (uint8_t)lround(exp2((double)code / octave));
+    return bm_const(g, BM_TYPE(BM_U8, entries), table);
 }
 
 /* As snap rounds it. */
@@ -167,10 +169,11 @@ static struct bm_node *weight_codes(struct bm_graph *g, const struct bm_layer *l
     struct bm_type type = layer->log_weight->type;
     type.dtype = BM_U8;
     uint8_t *codes = BM_NEW(g->ctx, uint8_t, bm_type_bytes(&type));
+    float octave = (float)layer->octave, low = -BM_EXP_OCTAVES * octave,
+          high = BM_GAIN_OCTAVES * octave;
     for (size_t i = 0; i < bm_type_bytes(&type); i++) {
-        int steps =
-            (int)snapped(BM_OCTAVE * layer->log_weight->value[i], -BM_EXP_ENTRIES, BM_GAIN_STEPS);
-        codes[i] = (uint8_t)(steps == -BM_EXP_ENTRIES ? BM_DROPPED : BM_GAIN_STEPS - steps);
+        float steps = snapped(octave * layer->log_weight->value[i], low, high);
+        codes[i] = steps == low ? BM_DROPPED : (uint8_t)(high - steps);
     }
     return bm_const(g, type, codes);
 }
@@ -194,8 +197,8 @@ struct bm_node *bm_layer_integer(struct bm_graph *g, const struct bm_layer *laye
     in[BM_BMCONV_WEIGHT] = weight_codes(g, layer);
     in[BM_BMCONV_BIAS] = bm_const(g, BM_TYPE(BM_I32, layer->filters), bias);
     in[BM_BMCONV_SHIFT] = bm_const(g, BM_TYPE(BM_I8, layer->filters), shift);
-    in[BM_BMCONV_LOG] = log_table(g);
-    in[BM_BMCONV_EXP] = exp_table(g);
+    in[BM_BMCONV_LOG] = log_table(g, layer->octave);
+    in[BM_BMCONV_EXP] = exp_table(g, layer->octave);
     struct bm_integer_conv attrs = {*(const struct bm_conv *)layer->source->attrs, layer->output};
     struct bm_node *words = bm_add(g, &bm_op_bmconv, &attrs, BM_BMCONV_INPUTS, in);
     return BM_ADD(g, &bm_op_dequantize, NULL, words);

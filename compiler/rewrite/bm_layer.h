@@ -8,13 +8,14 @@
 #ifndef BM_REWRITE_BM_LAYER_H
 #define BM_REWRITE_BM_LAYER_H
 
-#include "rewrite/bm_observe.h"
+#include "rewrite/bm_select.h"
 #include "train/network.h"
 
-/* The logarithms have BM_OCTAVE steps to an octave. The exp table has BM_EXP_ENTRIES, the first of
- * which is 0. Codes are BM_GAIN_STEPS too high, so that a weight can amplify as well. */
-enum { BM_OCTAVE = 8, BM_EXP_ENTRIES = 64, BM_GAIN_STEPS = 32, BM_MAX_BIAS = 1 << 20 };
-#define BM_BRANCH_CEILING exp2f((BM_EXP_ENTRIES - 1.0F) / BM_OCTAVE)
+/* A layer's logarithms have BM_OCTAVE or BM_FINE_OCTAVE steps to an octave. Its exp table spans
+ * BM_EXP_OCTAVES, and its first entry is 0. Codes are BM_GAIN_OCTAVES too high, so that a weight
+ * can amplify as well. */
+enum { BM_OCTAVE = 8, BM_FINE_OCTAVE = 16, BM_EXP_OCTAVES = 8, BM_GAIN_OCTAVES = 4 };
+enum { BM_MAX_BIAS = 1 << 20 };
 #define BM_NO_WEIGHT (-40.0F) /* the log weight of an empty place */
 
 /* The learning rate is for log weights. Other parameters move this much as fast, for their size. */
@@ -38,6 +39,7 @@ struct bm_layer {
     struct bm_form form;
     enum bm_stage stage;
     int filters;
+    int octave; /* steps of its logarithms, to an octave */
 
     int32_t *index;                  /* as bmconv's: [F, 2, parts * branches, L] */
     struct bm_parameter *log_weight; /* of that shape, to base 2 */
@@ -50,9 +52,11 @@ struct bm_layer {
 
 /* Converts an ordinary layer's weight and bias as the paper does, and deals the weights that matter
  * most to branches of `length`; 0 keeps all. With `to_tune`, places that pruned branches leave over
- * get small weights, which may grow. The ordinary layer was `seen`. */
+ * get small weights, which may grow. The ordinary layer was `seen`. Given its inputs'
+ * `covariance`, the weights that are kept change, to make up for the rest. */
 void bm_layer_start(struct bm_ctx *ctx, struct bm_layer *layer, const float *weight,
-                    const float *bias, const struct bm_observation *seen, int length, bool to_tune);
+                    const float *bias, const struct bm_observation *seen,
+                    const struct bm_covariance *covariance, int length, bool to_tune);
 
 /* Sets only the units: the input's largest magnitude, and each filter's deviation. */
 void bm_layer_choose_units(struct bm_layer *layer, const struct bm_observation *seen);
@@ -66,6 +70,12 @@ void bm_layer_fold(struct bm_layer *layer);
 static inline int bm_layer_length(const struct bm_layer *layer)
 {
     return (int)layer->log_weight->type.dim[3];
+}
+
+/* The largest branch, in the filter's unit: the exp table's last entry. */
+static inline float bm_layer_ceiling(const struct bm_layer *layer)
+{
+    return exp2f(BM_EXP_OCTAVES - 1.0F / (float)layer->octave);
 }
 
 /* From BM_PLAIN to BM_ROUNDED, once `input` and `output` are set. A wide output's scale may change.

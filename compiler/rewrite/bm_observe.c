@@ -3,10 +3,11 @@
 
 #include "base/random.h"
 #include "exec/program.h"
+#include "ops/layer/window.h"
 #include "ops/move/move.h"
 #include "passes/pipeline.h"
 
-enum { BATCHES = 16 };
+enum { BATCHES = 16, MOST_PATCHES = 1 << 13, MOST_PATCH_VALUES = 1 << 24 };
 
 /* The positions of a grid of `count` points along each axis, `step` apart, in `layer`'s input. */
 static int32_t *grid(struct bm_ctx *ctx, const struct bm_node *layer, const int64_t *count,
@@ -35,19 +36,27 @@ struct bm_positions bm_positions_of(struct bm_ctx *ctx, const struct bm_node *la
     struct bm_positions windows;
     windows.origin = grid(ctx, layer, layer->type.dim + 1, w->stride, &windows.pixels);
     windows.tap = grid(ctx, layer, w->kernel.v, w->dilation, &windows.taps);
+    const int64_t *size = layer->in[0]->type.dim + 1;
+    windows.input = grid(ctx, layer, size, bm_ints_filled(ctx, w->kernel.n, 1), &windows.inputs);
+    int64_t first = 0, padded = 1;
+    for (int axis = 0; axis < w->kernel.n; axis++) {
+        int64_t extent = w->pad_before.v[axis] + size[axis] + w->pad_after.v[axis];
+        first = first * extent + w->pad_before.v[axis];
+        padded *= extent;
+    }
+    windows.padded = (int)padded;
+    for (int i = 0; i < windows.inputs; i++)
+        windows.input[i] += (int32_t)first;
     return windows;
 }
 
-struct bm_node *bm_pad_for(struct bm_graph *g, const struct bm_node *layer, struct bm_node *x,
-                           int axis)
+static struct bm_node *pad_for(struct bm_graph *g, const struct bm_node *layer, struct bm_node *x)
 {
     const struct bm_window *w = layer->attrs;
-    if (!x)
-        return NULL;
     int64_t before[BM_MAX_RANK] = {0}, after[BM_MAX_RANK] = {0};
     for (int i = 0; i < w->kernel.n; i++) {
-        before[axis + i] = w->pad_before.v[i];
-        after[axis + i] = w->pad_after.v[i];
+        before[1 + i] = w->pad_before.v[i];
+        after[1 + i] = w->pad_after.v[i];
     }
     struct bm_pad amounts = {.before = {x->type.rank, before}, .after = {x->type.rank, after}};
     return bm_pad(g, x, bm_scalar(g, BM_F32, 0), amounts);
@@ -86,21 +95,21 @@ static void tally(struct bm_channel *channels, double *sums, int batch, const st
 static void take_patches(const struct bm_observation *o, const struct bm_positions *windows,
                          int batch, const float *x, struct bm_random *random)
 {
-    ptrdiff_t channels = bm_channels_of(o->x);
+    ptrdiff_t channels = bm_channels_of(o->x), count = o->n_patches;
     int64_t sample_size = bm_type_span(&o->x->type, 1, o->x->type.rank);
-    for (int p = batch; p < BM_PATCHES; p += BATCHES) {
-        const float *window =
-            x + bm_random_below(random, (uint32_t)o->x->type.dim[0]) * sample_size;
+    const ptrdiff_t run = BM_PATCH_BLOCK / BATCHES; /* every block has patches of every batch */
+    for (ptrdiff_t i = 0; i < count / BATCHES; i++) {
+        ptrdiff_t p = i / run * BM_PATCH_BLOCK + batch * run + i % run;
+        const float *window = x + i % o->x->type.dim[0] * sample_size;
         window += windows->origin[bm_random_below(random, (uint32_t)windows->pixels)] * channels;
         for (ptrdiff_t t = 0; t < windows->taps; t++)
             for (ptrdiff_t c = 0; c < channels; c++)
-                o->patches[(t * channels + c) * BM_PATCHES + p] =
-                    window[windows->tap[t] * channels + c];
+                o->patches[(t * channels + c) * count + p] = window[windows->tap[t] * channels + c];
     }
 }
 
-static void fill_input(const struct bm_calibration *c, const struct bm_type *type, void *input,
-                       struct bm_random *random)
+void bm_draw_input(const struct bm_calibration *c, const struct bm_type *type, void *input,
+                   struct bm_random *random)
 {
     if (c->samples) {
         size_t bytes = bm_type_bytes(type) / (size_t)type->dim[0];
@@ -124,20 +133,23 @@ static void run_batches(struct bm_ctx *scratch, const struct bm_graph *g,
     struct bm_positions *windows = BM_NEW(scratch, struct bm_positions, (size_t)count);
     double **sums = BM_NEW(scratch, double *, 2 * (size_t)count);
     for (ptrdiff_t i = 0; i < count; i++)
-        windows[i] = bm_positions_of(scratch, observations[i].layer);
+        if (observations[i].n_patches)
+            windows[i] = bm_positions_of(scratch, observations[i].layer);
     for (ptrdiff_t i = 0; i < 2 * count; i++)
         sums[i] = BM_NEW(scratch, double, 2 * (size_t)bm_channels_of(g->outputs[i].node));
 
     struct bm_random random = {calibration->seed};
     for (int batch = 0; batch < BATCHES; batch++) {
         for (int i = 0; i < g->n_inputs; i++)
-            fill_input(calibration, &g->inputs[i]->type, inputs[i], &random);
+            bm_draw_input(calibration, &g->inputs[i]->type, inputs[i], &random);
         bm_machine_run(machine, (const void *const *)inputs, outputs);
         for (ptrdiff_t i = 0; i < count; i++) {
             const struct bm_observation *o = &observations[i];
-            tally(o->in, sums[2 * i], batch, o->x, outputs[2 * i]);
+            if (o->x)
+                tally(o->in, sums[2 * i], batch, o->x, outputs[2 * i]);
             tally(o->out, sums[2 * i + 1], batch, o->y, outputs[2 * i + 1]);
-            take_patches(o, &windows[i], batch, outputs[2 * i], &random);
+            if (o->n_patches)
+                take_patches(o, &windows[i], batch, outputs[2 * i], &random);
         }
     }
 }
@@ -150,22 +162,39 @@ static bool is_finite(const struct bm_channel *channels, int count)
     return true;
 }
 
+/* Gives the observation its two outputs, and room for what is seen. False after an error. */
+static bool watch(struct bm_ctx *ctx, struct bm_graph *g, struct bm_observation *o)
+{
+    struct bm_node *x =
+        o->x ? o->x = pad_for(g, o->layer, o->x) : bm_const_fill(g, BM_TYPE(BM_F32, 1), 0);
+    if (!x || !o->y)
+        return false;
+    bm_add_output(g, bm_format(ctx, "x%d", g->n_outputs), x);
+    bm_add_output(g, bm_format(ctx, "y%d", g->n_outputs), o->y);
+    o->in = BM_NEW(ctx, struct bm_channel, (size_t)bm_channels_of(x));
+    o->out = BM_NEW(ctx, struct bm_channel, (size_t)bm_channels_of(o->y));
+    if (o->n_patches) {
+        int64_t inputs = bm_fan_in(o->layer) * ((const struct bm_conv *)o->layer->attrs)->groups;
+        o->patches = BM_NEW(ctx, float, (size_t)(inputs * o->n_patches));
+    }
+    return true;
+}
+
+int bm_patches_for(const struct bm_node *layer)
+{
+    int64_t inputs = bm_fan_in(layer) * ((const struct bm_conv *)layer->attrs)->groups;
+    int64_t there_are = BATCHES * bm_type_span(&layer->type, 0, layer->type.rank - 1);
+    int64_t count = MIN(MIN(there_are, MOST_PATCHES), MOST_PATCH_VALUES / inputs);
+    return (int)MAX(count / BM_PATCH_BLOCK, 1) * BM_PATCH_BLOCK;
+}
+
 bool bm_observe(struct bm_ctx *ctx, struct bm_graph *g, const struct bm_calibration *calibration,
                 int count, struct bm_observation *observations)
 {
     g->n_outputs = 0;
-    for (struct bm_observation *o = observations; o < observations + count; o++) {
-        o->x = bm_pad_for(g, o->layer, o->x, 1);
-        if (!o->x || !o->y)
+    for (struct bm_observation *o = observations; o < observations + count; o++)
+        if (!watch(ctx, g, o))
             return false;
-        bm_add_output(g, bm_format(ctx, "x%d", g->n_outputs), o->x);
-        bm_add_output(g, bm_format(ctx, "y%d", g->n_outputs), o->y);
-        size_t inputs =
-            (size_t)(bm_fan_in(o->layer) * ((const struct bm_conv *)o->layer->attrs)->groups);
-        o->in = BM_NEW(ctx, struct bm_channel, (size_t)bm_channels_of(o->x));
-        o->out = BM_NEW(ctx, struct bm_channel, (size_t)bm_channels_of(o->y));
-        o->patches = BM_NEW(ctx, float, inputs *BM_PATCHES);
-    }
     bm_sweep(g);
     struct bm_ctx *scratch = bm_ctx_new();
     const struct bm_graph *fitted = bm_for_cpu(scratch, g, bm_host_isa());

@@ -2,34 +2,46 @@
 #ifndef BM_REWRITE_BM_OBSERVE_H
 #define BM_REWRITE_BM_OBSERVE_H
 
+#include "base/random.h"
 #include "rewrite/quantise.h"
 #include "rewrite/quantise_layer.h"
 
 /* A layer's windows, as positions in its padded input, counted in row-major order. */
 struct bm_positions {
-    int pixels, taps;
-    int32_t *origin; /* of each output pixel's window */
-    int32_t *tap;    /* from the origin */
+    int pixels, taps, inputs, padded; /* the last two count the input's pixels */
+    int32_t *origin;                  /* of each output pixel's window */
+    int32_t *tap;                     /* from the origin */
+    int32_t *input;                   /* of each input pixel */
 };
 struct bm_positions bm_positions_of(struct bm_ctx *ctx, const struct bm_node *layer);
-
-/* Adds the layer's padding to x, whose spatial axes start at `axis`. */
-struct bm_node *bm_pad_for(struct bm_graph *g, const struct bm_node *layer, struct bm_node *x,
-                           int axis);
 
 struct bm_channel {
     float min, max, mean, deviation;
 };
 
-enum { BM_PATCHES = 512 };
+static inline float bm_part_of(float x, int part)
+{
+    return MAX(part ? -x : x, 0);
+}
+
+enum { BM_PATCH_BLOCK = 512 };
 
 struct bm_observation {
     const struct bm_node *layer; /* gives the shapes */
-    struct bm_node *x, *y;       /* in the graph that is run */
+    struct bm_node *x, *y;       /* in the graph that is run; without x, only `out` is found */
 
     struct bm_channel *in, *out;
-    float *patches; /* [taps, channels, BM_PATCHES]: windows from random places */
+    int n_patches;  /* set it to a multiple of BM_PATCH_BLOCK, or leave it 0 */
+    float *patches; /* [taps, channels, n_patches]: windows from random places */
 };
+
+/* Fills an input, whose first axis counts samples, by lot from the calibration's samples or range.
+ */
+void bm_draw_input(const struct bm_calibration *c, const struct bm_type *type, void *input,
+                   struct bm_random *random);
+
+/* As many patches as are worth taking of a layer. */
+int bm_patches_for(const struct bm_node *layer);
 
 /* Runs g, whose outputs it replaces, and completes the observations. The calibration has samples or
  * a range. False after an error. */

@@ -1,6 +1,7 @@
 /* The error of a branch grows with the inputs that share it, and a wide neuron averages more of it
  * away, so a layer's branches go as the square root of its fan-in. One factor for all the layers
- * then sets the products per branch. */
+ * then sets the products per branch. A deep network's layers differ too much for that rule, so
+ * there it is only the start for measuring what each one needs. */
 #include "rewrite/bm_plan.h"
 
 #include <jansson.h>
@@ -8,8 +9,10 @@
 #include "base/text.h"
 #include "frontend/frontend.h"
 #include "ops/math/math.h"
+#include "ops/train/train_ops.h"
 #include "passes/pipeline.h"
 #include "passes/rebatch.h"
+#include "rewrite/bm_need.h"
 #include "rewrite/bm_transposed.h"
 #include "rewrite/layer_names.h"
 #include "train/recipe.h"
@@ -20,7 +23,9 @@ enum {
     MOST_GENEROUS = 3,       /* where a branch is one product */
     PAYING_GENEROSITY = 1,   /* beyond it, a layer is no cheaper than an ordinary one */
     PAYING_FAN_IN = 8,
-    MIN_LENGTH = 3, /* with fewer weights, a branch costs more than they do */
+    DEEP_CONVS = 7,
+    MEASUREMENTS = 2, /* of a deep network's needs: the second is made nearer the answer */
+    MIN_LENGTH = 3,   /* with fewer weights, a branch costs more than they do */
 };
 static const double BRANCH_FACTOR = 0.75, KEEP = 0.25;
 static const double WIDE_KEEP = 2.25; /* weights for each sign, over the fan-in's square root */
@@ -46,7 +51,15 @@ double bm_form_cost(const struct bm_node *layer, struct bm_form form)
 
 static bool can_rewrite(const struct bm_node *n)
 {
-    return bm_is_rewritable(n) && n->type.dim[0] % BM_SHARD_SIZE == 0;
+    return bm_is_rewritable(n) && n->type.dim[0] % BM_SAMPLE_LANES == 0;
+}
+
+bool bm_is_deep(const struct bm_graph *g)
+{
+    int layers = 0;
+    BM_FOR_NODES (n, g)
+        layers += bm_is_rewritable(n) && bm_is_conv(n);
+    return layers >= DEEP_CONVS;
 }
 
 /* mul(x, a constant for each channel) -> a depthwise layer with a window of one. Such a product is
@@ -79,7 +92,8 @@ static bool find_layers(struct bm_rewrite_plan *plan, const struct bm_calibratio
     struct bm_node *twin = copy->first;
     for (const struct bm_node *n = g->first; n; n = n->next, twin = twin->next)
         if (can_rewrite(n))
-            seen[plan->n_layers++] = (struct bm_observation){n, .x = twin->in[0], .y = twin};
+            seen[plan->n_layers++] = (struct bm_observation){
+                n, twin->in[0], twin, .n_patches = plan->deep ? bm_patches_for(n) : BM_PATCH_BLOCK};
     if (plan->n_layers == 0)
         return bm_error(g->ctx, BM_IN_FILE(g->file),
                         "--bm rewrites conv and fc layers that have constant float weights, and "
@@ -91,8 +105,8 @@ static bool find_layers(struct bm_rewrite_plan *plan, const struct bm_calibratio
         const struct bm_node *n = seen[i].layer;
         bool is_signed = bm_channels_range(seen[i].in, bm_channels_of(n->in[0])).min < 0;
         plan->layers[i] =
-            (struct bm_candidate){n, seen[i], plan->options->branches, plan->options->keep,
-                                  .form.parts = is_signed ? 2 : 1};
+            (struct bm_candidate){n, seen[i], .most_branches = plan->options->branches,
+                                  .keep = plan->options->keep, .form.parts = is_signed ? 2 : 1};
     }
     return true;
 }
@@ -208,21 +222,34 @@ static void shape_layer(const struct bm_rewrite_plan *plan, struct bm_candidate 
     double keep = c->keep > 0 ? c->keep : usual_keep(c->node) * generosity;
     double for_each_sign = fan_in * fmin(keep, 1) / 2;
     double most = c->keep > 0 ? for_each_sign : fan_in / 2;
-    most = fmin(most, fan_in * generosity / (2 * FEWEST_PER_BRANCH));
-    double branches = fmax(fmin(round(factor * sqrt(fan_in)), floor(most)), 1);
+    if (c->need == 0)
+        most = fmin(most, fan_in * generosity / (2 * FEWEST_PER_BRANCH));
+    double wanted =
+        c->need > 0 ? factor * c->need : fmin(factor, BRANCH_FACTOR * generosity) * sqrt(fan_in);
+    double branches = fmax(fmin(round(wanted), floor(most)), 1);
     if (c->keep == 0)
-        for_each_sign = fmax(for_each_sign, branches * MIN_LENGTH);
+        for_each_sign = fmax(plan->deep ? 0 : for_each_sign, branches * MIN_LENGTH);
     if (c->most_branches) /* fewer branches then share the same weights */
         branches = fmin(branches, c->most_branches);
     double length = fmax(round(for_each_sign / branches), 1);
     c->form.branches = c->chosen ? (int)branches : 0;
-    c->form.length = keep >= 1 ? 0 : (int)length;
+    c->form.length = keep >= 1 && (c->keep > 0 || !plan->deep) ? 0 : (int)length;
+}
+
+/* The least factor that gives every layer all the branches that it can have. */
+static double largest_factor(const struct bm_rewrite_plan *plan)
+{
+    double factor = BRANCH_FACTOR * (1 << plan->generosity);
+    for (const struct bm_candidate *c = plan->layers; c < plan->layers + plan->n_layers; c++)
+        if (c->chosen && c->need > 0)
+            factor = fmax(factor, (double)bm_fan_in(c->node) / c->need);
+    return factor;
 }
 
 static void shape_layers(struct bm_rewrite_plan *plan)
 {
-    double generosity = 1 << plan->generosity, factor = BRANCH_FACTOR * generosity;
-    for (bool settled = false; !settled; factor *= 0.97) {
+    double generosity = 1 << plan->generosity, factor = largest_factor(plan);
+    for (bool settled = false; !settled; factor *= plan->deep ? 0.995 : 0.97) {
         double all_products = 0, all_branches = 0;
         int most = 0;
         for (struct bm_candidate *c = plan->layers; c < plan->layers + plan->n_layers; c++) {
@@ -236,11 +263,29 @@ static void shape_layers(struct bm_rewrite_plan *plan)
     }
 }
 
+/* False after an error. */
+static bool share_by_need(struct bm_rewrite_plan *plan, const struct bm_calibration *calibration)
+{
+    bool is_free = false;
+    for (struct bm_candidate *c = plan->layers; c < plan->layers + plan->n_layers; c++) {
+        if (c->chosen)
+            c->covariance = bm_covariance_of(plan->source->ctx, &c->seen, c->form.parts);
+        is_free |= c->chosen && c->most_branches != 1;
+    }
+    for (int i = 0; is_free && i < MEASUREMENTS; i++) {
+        if (!bm_measure_needs(plan, calibration))
+            return false;
+        shape_layers(plan);
+    }
+    return true;
+}
+
 bool bm_plan_rewrite(struct bm_rewrite_plan *plan, const struct bm_graph *g,
                      const struct bm_rewrite_options *options,
                      const struct bm_calibration *calibration)
 {
-    *plan = (struct bm_rewrite_plan){options, .source = bm_rebatch(g->ctx, g, BM_SHARD_SIZE)};
+    *plan = (struct bm_rewrite_plan){options, .deep = bm_is_deep(g)};
+    plan->source = bm_rebatch(g->ctx, g, plan->deep ? BM_SAMPLE_LANES : BM_SHARD_SIZE);
     if (!plan->source || !bm_split_transposed(plan->source))
         return false;
     if (g_strcmp0(options->layers, "all") == 0 &&
@@ -249,7 +294,7 @@ bool bm_plan_rewrite(struct bm_rewrite_plan *plan, const struct bm_graph *g,
     if (!find_layers(plan, calibration) || !choose_layers(plan))
         return false;
     shape_layers(plan);
-    return true;
+    return !plan->deep || options->method > BM_ANNEALED || share_by_need(plan, calibration);
 }
 
 int bm_plan_count_chosen(const struct bm_rewrite_plan *plan)

@@ -7,17 +7,22 @@
  *  2. The maximum itself.
  *  3. Batch norm folded away, and every number rounded as the integer model rounds it.
  *
+ * A deep network also learns from hints, and passes over 1 unless it has long branches.
+ *
  * The paper's two recipes have only the maximum, and learn from labels. They too end with 3. */
 #include "rewrite/bm_tune.h"
 
 #include "base/random.h"
+#include "rewrite/bm_hints.h"
 #include "rewrite/bm_prune.h"
 #include "rewrite/layer_names.h"
 #include "train/trainer.h"
 
 enum { DEFAULT_SAMPLES = 300000, MIN_EPOCHS = 3, MAX_EPOCHS = 50 };
+enum { LONG_BRANCH = 8 };                 /* weights */
 static const float LEARNING_RATE = 0.08F; /* in octaves, for a log weight */
-static const double RETUNING = 0.25;      /* of the steps that a plan is first tuned for */
+static const float FIRST_HINT_WEIGHT = 30, LAST_HINT_WEIGHT = 3;
+static const double RETUNING = 0.25; /* of the steps that a plan is first tuned for */
 
 struct stretch {
     double until;   /* as a share of the steps; 0 ends a list */
@@ -32,6 +37,10 @@ static const struct stretch annealing[] = {
 };
 static const struct stretch healing[] = {{0.45, 2, 8, 1}, {0.65, 0, 0, 1}, {.until = 0}};
 static const struct stretch maxima[] = {{0.65, 0, 0, 1}, {.until = 0}};
+static const struct stretch deep_maxima[] = {{0.8, 0, 0, 1}, {.until = 0}};
+static const struct stretch deep_annealing[] = {
+    {0.1, 1, 2, 2}, {0.25, 2, 3, 1.4F}, {0.7, 3, 10, 1}, {0.85, 0, 0, 1}, {.until = 0},
+};
 static const struct stretch only_maxima[] = {{1, 0, 0, 1}, {.until = 0}};
 
 struct tuning {
@@ -75,13 +84,7 @@ static void set_rates(const struct bm_weights *weights, const struct bm_rewrite_
 /* Every layer is ordinary at first. */
 static void start_student(struct bm_student *student, const struct bm_rewrite_plan *plan)
 {
-    struct bm_ctx *ctx = plan->source->ctx;
-    *student = (struct bm_student){
-        .ctx = ctx,
-        .weights = bm_weights_new(ctx, plan->source),
-        .layer_at = BM_NEW(ctx, struct bm_layer *, (size_t)plan->source->n_ids),
-        .layers = BM_NEW(ctx, struct bm_layer, (size_t)plan->n_layers),
-    };
+    *student = bm_student_new(plan->source->ctx, plan->source, plan->n_layers);
     set_rates(&student->weights, plan);
 }
 
@@ -92,10 +95,14 @@ static struct bm_layer *convert(const struct tuning *t, const struct bm_candidat
     struct bm_student *student = t->student;
     struct bm_parameter *const *ordinary = student->weights.of[c->node->id];
     struct bm_layer *layer = &student->layers[student->n_layers++];
-    *layer = (struct bm_layer){.source = c->node, .form = c->form};
+    *layer = (struct bm_layer){.source = c->node, .form = c->form, .octave = BM_OCTAVE};
+    /* Neighbouring pixels differ by less than the usual step, and deep networks look that closely.
+     */
+    if (t->plan->deep && c == t->plan->layers)
+        layer->octave = BM_FINE_OCTAVE;
     student->layer_at[c->node->id] = layer;
-    bm_layer_start(student->ctx, layer, ordinary[1]->value, ordinary[2]->value, seen, length,
-                   t->lessons != NULL);
+    bm_layer_start(student->ctx, layer, ordinary[1]->value, ordinary[2]->value, seen, c->covariance,
+                   length, t->lessons != NULL);
     return layer;
 }
 
@@ -104,7 +111,7 @@ static bool convert_as_it_stands(const struct tuning *t, const struct bm_candida
                                  bool normalised)
 {
     struct bm_ctx *scratch = bm_ctx_new();
-    struct bm_observation seen = {.layer = c->node};
+    struct bm_observation seen = {c->node, .n_patches = BM_PATCH_BLOCK};
     bool ok = bm_student_observe(scratch, t->student, t->calibration, 1, &seen);
     struct bm_layer *layer = ok ? convert(t, c, &seen, c->form.length) : NULL;
     if (layer && normalised)
@@ -131,7 +138,7 @@ static bool is_quick(const struct bm_rewrite_plan *plan)
     for (const struct bm_candidate *c = plan->layers; c < plan->layers + plan->n_layers; c++)
         if (c->chosen && (!bm_is_conv(c->node) || c->most_branches))
             return false;
-    return plan->generosity == 0 && !plan->options->epochs;
+    return plan->generosity == 0 && !plan->options->epochs && !plan->deep;
 }
 
 static struct bm_recipe recipe_for(const struct tuning *t, double share)
@@ -139,14 +146,21 @@ static struct bm_recipe recipe_for(const struct tuning *t, double share)
     if (is_quick(t->plan))
         share /= 2;
     struct bm_recipe recipe = {0};
-    bm_recipe_set_batch(&recipe, 0);
+    bm_recipe_set_batch(&recipe, 0, (int)t->plan->source->inputs[0]->type.dim[0]);
     bm_schedule_tuning(&recipe, t->plan->options, t->lessons->samples->count, LEARNING_RATE, share);
     return recipe;
 }
 
-static bool run_stretch(const struct bm_student *student, struct bm_trainer *trainer,
+/* The weight of the hints, once this share of the steps is done. */
+static float hint_weight(double done)
+{
+    return FIRST_HINT_WEIGHT * powf(LAST_HINT_WEIGHT / FIRST_HINT_WEIGHT, (float)done);
+}
+
+static bool run_stretch(const struct tuning *t, struct bm_trainer *trainer,
                         const struct stretch *stretch)
 {
+    const struct bm_student *student = t->student;
     const struct bm_node *logits = bm_logits(student->weights.source);
     if (!logits)
         return false;
@@ -154,9 +168,13 @@ static bool run_stretch(const struct bm_student *student, struct bm_trainer *tra
         bm_layer_prune(student->ctx, l, l->form.branches, length_in(stretch, &l->form));
     struct bm_ctx *scratch = bm_ctx_new();
     struct bm_network net = bm_network_new(scratch, student->weights.source, true);
-    struct bm_node **made = bm_student_build(student, &net, stretch->from, stretch->to);
+    struct bm_built built = bm_student_build(student, &net, stretch->from, stretch->to);
+    double done = (double)trainer->step / (double)trainer->recipe.steps;
+    bool ok = !t->plan->deep || !t->lessons->teacher ||
+              bm_add_hints(&net, student, &built,
+                           bm_network_ramp(&net, hint_weight(done), hint_weight(stretch->until)));
     int64_t until = (int64_t)ceil(stretch->until * (double)trainer->recipe.steps);
-    bool ok = bm_trainer_run(trainer, &net, made[logits->id], until);
+    ok = ok && bm_trainer_run(trainer, &net, built.made[logits->id], until);
     bm_ctx_close(scratch, student->ctx);
     return ok;
 }
@@ -168,24 +186,34 @@ static bool run(const struct tuning *t, struct bm_recipe recipe, const struct st
     const struct bm_student *student = t->student;
     struct bm_trainer trainer = bm_trainer_new(student->ctx, &recipe, t->lessons, task);
     for (; stretches->until > 0; stretches++)
-        if (!run_stretch(student, &trainer, stretches))
+        if (!run_stretch(t, &trainer, stretches))
             return false;
     if (stretches[-1].until == 1)
         return true;
     for (struct bm_layer *l = student->layers; l < student->layers + student->n_layers; l++)
         if (l->stage == BM_NORMALISED)
             bm_layer_fold(l);
-    return bm_student_round(student, t->calibration) && run_stretch(student, &trainer, only_maxima);
+    return bm_student_round(student, t->calibration) && run_stretch(t, &trainer, only_maxima);
+}
+
+/* Short branches start as near their sums as p-norms would bring them, and maxima are quicker. */
+static const struct stretch *deep_stretches(const struct bm_rewrite_plan *plan)
+{
+    for (const struct bm_candidate *c = plan->layers; c < plan->layers + plan->n_layers; c++)
+        if (c->chosen && (c->form.length == 0 || c->form.length >= LONG_BRANCH))
+            return deep_annealing;
+    return deep_maxima;
 }
 
 static bool anneal(const struct tuning *t)
 {
+    const struct stretch *stretches = t->plan->deep ? deep_stretches(t->plan) : annealing;
     for (const struct bm_candidate *c = t->plan->layers; c < t->plan->layers + t->plan->n_layers;
          c++)
         if (c->chosen)
             bm_layer_normalise(t->student->ctx,
-                               convert(t, c, &c->seen, length_in(annealing, &c->form)), &c->seen);
-    return run(t, recipe_for(t, 1), annealing, "tuning");
+                               convert(t, c, &c->seen, length_in(stretches, &c->form)), &c->seen);
+    return run(t, recipe_for(t, 1), stretches, "tuning");
 }
 
 /* The paper's Algorithm 1: convert one layer, first to last, and fine-tune the whole network. */
@@ -248,6 +276,8 @@ static bool cut_to_plan(const struct tuning *t)
     const struct bm_student *student = t->student;
     for (int i = 0; i < student->n_layers; i++)
         student->layers[i].stage = BM_PLAIN;
+    BM_FOR_NODES (n, student->weights.source)
+        student->format_at[n->id] = NULL;
     struct bm_ctx *scratch = bm_ctx_new();
     const struct bm_observation *seen = bm_student_observe_bm(scratch, student, t->calibration);
     for (int i = 0; seen && i < t->plan->n_layers; i++) {
@@ -269,5 +299,5 @@ bool bm_retune(struct bm_student *student, const struct bm_rewrite_plan *plan,
     const struct tuning t = {student, plan, lessons, calibration};
     struct bm_recipe recipe = recipe_for(&t, RETUNING);
     recipe.seed += (uint64_t)plan->shrinkings;
-    return cut_to_plan(&t) && run(&t, recipe, healing, "tuning");
+    return cut_to_plan(&t) && run(&t, recipe, plan->deep ? deep_maxima : healing, "tuning");
 }

@@ -19,10 +19,14 @@ sources += \
 	compiler/rewrite/bm.c compiler/rewrite/bm.h \
 	compiler/rewrite/bm_format.c \
 	compiler/rewrite/bm_group.c \
+	compiler/rewrite/bm_hints.c compiler/rewrite/bm_hints.h \
+	compiler/rewrite/bm_lanes.c compiler/rewrite/bm_lanes.h \
 	compiler/rewrite/bm_layer.c compiler/rewrite/bm_layer.h \
+	compiler/rewrite/bm_need.c compiler/rewrite/bm_need.h \
 	compiler/rewrite/bm_observe.c compiler/rewrite/bm_observe.h \
 	compiler/rewrite/bm_plan.c compiler/rewrite/bm_plan.h \
 	compiler/rewrite/bm_prune.c compiler/rewrite/bm_prune.h \
+	compiler/rewrite/bm_select.c compiler/rewrite/bm_select.h \
 	compiler/rewrite/bm_shrink.c compiler/rewrite/bm_shrink.h \
 	compiler/rewrite/bm_student.c compiler/rewrite/bm_student.h \
 	compiler/rewrite/bm_transposed.c compiler/rewrite/bm_transposed.h \

@@ -120,12 +120,13 @@ static float temper(const struct bm_predictions *logits)
 
 bool bm_lessons_from_teacher(struct bm_ctx *ctx, const struct bm_graph *teacher,
                              const struct bm_samples *samples,
-                             const struct bm_train_options *options, struct bm_lessons *lessons)
+                             const struct bm_train_options *options, bool wanted,
+                             struct bm_lessons *lessons)
 {
     if (!start(ctx, teacher, samples, options->loss, lessons))
         return false;
     lessons->teacher = cut_at_logits(ctx, teacher);
-    bool remember = !bm_augments(&options->augmentation) &&
+    bool remember = wanted && !bm_augments(&options->augmentation) &&
                     (int64_t)samples->count * lessons->width <= MOST_TAUGHT;
     struct bm_samples asked = bm_samples_slice(samples, 0, remember ? samples->count : FEW_SAMPLES);
     struct bm_predictions taught;

@@ -23,11 +23,12 @@ bool bm_lessons_from_data(struct bm_ctx *ctx, const struct bm_graph *g,
                           const struct bm_samples *samples, const struct bm_train_options *options,
                           struct bm_lessons *lessons);
 
-/* For tuning towards the outputs of a simplified graph; a classifier learns any labels too. False
- * after an error. */
+/* For tuning towards the outputs of a simplified graph; a classifier learns any labels too. Its
+ * logits are remembered if that is `wanted`, and possible. False after an error. */
 bool bm_lessons_from_teacher(struct bm_ctx *ctx, const struct bm_graph *teacher,
                              const struct bm_samples *samples,
-                             const struct bm_train_options *options, struct bm_lessons *lessons);
+                             const struct bm_train_options *options, bool wanted,
+                             struct bm_lessons *lessons);
 
 /* Writes the right output for sample i, if it has a label or target. */
 void bm_lessons_fill_target(const struct bm_lessons *lessons, int i, float *target);

@@ -21,7 +21,8 @@ sources += \
 	compiler/train/trainer.c compiler/train/trainer.h \
 	compiler/train/update.c compiler/train/update.h \
 	compiler/train/validation.c compiler/train/validation.h
-ops += compiler/ops/train/branch_sum.c compiler/ops/train/snap.c
+ops += compiler/ops/train/branch_input.c compiler/ops/train/branch_sum.c compiler/ops/train/snap.c
+kernels += runtime/kernels/branch_input.h runtime/kernels/branch_by_input.h runtime/kernels/pursuit.h
 kernels += runtime/kernels/branch_sum.h runtime/kernels/optimise.h runtime/kernels/snap.h
 unit_tests += tests/unit/test_bm_rewrite.c tests/unit/test_branch_sum.c
 unit_tests += tests/unit/test_measures.c tests/unit/test_train.c

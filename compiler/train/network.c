@@ -27,7 +27,7 @@ struct bm_network bm_network_new(struct bm_ctx *ctx, const struct bm_graph *like
 {
     GArray *bindings = g_array_new(FALSE, FALSE, sizeof(struct bm_binding));
     return (struct bm_network){bm_graph_like(ctx, like), training,
-                               bm_own(ctx, bindings, (GDestroyNotify)g_array_unref), like};
+                               bm_own(ctx, bindings, (GDestroyNotify)g_array_unref), .like = like};
 }
 
 static struct bm_node *bind_input(struct bm_network *net, struct bm_type type,
@@ -54,25 +54,9 @@ struct bm_node *bm_network_ramp(struct bm_network *net, float from, float to)
                       (struct bm_binding){BM_RAMP, .from = from, .to = to});
 }
 
-/* There may be fewer channels than a vector has lanes, so the values are first spread over all but
- * axis 0, which gives long rows. */
-struct bm_node *bm_by_channel(struct bm_graph *g, const struct bm_op *op, struct bm_node *x,
-                              int axis, struct bm_node *values)
-{
-    if (!x)
-        return NULL;
-    int64_t thin[BM_MAX_RANK], row[BM_MAX_RANK];
-    for (int i = 0; i < x->type.rank; i++) {
-        thin[i] = i == axis ? x->type.dim[i] : 1;
-        row[i] = i == 0 ? thin[i] : x->type.dim[i];
-    }
-    values = bm_reshape(g, values, (struct bm_ints){x->type.rank, thin});
-    return bm_binary(g, op, x, bm_broadcast(g, values, (struct bm_ints){x->type.rank, row}));
-}
-
-struct bm_node *bm_network_normalise(struct bm_network *net, struct bm_node *x, int axis,
-                                     float epsilon, struct bm_node *scale, struct bm_node *bias,
-                                     struct bm_parameter *mean, struct bm_parameter *variance)
+struct bm_affine bm_network_normalise(struct bm_network *net, struct bm_node *x, int axis,
+                                      float epsilon, struct bm_affine wanted,
+                                      struct bm_parameter *mean, struct bm_parameter *variance)
 {
     struct bm_graph *g = net->graph;
     struct bm_node *moments = BM_ADD(g, &bm_op_channel_moments, &(struct bm_along){axis}, x);
@@ -82,9 +66,9 @@ struct bm_node *bm_network_normalise(struct bm_network *net, struct bm_node *x, 
                                     {BM_AVERAGED, spread, .parameter = variance}};
     g_array_append_vals(net->bindings, averages, G_N_ELEMENTS(averages));
     spread = bm_unary(g, &bm_op_sqrt, bm_binary_scalar(g, &bm_op_add, spread, epsilon));
-    struct bm_node *gain = bm_binary(g, &bm_op_div, scale, spread);
-    struct bm_node *offset = bm_binary(g, &bm_op_sub, bias, bm_binary(g, &bm_op_mul, gain, centre));
-    return bm_channel_affine(g, x, axis, offset, gain);
+    struct bm_node *gain = bm_binary(g, &bm_op_div, wanted.gain, spread);
+    centre = bm_binary(g, &bm_op_mul, gain, centre);
+    return (struct bm_affine){bm_binary(g, &bm_op_sub, wanted.offset, centre), gain};
 }
 
 /* Layers and embedding tables learn. So do tensors that are added to or multiply what has passed
@@ -169,8 +153,10 @@ struct bm_node *bm_network_copy(struct bm_network *net, const struct bm_weights 
 
     if (normalises) {
         const struct bm_batch_norm *a = n->attrs;
-        return bm_network_normalise(net, in[0], (int)a->axis, a->epsilon, in[NORM_SCALE],
-                                    in[NORM_BIAS], of[NORM_MEAN], of[NORM_VARIANCE]);
+        struct bm_affine k = {in[NORM_BIAS], in[NORM_SCALE]};
+        k = bm_network_normalise(net, in[0], (int)a->axis, a->epsilon, k, of[NORM_MEAN],
+                                 of[NORM_VARIANCE]);
+        return bm_channel_affine(g, in[0], (int)a->axis, k.offset, k.gain);
     }
     if (net->training && n->op == &bm_op_dropout) {
         const struct bm_dropout *a = n->attrs;

@@ -39,7 +39,10 @@ struct bm_binding {
 struct bm_network {
     struct bm_graph *graph; /* its first input takes samples */
     bool training;
-    GArray *bindings;            /* of struct bm_binding */
+    GArray *bindings; /* of struct bm_binding */
+    /* In training form, either may be set: the teacher's logits, where the graph holds the teacher
+     * too, and a scalar that is added to the samples' mean loss. */
+    struct bm_node *taught, *penalty;
     const struct bm_graph *like; /* its metadata keeps the curve of training */
 };
 
@@ -52,14 +55,16 @@ struct bm_node *bm_network_parameter(struct bm_network *net, struct bm_parameter
 /* Only for training form. */
 struct bm_node *bm_network_ramp(struct bm_network *net, float from, float to);
 
-/* Applies a binary operator to x and one of `values` for each index along `axis`. */
-struct bm_node *bm_by_channel(struct bm_graph *g, const struct bm_op *op, struct bm_node *x,
-                              int axis, struct bm_node *values);
+/* offset + gain * x, with a value of each for every channel. */
+struct bm_affine {
+    struct bm_node *offset, *gain;
+};
 
-/* Batch norm in training form. It keeps `mean` and `variance` up to date, for freezing. */
-struct bm_node *bm_network_normalise(struct bm_network *net, struct bm_node *x, int axis,
-                                     float epsilon, struct bm_node *scale, struct bm_node *bias,
-                                     struct bm_parameter *mean, struct bm_parameter *variance);
+/* Batch norm in training form: what gives x the `wanted` offset as its mean, and the gain as its
+ * deviation, as rows of [1, channels]. It keeps `mean` and `variance` up to date, for freezing. */
+struct bm_affine bm_network_normalise(struct bm_network *net, struct bm_node *x, int axis,
+                                      float epsilon, struct bm_affine wanted,
+                                      struct bm_parameter *mean, struct bm_parameter *variance);
 
 /* A parameter for each use of a constant in `source` that training should change. */
 struct bm_weights {

@@ -65,7 +65,7 @@ const struct bm_kernel *bm_recipe_kernel(const struct bm_recipe *recipe)
 
 /* A shard is what batch norm takes its statistics from, so it must not be too small; and it should
  * fit a core's cache, so it must not be too large. */
-static void cut_batch(struct bm_recipe *recipe, int batch, int usual_size)
+void bm_recipe_set_batch(struct bm_recipe *recipe, int batch, int usual_size)
 {
     int cores = bm_cores_of_all_ranks();
     if (batch == 0)
@@ -80,11 +80,6 @@ static void cut_batch(struct bm_recipe *recipe, int batch, int usual_size)
     recipe->shard_size = (batch - 1) / recipe->shards + 1;
 }
 
-void bm_recipe_set_batch(struct bm_recipe *recipe, int batch)
-{
-    cut_batch(recipe, batch, BM_SHARD_SIZE);
-}
-
 /* Each shard reads all the weights and writes a gradient for each. Where they far outnumber a
  * sample's results, as in a perceptron, that takes longer than a small shard's arithmetic. */
 void bm_recipe_fit_batch(struct bm_recipe *recipe, int batch, const struct bm_graph *g)
@@ -96,8 +91,8 @@ void bm_recipe_fit_batch(struct bm_recipe *recipe, int batch, const struct bm_gr
             results += (double)bm_type_span(&n->type, 1, n->type.rank);
         }
     }
-    cut_batch(recipe, batch,
-              weights > WEIGHTS_A_RESULT * results ? LARGE_SHARD_SIZE : BM_SHARD_SIZE);
+    bm_recipe_set_batch(recipe, batch,
+                        weights > WEIGHTS_A_RESULT * results ? LARGE_SHARD_SIZE : BM_SHARD_SIZE);
 }
 
 float bm_recipe_scaled_rate(const struct bm_recipe *recipe, float rate)

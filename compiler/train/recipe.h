@@ -48,9 +48,9 @@ struct bm_recipe {
 };
 
 /* Sets the shards for a batch of at least `batch` samples. For 0 it chooses a batch that occupies
- * the cores, in shards of BM_SHARD_SIZE. */
+ * the cores, in shards of `usual_size`. */
 enum { BM_SHARD_SIZE = 32 };
-void bm_recipe_set_batch(struct bm_recipe *recipe, int batch);
+void bm_recipe_set_batch(struct bm_recipe *recipe, int batch, int usual_size);
 
 /* The same, with shards that suit g. */
 void bm_recipe_fit_batch(struct bm_recipe *recipe, int batch, const struct bm_graph *g);

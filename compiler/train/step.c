@@ -7,6 +7,7 @@
 #include "exec/program.h"
 #include "ops/math/math.h"
 #include "ops/move/move.h"
+#include "ops/train/channel.h"
 #include "passes/pipeline.h"
 #include "passes/rebatch.h"
 #include "train/autodiff.h"
@@ -46,19 +47,29 @@ struct bm_step {
     const struct bm_batch *batch;
 };
 
+static struct bm_node *as_rows(const struct bm_step *step, struct bm_graph *g,
+                               struct bm_node *logits)
+{
+    if (step->lessons->head.perm.n)
+        logits = bm_transpose(g, logits, step->lessons->head.perm);
+    return bm_reshape(g, logits, BM_INTS(step->recipe->shard_size, step->lessons->width));
+}
+
 /* Adds the ports for what the logits are compared with, and returns a shard's share of the batch's
  * mean loss. */
-static struct bm_node *build_loss(struct bm_step *step, struct bm_graph *g, struct bm_node *logits)
+static struct bm_node *build_loss(struct bm_step *step, const struct bm_network *net,
+                                  struct bm_node *logits)
 {
+    struct bm_graph *g = net->graph;
     const struct bm_recipe *recipe = step->recipe;
     const struct bm_lessons *lessons = step->lessons;
     struct bm_type rows = BM_TYPE(BM_F32, recipe->shard_size, lessons->width);
     step->target_port = g->n_inputs;
     struct bm_node *target = bm_add_input(g, "target", rows);
     struct bm_node *teacher = bm_add_input(g, "teacher", rows);
-    if (lessons->head.perm.n)
-        logits = bm_transpose(g, logits, lessons->head.perm);
-    logits = bm_reshape(g, logits, BM_INTS(recipe->shard_size, lessons->width));
+    logits = as_rows(step, g, logits);
+    if (net->taught)
+        teacher = as_rows(step, g, net->taught);
     if (lessons->logit_scale != 1) {
         logits = bm_binary_scalar(g, &bm_op_mul, logits, lessons->logit_scale);
         teacher = bm_binary_scalar(g, &bm_op_mul, teacher, lessons->logit_scale);
@@ -66,9 +77,28 @@ static struct bm_node *build_loss(struct bm_step *step, struct bm_graph *g, stru
     struct bm_loss_terms terms = {lessons->head.link, logits,
                                   lessons->labelled || lessons->targets ? target : NULL,
                                   lessons->teacher ? teacher : NULL};
-    return bm_binary_scalar(g, &bm_op_div, bm_loss(g, lessons->loss, &terms),
-                            (double)recipe->shards * recipe->shard_size);
+    struct bm_node *loss =
+        bm_binary_scalar(g, &bm_op_div, bm_loss(g, lessons->loss, &terms), recipe->shard_size);
+    if (net->penalty)
+        loss = bm_binary(g, &bm_op_add, loss, net->penalty);
+    return bm_binary_scalar(g, &bm_op_div, loss, recipe->shards);
 }
+
+/* add(channel_affine(x, k), y) -> channel_affine(x, k, y). Batch norm's gradient is such a sum. */
+static bool join_addend(struct bm_graph *g, struct bm_node *n)
+{
+    for (int i = 0; n->op == &bm_op_add && i < 2; i++) {
+        struct bm_node *affine = n->in[i], *addend = n->in[1 - i];
+        if (affine->op == &bm_op_channel_affine && affine->n_in == 2 && affine->uses == 1 &&
+            bm_same_shape(&affine->type, &addend->type))
+            return bm_rewrite(
+                g, n, BM_ADD(g, affine->op, affine->attrs, affine->in[0], affine->in[1], addend));
+    }
+    return false;
+}
+
+static const struct bm_pass join_addends = {
+    "join-addends", "Adds a tensor in the same pass that scales channels.", .visit = join_addend};
 
 /* The outputs are the loss, and then what moves each binding's parameter. */
 static bool build_outputs(struct bm_step *step, struct bm_graph *g, struct bm_node *loss)
@@ -94,7 +124,7 @@ static bool build_outputs(struct bm_step *step, struct bm_graph *g, struct bm_no
                           factored ? result->in[k] : result);
     }
     bm_sweep(g);
-    return true;
+    return bm_run_pass(g, &join_addends);
 }
 
 static void connect_parameter(struct bm_step *step, const struct bm_graph *g,
@@ -168,7 +198,8 @@ struct bm_step *bm_step_new(struct bm_ctx *ctx, const struct bm_recipe *recipe,
         .update = bm_update_new(ctx, recipe),
     };
     if (!bm_check_augmentation(g->ctx, &recipe->augmentation, lessons->samples, lessons->targets) ||
-        !build_outputs(step, g, build_loss(step, g, logits)) || !seat_teacher(ctx, step, g->ctx))
+        !build_outputs(step, g, build_loss(step, net, logits)) ||
+        (!net->taught && !seat_teacher(ctx, step, g->ctx)))
         return NULL;
     const struct bm_graph *fitted = bm_for_cpu(g->ctx, g, step->isa);
     if (!fitted)
@@ -191,7 +222,7 @@ static void fill_samples(const struct bm_step *step, struct worker *worker, cons
         bm_lessons_fill_target(lessons, picks[i], target.values);
         bm_augment(&step->recipe->augmentation, &worker->random,
                    (struct bm_picture){&lessons->samples->feed, sample}, target, worker->room);
-        if (lessons->teacher && !worker->teacher)
+        if (lessons->taught && !worker->teacher)
             memcpy(taught + i * width, lessons->taught + (size_t)picks[i] * width,
                    width * sizeof *taught);
     }

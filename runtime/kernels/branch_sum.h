@@ -15,7 +15,7 @@ struct bm_branch_params {
 };
 
 /* How many vectors are worked on together: `width`, below. An fc layer has too few for a tile. */
-enum { BM_BRANCH_TILE = 4, BM_BRANCH_NARROW = 2 };
+enum { BM_BRANCH_TILE = VF_REGISTERS / 4, BM_BRANCH_LARGEST_TILE = 8, BM_BRANCH_NARROW = 2 };
 
 /* Keeps a p-norm's slope finite where all its terms vanish, and a zero from winning a maximum. */
 #define BM_BRANCH_FLOOR 0x1p-48F
@@ -50,7 +50,7 @@ BM_INLINE int32_t bm_branch_weights(const struct bm_branch_params *p)
 /* Where the vectors that are worked on together start, in x and y. Past the end, the last repeats.
  */
 struct bm_branch_tile {
-    int32_t x[BM_BRANCH_TILE], y[BM_BRANCH_TILE];
+    ptrdiff_t x[BM_BRANCH_TILE], y[BM_BRANCH_TILE];
     int32_t count;
 };
 
@@ -59,13 +59,24 @@ BM_INLINE struct bm_branch_tile bm_branch_tile_at(const struct bm_branch_params 
 {
     struct bm_branch_tile tile;
     tile.count = BM_MIN(BM_BRANCH_TILE, (p->pixels * p->samples - first) / VF_LANES);
+    BM_UNROLL
     for (int32_t t = 0; t < BM_BRANCH_TILE; t++) {
         int32_t at = first + BM_MIN(t, tile.count - 1) * VF_LANES;
         int32_t pixel = at / p->samples, sample = at % p->samples;
         tile.x[t] = origin[pixel] + sample;
-        tile.y[t] = pixel * p->filters * p->samples + sample;
+        tile.y[t] = (ptrdiff_t)pixel * p->filters * p->samples + sample;
     }
     return tile;
+}
+
+/* Keeps a compiler from adding a row's offset to each of a tile's, which addressing does for free.
+ */
+BM_INLINE float *bm_opaque_row(const float *row)
+{
+#ifdef __GNUC__
+    __asm__("" : "+r"(row));
+#endif
+    return (float *)row;
 }
 
 /* The sum of one branch's products if `soft`, and else the largest. */
@@ -78,9 +89,10 @@ BM_INLINE void bm_branch_gather(const struct bm_branch_params *p, int soft, int 
         result[t] = vf_splat(BM_BRANCH_FLOOR);
     for (int32_t l = 0; l < p->length; l++) {
         vf weight = vf_splat(w[l]);
+        const float *row = bm_opaque_row(x + offset[l]);
         BM_UNROLL
         for (int t = 0; t < width; t++) {
-            vf v = vf_load(x + offset[l] + tile->x[t]);
+            vf v = vf_load(row + tile->x[t]);
             result[t] = soft ? vf_fma(v, weight, result[t]) : vf_max(vf_mul(v, weight), result[t]);
         }
     }
@@ -124,6 +136,16 @@ BM_INLINE void bm_branch_forward_by(const struct bm_branch_params *p, int soft, 
     }
 }
 
+/* A tile is stored only once all of it is loaded, since a load waits for a store that is just 4 KB
+ * from it. Repeats go first, so that the true value is left. */
+BM_INLINE void bm_branch_store(int width, float *row, const struct bm_branch_tile *tile,
+                               const vf *values)
+{
+    BM_UNROLL
+    for (int t = width - 1; t >= 0; t--)
+        vf_store(row + tile->x[t], values[t]);
+}
+
 /* Shares `dy` out over one branch's terms: to all if `soft`, and else to those that equal `best`.
  * Each weight has a vector of partial sums; or just its whole sum, if this narrow tile is all. */
 BM_INLINE void bm_branch_scatter(const struct bm_branch_params *p, int soft, int width, float *dx,
@@ -134,20 +156,49 @@ BM_INLINE void bm_branch_scatter(const struct bm_branch_params *p, int soft, int
     for (int32_t l = 0; l < p->length; l++) {
         vf weight = vf_splat(w[l]),
            sum = width == BM_BRANCH_NARROW ? vf_zero() : vf_load(partial + l * VF_LANES);
+        const float *row = bm_opaque_row(x + offset[l]);
+        float *into = dx ? bm_opaque_row(dx + offset[l]) : NULL;
+        vf moved[BM_BRANCH_TILE];
         BM_UNROLL
         for (int t = 0; t < width; t++) {
-            int32_t at = offset[l] + tile->x[t];
-            vf v = vf_load(x + at), share = dy[t];
+            vf v = vf_load(row + tile->x[t]), share = dy[t];
             if (!soft)
                 share = vf_select(vf_equal(vf_mul(v, weight), best[t]), share, vf_zero());
             sum = vf_fma(share, v, sum);
-            if (dx)
-                vf_store(dx + at, vf_fma(share, weight, vf_load(dx + at)));
+            moved[t] = dx ? vf_fma(share, weight, vf_load(into + tile->x[t])) : share;
         }
+        if (dx)
+            bm_branch_store(width, into, tile, moved);
         if (width == BM_BRANCH_NARROW)
             partial[l] = vf_sum(sum);
         else
             vf_store(partial + l * VF_LANES, sum);
+    }
+}
+
+/* The tile's dy for one filter, with 0 for repeats. */
+BM_INLINE void bm_branch_given(const struct bm_branch_params *p, int width, vf *given,
+                               const struct bm_branch_tile *tile, const float *dy, int32_t filter)
+{
+    BM_UNROLL
+    for (int t = 0; t < width; t++)
+        given[t] = t < tile->count ? vf_load(dy + tile->y[t] + filter * p->samples) : vf_zero();
+}
+
+/* What branch k passes back to its terms. It changes a saturated maximum, so that no term equals
+ * it.
+ */
+BM_INLINE void bm_branch_share(const struct bm_branch_params *p, int soft, int width, float root,
+                               vf *share, vf *branch, const vf *given, int32_t k)
+{
+    vf sign = vf_splat(k < p->branches ? 1.0F : -1.0F);
+    BM_UNROLL
+    for (int t = 0; t < width; t++) {
+        share[t] = vf_mul(given[t], sign);
+        if (soft)
+            share[t] = vf_mul(share[t], bm_rough_power(branch[t], vf_splat(root - 1)));
+        else if (p->ceiling != 0)
+            branch[t] = vf_min(branch[t], vf_splat(p->ceiling));
     }
 }
 
@@ -165,20 +216,10 @@ BM_INLINE void bm_branch_backward_by(const struct bm_branch_params *p, int soft,
         struct bm_branch_tile tile = bm_branch_tile_at(p, origin, first);
         for (int32_t f = 0, i = 0; f < p->filters; f++) {
             vf given[BM_BRANCH_TILE], share[BM_BRANCH_TILE], branch[BM_BRANCH_TILE];
-            BM_UNROLL
-            for (int t = 0; t < width; t++)
-                given[t] = t < tile.count ? vf_load(dy + tile.y[t] + f * p->samples) : vf_zero();
+            bm_branch_given(p, width, given, &tile, dy, f);
             for (int32_t k = 0; k < 2 * p->branches; k++, i += p->length) {
-                vf sign = vf_splat(k < p->branches ? 1.0F : -1.0F);
                 bm_branch_gather(p, soft, width, branch, &tile, x, w + i, offset + i);
-                BM_UNROLL
-                for (int t = 0; t < width; t++) {
-                    share[t] = vf_mul(given[t], sign);
-                    if (soft)
-                        share[t] = vf_mul(share[t], bm_rough_power(branch[t], vf_splat(root - 1)));
-                    else if (p->ceiling != 0) /* then no term equals a saturated maximum */
-                        branch[t] = vf_min(branch[t], vf_splat(p->ceiling));
-                }
+                bm_branch_share(p, soft, width, root, share, branch, given, k);
                 float *sums =
                     width == BM_BRANCH_NARROW ? dw + i : partial + (ptrdiff_t)i * VF_LANES;
                 bm_branch_scatter(p, soft, width, dx, sums, share, branch, &tile, x, w + i,
@@ -199,21 +240,26 @@ BM_INLINE void bm_branch_forward(const struct bm_branch_params *p, int soft, flo
                                  const float *x, const float *w, const int32_t *offset,
                                  const int32_t *origin)
 {
+    const struct bm_branch_params q = *p; /* which no store can change */
     if (bm_branch_is_narrow(p))
-        bm_branch_forward_by(p, soft, BM_BRANCH_NARROW, root, y, x, w, offset, origin);
+        bm_branch_forward_by(&q, soft, BM_BRANCH_NARROW, root, y, x, w, offset, origin);
     else
-        bm_branch_forward_by(p, soft, BM_BRANCH_TILE, root, y, x, w, offset, origin);
+        bm_branch_forward_by(&q, soft, BM_BRANCH_TILE, root, y, x, w, offset, origin);
 }
 
 BM_INLINE void bm_branch_backward(const struct bm_branch_params *p, int soft, float root, float *dx,
                                   float *dw, float *partial, const float *dy, const float *x,
                                   const float *w, const int32_t *offset, const int32_t *origin)
 {
+    const struct bm_branch_params q = *p;
     if (bm_branch_is_narrow(p))
-        bm_branch_backward_by(p, soft, BM_BRANCH_NARROW, root, dx, dw, partial, dy, x, w, offset,
+        bm_branch_backward_by(&q, soft, BM_BRANCH_NARROW, root, dx, dw, partial, dy, x, w, offset,
+                              origin);
+    else if (dx)
+        bm_branch_backward_by(&q, soft, BM_BRANCH_TILE, root, dx, dw, partial, dy, x, w, offset,
                               origin);
     else
-        bm_branch_backward_by(p, soft, BM_BRANCH_TILE, root, dx, dw, partial, dy, x, w, offset,
+        bm_branch_backward_by(&q, soft, BM_BRANCH_TILE, root, NULL, dw, partial, dy, x, w, offset,
                               origin);
 }
 
@@ -241,6 +287,16 @@ BM_INLINE const float *bm_branch_raise(const struct bm_branch_params *p, float *
     return raised_w;
 }
 
+/* From the gradients at the raised x and w to those at x and w. The factor p of this slope, and
+ * the factor 1 / p of the root's, cancel. */
+BM_INLINE void bm_branch_lower(const struct bm_branch_params *p, float *dx, float *dw,
+                               const float *x, const float *w, float power)
+{
+    if (dx)
+        bm_raise(dx, x, power - 1, p->rows * p->samples, 1);
+    bm_raise(dw, w, power - 1, bm_branch_weights(p), 1);
+}
+
 /* Each branch is the p-norm of its products. `raised` is scratch as large as x and w together. */
 BM_KERNEL void bm_k_branch_norm(const struct bm_branch_params *p, float *y, const float *x,
                                 const float *w, const int32_t *offset, const int32_t *origin,
@@ -257,10 +313,7 @@ BM_KERNEL void bm_k_branch_norm_grad(const struct bm_branch_params *p, float *dx
 {
     const float *raised_w = bm_branch_raise(p, raised, x, w, *power);
     bm_branch_backward(p, 1, 1 / *power, dx, dw, partial, dy, raised, raised_w, offset, origin);
-    /* The factors p and 1 / p of the two powers' slopes cancel. */
-    if (dx)
-        bm_raise(dx, x, *power - 1, p->rows * p->samples, 1);
-    bm_raise(dw, w, *power - 1, bm_branch_weights(p), 1);
+    bm_branch_lower(p, dx, dw, x, w, *power);
 }
 
 #endif

@@ -71,24 +71,28 @@ BM_KERNEL void bm_k_channel_moments(const struct bm_channel_params *p, float *y,
     }
 }
 
-/* y = k[0] + k[1] x. y may equal x. */
-BM_KERNEL void bm_k_channel_affine(const struct bm_channel_params *p, float *y, const float *x,
-                                   const float *k)
+BM_INLINE void bm_channel_map(float *y, const float *x, const float *addend, ptrdiff_t at, vf gain,
+                              vf offset, ptrdiff_t count)
 {
-    ptrdiff_t channels = p->channels, inner = p->inner, outer = p->outer;
+    if (addend)
+        offset = vf_add(offset, vf_load_upto(addend + at, count));
+    vf_store_upto(y + at, vf_fma(vf_load_upto(x + at, count), gain, offset), count);
+}
+
+/* y = k[0] + k[1] x, plus the addend unless that is NULL. y may equal x or the addend. */
+BM_KERNEL void bm_k_channel_affine(const struct bm_channel_params *p, float *y, const float *x,
+                                   const float *k, const float *addend)
+{
+    ptrdiff_t channels = p->channels, inner = p->inner, end = p->outer * channels * inner;
     const float *gain = k + channels;
-    for (ptrdiff_t row = 0; row < outer; row++, x += channels * inner, y += channels * inner) {
-        for (ptrdiff_t c = 0, left = channels; inner == 1 && left > 0;
-             c += VF_LANES, left -= VF_LANES)
-            vf_store_upto(y + c,
-                          vf_fma(vf_load_upto(x + c, left), vf_load_upto(gain + c, left),
-                                 vf_load_upto(k + c, left)),
-                          left);
-        for (ptrdiff_t c = 0; inner > 1 && c < channels; c++) {
-            vf a = vf_splat(gain[c]), b = vf_splat(k[c]);
-            for (ptrdiff_t i = c * inner, left = inner; left > 0; i += VF_LANES, left -= VF_LANES)
-                vf_store_upto(y + i, vf_fma(vf_load_upto(x + i, left), a, b), left);
-        }
+    for (ptrdiff_t row = 0; row < end; row += channels * inner) {
+        for (ptrdiff_t c = 0; inner == 1 && c < channels; c += VF_LANES)
+            bm_channel_map(y, x, addend, row + c, vf_load_upto(gain + c, channels - c),
+                           vf_load_upto(k + c, channels - c), channels - c);
+        for (ptrdiff_t c = 0; inner > 1 && c < channels; c++)
+            for (ptrdiff_t i = 0; i < inner; i += VF_LANES)
+                bm_channel_map(y, x, addend, row + c * inner + i, vf_splat(gain[c]), vf_splat(k[c]),
+                               inner - i);
     }
 }
 

@@ -17,6 +17,10 @@ static const char *const networks[] = {
     "input x: f32[10,4,20]; output x - conv(4, 5, pad=2, groups=4) - maxpool(2) - relu - fc(3)",
     "input x: f32[1,30]; output x - fc(17) - relu - fc(4)",
     "input x: f32[1,4,5,4]; output x - deconv(6, 3, 4, stride=2, pad=1, groups=2)",
+    "input x: f32[1,4,6,6]; a = x - conv(4, 3, pad=1) - relu; b = a - conv(4, 3, pad=1);"
+    "output add(a, b) - relu - conv(3, 2)",
+    "input x: f32[1,2,6,6]; a = x - conv(4, 3, pad=1) - relu;"
+    "output a - maxpool(2) - upsample(2) - conv(3, 3)",
 };
 
 static const struct bm_calibration signed_inputs = {
@@ -28,19 +32,29 @@ static struct bm_graph *parse(const char *text)
     return g && bm_finish_stage(g, "import") && bm_simplify(g) ? g : NULL;
 }
 
-static const float *respond(const struct bm_graph *g)
+/* The scale of g's input words; if it has none, one too fine to matter. */
+static float input_step(const struct bm_graph *g)
+{
+    BM_FOR_NODES (n, g)
+        if (n->op == &bm_op_quantize)
+            return n->type.word.scale;
+    return 0x1p-20F;
+}
+
+/* To inputs that are whole steps, so that no rounding of them is near a tie. */
+static const float *respond(const struct bm_graph *g, float step)
 {
     struct bm_random random = {3};
     void **inputs = bm_new_inputs(ctx, g, 1);
     for (int64_t i = 0; i < bm_type_count(&g->inputs[0]->type); i++)
-        ((float *)inputs[0])[i] = 1.9F * bm_random_uniform(&random) - 0.95F;
+        ((float *)inputs[0])[i] = step * roundf((1.9F * bm_random_uniform(&random) - 0.95F) / step);
     return bm_interpret(ctx, g, bm_host_isa(), 1, inputs).outputs[0];
 }
 
 /* The root mean square of the difference between two graphs' outputs, over that of the first's. */
 static double relative_error(const struct bm_graph *reference, const struct bm_graph *g)
 {
-    const float *expected = respond(reference), *got = respond(g);
+    const float *expected = respond(reference, input_step(g)), *got = respond(g, input_step(g));
     double signal = 0, noise = 0;
     for (int64_t i = 0; i < bm_type_count(&g->outputs[0].node->type); i++) {
         signal += (double)expected[i] * expected[i];
@@ -79,7 +93,7 @@ TEST(the_model_that_is_tuned_is_the_integer_model)
         struct bm_student student;
         REQUIRE(convert(parse(networks[i]), &plan, false, &student));
         struct bm_network net = bm_network_new(ctx, plan.source, false);
-        struct bm_node **made = bm_student_build(&student, &net, 0, 0);
+        struct bm_node **made = bm_student_build(&student, &net, 0, 0).made;
         struct bm_graph *tuned = bm_network_finish(&net, plan.source, made);
         struct bm_graph *integer = bm_student_export(&student);
         integer = integer ? bm_quantise(integer, &signed_inputs) : NULL;
@@ -110,6 +124,29 @@ TEST(a_transposed_conv_is_a_conv_for_each_phase)
             layers += n->op == &bm_op_fconv;
         CU_ASSERT(layers == 1 && relative_error(g, split) < 1e-5);
     }
+}
+
+/* Input 1 is twice input 0, and 2 stands alone. So 3 x0 + x1 + x2 / 4, with two weights, is 5 x0 or
+ * 2.5 x1, plus x2 / 4: though x2's weight is the smallest. The noise that is assumed takes a little
+ * off. */
+TEST(a_kept_weight_stands_in_for_those_that_vary_with_it)
+{
+    struct bm_graph *g = parse("input x: f32[1,3]; output x - fc(1)");
+    REQUIRE(g);
+    float patches[3][BM_PATCH_BLOCK];
+    for (int p = 0; p < BM_PATCH_BLOCK; p++) {
+        patches[0][p] = (float)(p % 2);
+        patches[1][p] = 2 * patches[0][p];
+        patches[2][p] = (float)(p / 2 % 2 * 16);
+    }
+    struct bm_observation seen = {g->outputs[0].node, .n_patches = BM_PATCH_BLOCK,
+                                  .patches = patches[0]};
+    const struct bm_covariance *covariance = bm_covariance_of(ctx, &seen, 1);
+    REQUIRE(covariance);
+    const float *kept = bm_select_weights(ctx, covariance, (float[]){3, 1, 0.25F}, 2);
+    CU_ASSERT(kept[0] == 0 || kept[1] == 0);
+    CU_ASSERT_DOUBLE_EQUAL(kept[0] + 2 * kept[1], 5, 0.25);
+    CU_ASSERT_DOUBLE_EQUAL(kept[2], 0.25, 1e-4);
 }
 
 /* The two layers cost the same, and the loss is made to depend on the second one only. */

@@ -343,7 +343,7 @@ static int64_t resnet_stage(int64_t in, int64_t inner, int64_t outer)
 
 static int64_t unet_level(int64_t in, int64_t out)
 {
-    return layer(in, out, 3) + layer(out, out, 3);
+    return layer(in, out, 3) + layer(out, out, 3) + 8 * out;
 }
 
 TEST(the_examples_are_the_papers_networks)

@@ -102,7 +102,7 @@ TEST(usual_batches_are_cut_exactly)
     static const int batches[] = {1, 10, 32, 50, 64, 100, 128, 200, 256, 500, 1000};
     for (size_t i = 0; i < G_N_ELEMENTS(batches); i++) {
         struct bm_recipe recipe = {0};
-        bm_recipe_set_batch(&recipe, batches[i]);
+        bm_recipe_set_batch(&recipe, batches[i], BM_SHARD_SIZE);
         CU_ASSERT_EQUAL(recipe.shards * recipe.shard_size, batches[i]);
         CU_ASSERT(recipe.shard_size <= BM_SHARD_SIZE);
     }

@@ -1,10 +1,9 @@
 /* A BM layer in floats. One kernel finds both gradients, since most of the work is shared, so
  * branch_sum_grad gives them end to end and the hook slices them apart. */
-#include "runtime/kernels/branch_sum.h"
-
 #include "ops/lower.h"
 #include "ops/move/move.h"
 #include "ops/train/train_ops.h"
+#include "runtime/kernels/branch_by_input.h"
 
 /* Of branch_sum_grad(dy, branch_sum's inputs...), which gives the gradient at x, if `with_x`, and
  * then that at the weight. */
@@ -65,17 +64,22 @@ static bool branch_infer(struct bm_graph *g, struct bm_node *n)
     return infer_result(g, n->in, n->n_in, &n->type);
 }
 
+bool bm_infer_both_gradients(struct bm_graph *g, struct bm_node *both, int64_t count)
+{
+    if (!bm_same_type(&both->type, &both->in[0]->type))
+        return BM_FAIL(g, "the gradient must be %s", bm_type_text(g->ctx, &both->type));
+    both->type = BM_TYPE(BM_F32, count);
+    return true;
+}
+
 static bool gradient_infer(struct bm_graph *g, struct bm_node *n)
 {
     const struct gradient *a = n->attrs;
     struct bm_node *const *in = n->in + 1;
-    if (!infer_result(g, in, n->n_in - 1, &n->type))
-        return false;
-    if (!bm_same_type(&n->type, &n->in[0]->type))
-        return BM_FAIL(g, "the gradient must be %s", bm_type_text(g->ctx, &n->type));
-    n->type = BM_TYPE(BM_F32, bm_type_count(&in[BM_BRANCH_WEIGHT]->type) +
-                                  (a->with_x ? bm_type_count(&in[BM_BRANCH_X]->type) : 0));
-    return true;
+    return infer_result(g, in, n->n_in - 1, &n->type) &&
+           bm_infer_both_gradients(g, n,
+                                   bm_type_count(&in[BM_BRANCH_WEIGHT]->type) +
+                                       (a->with_x ? bm_type_count(&in[BM_BRANCH_X]->type) : 0));
 }
 
 /* What the forward and the backward kernels both take. */
@@ -128,6 +132,31 @@ static void branch_lower(struct bm_plan *plan, const struct bm_node *n)
         BM_CALL(plan, branch_max, &o.p, y, o.x, o.w, o.offset, o.origin);
 }
 
+static int by_offset(const void *a, const void *b)
+{
+    const int32_t *x = a, *y = b;
+    int field = x[BM_LISTED_OFFSET] != y[BM_LISTED_OFFSET] ? BM_LISTED_OFFSET : BM_LISTED_WEIGHT;
+    return x[field] - y[field];
+}
+
+static struct bm_ref list_by_input(struct bm_plan *plan, const struct bm_branch_params *p,
+                                   const int32_t *rows, bool soft)
+{
+    int32_t count = p->filters * 2 * p->branches * p->length;
+    int32_t(*list)[BM_LISTED_FIELDS] = bm_alloc(plan->ctx, (size_t)count, sizeof *list);
+    for (int32_t i = 0; i < count; i++) {
+        list[i][BM_LISTED_OFFSET] = rows[i] * p->samples;
+        list[i][BM_LISTED_SHARE] = i / p->length / (soft ? 1 : p->branches);
+        list[i][BM_LISTED_WEIGHT] = i;
+    }
+    qsort(list, (size_t)count, sizeof *list, by_offset);
+    for (int32_t i = count - 1; i >= 0; i--) {
+        bool goes_on = i + 1 < count && list[i + 1][BM_LISTED_OFFSET] == list[i][BM_LISTED_OFFSET];
+        list[i][BM_LISTED_RUN] = 1 + (goes_on ? list[i + 1][BM_LISTED_RUN] : 0);
+    }
+    return bm_ref_const(plan, BM_I32, (size_t)count * BM_LISTED_FIELDS, list);
+}
+
 static void gradient_lower(struct bm_plan *plan, const struct bm_node *n)
 {
     const struct gradient *a = n->attrs;
@@ -136,8 +165,16 @@ static void gradient_lower(struct bm_plan *plan, const struct bm_node *n)
     struct bm_ref both = bm_ref_of(plan, n), dy = bm_ref_of(plan, n->in[0]);
     struct bm_ref dx = a->with_x ? both : BM_NO_REF;
     struct bm_ref dw = bm_ref_at(both, bm_type_bytes(&n->type) - w_bytes);
-    struct bm_ref partial = bm_ref_scratch(plan, w_bytes * BM_SAMPLE_LANES);
-    if (o.power.block)
+    bool by_input = o.p.pixels >= BM_BRANCH_LARGEST_TILE;
+    size_t vectors = (size_t)bm_type_count(&n->in[1 + BM_BRANCH_WEIGHT]->type);
+    if (by_input)
+        vectors += (vectors + 2 * (size_t)o.p.filters) * BM_BRANCH_LARGEST_TILE;
+    struct bm_ref partial = bm_ref_scratch(plan, vectors * BM_SAMPLE_LANES * sizeof(float));
+    if (by_input)
+        BM_CALL(plan, branch_grad_by_input, &o.p, dx, dw, partial, dy, o.x, o.w, o.offset, o.origin,
+                o.power, o.raised,
+                list_by_input(plan, &o.p, n->in[1 + BM_BRANCH_ROW]->data, o.power.block));
+    else if (o.power.block)
         BM_CALL(plan, branch_norm_grad, &o.p, dx, dw, partial, dy, o.x, o.w, o.offset, o.origin,
                 o.power, o.raised);
     else
@@ -158,15 +195,34 @@ const struct bm_op bm_op_branch_sum_grad = {
             EXAMPLE "output branch_sum_grad(dy, a, b, row, origin, p, with_x=true)", NULL},
 };
 
-/* The node that was built for n's x a moment ago, if x needed a gradient. */
-static struct bm_node *built_already(const struct bm_node *n, const struct bm_node *dy)
+/* The node that was built for n's first input a moment ago, if that needed a gradient. */
+static struct bm_node *built_already(const struct bm_op *op, const struct bm_node *n,
+                                     const struct bm_node *dy)
 {
     for (struct bm_node *later = dy->next; later; later = later->next)
-        if (later->op == &bm_op_branch_sum_grad && later->in[0] == dy &&
-            later->in[1 + BM_BRANCH_WEIGHT] == n->in[BM_BRANCH_WEIGHT] &&
-            later->in[1 + BM_BRANCH_X] == n->in[BM_BRANCH_X])
+        if (later->op == op && later->in[0] == dy && later->in[1] == n->in[0] &&
+            later->in[2] == n->in[1])
             return later;
     return NULL;
+}
+
+struct bm_node *bm_one_of_both_gradients(struct bm_graph *g, const struct bm_op *op,
+                                         const void *attrs, const struct bm_node *n,
+                                         struct bm_node *dy, int input)
+{
+    struct bm_node *both = input == 0 ? NULL : built_already(op, n, dy);
+    if (!both) {
+        struct bm_node **in = BM_NEW(g->ctx, struct bm_node *, 1 + (size_t)n->n_in);
+        in[0] = dy;
+        for (int i = 0; i < n->n_in; i++)
+            in[1 + i] = n->in[i];
+        both = bm_add(g, op, attrs, 1 + n->n_in, in);
+    }
+    if (!both)
+        return NULL;
+    int64_t count = bm_type_count(&n->in[input]->type);
+    int64_t start = input == 0 ? 0 : both->type.dim[0] - count;
+    return bm_reshape(g, bm_slice_axis(g, both, 0, start, count), bm_shape(n->in[input]));
 }
 
 static struct bm_node *branch_grad(struct bm_graph *g, struct bm_node *n, struct bm_node *dy,
@@ -174,19 +230,8 @@ static struct bm_node *branch_grad(struct bm_graph *g, struct bm_node *n, struct
 {
     if (input == BM_BRANCH_POWER)
         return bm_scalar(g, BM_F32, 0);
-    struct bm_node *both = input == BM_BRANCH_X ? NULL : built_already(n, dy);
-    if (!both) {
-        struct gradient a = {*(const struct bm_branch_sum *)n->attrs, input == BM_BRANCH_X};
-        struct bm_node *in[1 + BM_BRANCH_INPUTS] = {dy};
-        for (int i = 0; i < n->n_in; i++)
-            in[1 + i] = n->in[i];
-        both = bm_add(g, &bm_op_branch_sum_grad, &a, 1 + n->n_in, in);
-    }
-    if (!both)
-        return NULL;
-    int64_t count = bm_type_count(&n->in[input]->type);
-    int64_t start = input == BM_BRANCH_X ? 0 : both->type.dim[0] - count;
-    return bm_reshape(g, bm_slice_axis(g, both, 0, start, count), bm_shape(n->in[input]));
+    struct gradient a = {*(const struct bm_branch_sum *)n->attrs, input == BM_BRANCH_X};
+    return bm_one_of_both_gradients(g, &bm_op_branch_sum_grad, &a, n, dy, input);
 }
 
 const struct bm_op bm_op_branch_sum = {

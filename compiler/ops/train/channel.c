@@ -23,6 +23,8 @@ static bool channel_infer(struct bm_graph *g, struct bm_node *n)
     if (n->n_in > 1 && !bm_same_type(&n->in[1]->type, second))
         return BM_FAIL(g, "the second input is %s, but must be %s",
                        bm_type_text(g->ctx, &n->in[1]->type), bm_type_text(g->ctx, second));
+    if (n->n_in > 2 && !bm_same_type(&n->in[2]->type, &n->type))
+        return BM_FAIL(g, "the addend must be %s", bm_type_text(g->ctx, &n->type));
     if (n->op != &bm_op_channel_affine)
         n->type = rows;
     return true;
@@ -35,9 +37,13 @@ static void channel_lower(struct bm_plan *plan, const struct bm_node *n)
     if (n->op == &bm_op_channel_moments) {
         BM_CALL(plan, channel_moments, &p, y, x);
     } else if (n->op == &bm_op_channel_affine) {
-        if (bm_ref_of(plan, n->in[1]).block != x.block)
+        struct bm_ref k = bm_ref_of(plan, n->in[1]);
+        struct bm_ref addend = n->n_in > 2 ? bm_ref_of(plan, n->in[2]) : BM_NO_REF;
+        if (k.block != x.block && addend.block != x.block)
             bm_allow_in_place(plan, n, n->in[0]);
-        BM_CALL(plan, channel_affine, &p, y, x, bm_ref_of(plan, n->in[1]));
+        if (addend.block && k.block != addend.block && addend.block != x.block)
+            bm_allow_in_place(plan, n, n->in[2]);
+        BM_CALL(plan, channel_affine, &p, y, x, k, addend);
     } else {
         BM_CALL(plan, channel_affine_grad, &p, y, x, bm_ref_of(plan, n->in[1]));
     }
@@ -90,6 +96,8 @@ const struct bm_op bm_op_channel_affine_grad = {
 static struct bm_node *affine_grad(struct bm_graph *g, struct bm_node *n, struct bm_node *dy,
                                    int input)
 {
+    if (input == 2)
+        return dy;
     if (input == 1)
         return BM_ADD(g, &bm_op_channel_affine_grad, n->attrs, n->in[0], dy);
     struct bm_node *zeros = bm_const_fill(g, BM_TYPE(BM_F32, 1, n->in[1]->type.dim[1]), 0);
@@ -100,10 +108,13 @@ const struct bm_op bm_op_channel_affine = {
     .name = "channel_affine",
     .doc = "From x and two rows: an offset plus a gain times x, at each index of an axis.",
     .inputs = 2,
+    .max_inputs = 3,
     BM_ATTRS(struct bm_along, channel_attrs),
     .infer = channel_infer,
     .lower = channel_lower,
     .grad = affine_grad,
     EXAMPLES("input x: f32[33,17]; input k: f32[2,17]; output channel_affine(x, k, axis=1)",
-             "input x: f32[3,2,17]; input k: f32[2,2]; output channel_affine(x, k, axis=1)"),
+             "input x: f32[3,2,17]; input k: f32[2,2]; output channel_affine(x, k, axis=1)",
+             "input x: f32[3,2,17]; input k: f32[2,2]; input a: f32[3,2,17];"
+             "output channel_affine(x, k, a, axis=1)"),
 };

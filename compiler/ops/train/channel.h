@@ -8,7 +8,7 @@
 /* channel_moments(x) is [2, C]: the means, then the variances. */
 extern const struct bm_op bm_op_channel_moments;
 
-/* channel_affine(x, k) = k[0] + k[1] x, where k is [2, C]. */
+/* channel_affine(x, k) = k[0] + k[1] x, where k is [2, C]. A third input is added to that. */
 extern const struct bm_op bm_op_channel_affine;
 
 /* That, from its two rows, each of shape [1, C]. */

@@ -4,8 +4,6 @@
 #include "ops/lower.h"
 #include "ops/train/train_ops.h"
 
-enum { MAX_OCTAVE = 64 };
-
 static const struct bm_attr snap_attrs[] = {
     {BM_ATTR(struct bm_snap, step), .required = true},
     {BM_ATTR(struct bm_snap, low), .required = true},
@@ -22,8 +20,9 @@ static bool snap_infer(struct bm_graph *g, struct bm_node *n)
         return BM_FAIL(g, "%s takes f32 tensors of one shape", n->op->name);
     if (!(a->step > 0) || a->low > a->high)
         return BM_FAIL(g, "the step must be positive, and low no more than high");
-    if (a->octave < 0 || a->octave > MAX_OCTAVE || (a->octave && a->low < 0))
-        return BM_FAIL(g, "octave must be from 0 to %d, and needs a low of 0 or more", MAX_OCTAVE);
+    if (a->octave < 0 || a->octave > BM_MAX_OCTAVE || (a->octave && a->low < 0))
+        return BM_FAIL(g, "octave must be from 0 to %d, and needs a low of 0 or more",
+                       BM_MAX_OCTAVE);
     return bm_infer_same(g, n);
 }
 

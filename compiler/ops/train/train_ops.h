@@ -8,6 +8,8 @@
 /* The number of samples must be a multiple of this, which is one of every vector's length. */
 enum { BM_SAMPLE_LANES = 16 };
 
+enum { BM_MAX_OCTAVE = 64 }; /* steps of a logarithm, to an octave */
+
 /* branch_sum(x, weight, row, origin[, p]) gives f32 [P, F, N]:
  *
  *     term   = weight[f, s, k, l] * x[origin[j] + row[f, s, k, l], n]
@@ -28,6 +30,25 @@ struct bm_branch_sum {
     float ceiling; /* if not 0, a maximum stops here and is rounded, and one of 1 or less is 0 */
 };
 extern const struct bm_op bm_op_branch_sum;
+
+/* branch_input(x, k, place) gives what branch_sum reads, f32 [padded * C, N], from x [P, C, N]:
+ *
+ *     y[place[j], c, n] = max(k[0, c] + k[1, c] * x[j, c, n], 0), and 0 at other places
+ *
+ * With `octave`, that is rounded as snap would round it, with a step of 1, up to `high`. */
+struct bm_branch_input {
+    int64_t padded, octave;
+    float high;
+};
+extern const struct bm_op bm_op_branch_input;
+
+/* For an operator whose first two inputs get their gradients from one node, op(dy, n's inputs...),
+ * end to end. The first is that node's `infer`, once its type is that of n, and the second is n's
+ * `grad`. */
+bool bm_infer_both_gradients(struct bm_graph *g, struct bm_node *both, int64_t count);
+struct bm_node *bm_one_of_both_gradients(struct bm_graph *g, const struct bm_op *op,
+                                         const void *attrs, const struct bm_node *n,
+                                         struct bm_node *dy, int input);
 
 /* snap(x) = step * clamp(round(x / step), low, high). With `octave`, the rounded number, which must
  * not be negative, is rounded again, to a power of 2^(1 / octave). The gradient is 1 between the
