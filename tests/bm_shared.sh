@@ -8,3 +8,10 @@ need_path "$model" "$SHARED/data/mnist"
 "$BMCC" "$model" --bm=conv --data "$SHARED/data/mnist" --scale 1 --epochs 1 -t onnx -o bm.onnx >bm.txt
 expect_text 'scored on 5,000 samples: the other half of the test split' bm.txt
 awk '/^accuracy after:/ { held = $3 + 0 >= 98.5 } END { exit !held }' bm.txt || fail "$(cat bm.txt)"
+
+# Deep and depthwise models convert, and their C is the integer model to the bit.
+for name in resnet8 ${EXHAUSTIVE:+resnet20 mobilenet_vww}; do
+    "$BMCC" "$SHARED/models/$name/model.onnx" --bm=conv --no-tune -t onnx -o bm.onnx >bm.txt
+    ! grep -i '^[^ ]*conv[^ ]* *ordinary' bm.txt || fail "$name kept an ordinary conv"
+    for target in c simd; do "$BMCC" verify bm.onnx -t $target; done
+done

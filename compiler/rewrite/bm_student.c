@@ -24,7 +24,7 @@ static struct bm_snap snap_for(const struct bm_result *result)
 {
     const struct bm_word *word = &result->word;
     return (struct bm_snap){word->scale, MAX(result->min, bm_word_min(word)) - word->zero,
-                            MIN(result->max, bm_word_max(word)) - word->zero, 0};
+                            MIN(result->max, bm_word_max(word)) - word->zero};
 }
 
 /* Where each pixel of the layer's input is, once that is padded. */
@@ -90,7 +90,7 @@ static struct bm_node *sum_branches(struct bm_network *net, const struct bm_laye
         int64_t octave = layer->octave;
         w = snap(g, w,
                  (struct bm_snap){1 / (float)octave, -BM_EXP_OCTAVES * octave,
-                                  BM_GAIN_OCTAVES * octave, 0});
+                                  BM_GAIN_OCTAVES * octave});
         attrs.ceiling = bm_layer_ceiling(layer);
     }
     struct bm_node *in[BM_BRANCH_INPUTS] = {[BM_BRANCH_POWER] = power};
@@ -114,7 +114,7 @@ static struct bm_lanes build_layer(struct bm_network *net, const struct bm_layer
     struct bm_node *bias = bm_network_parameter(net, layer->bias);
     struct bm_node *unit = bm_const(g, BM_TYPE(BM_F32, 1, layer->filters), layer->unit);
     if (layer->stage == BM_ROUNDED)
-        bias = snap(g, bias, (struct bm_snap){1, -BM_MAX_BIAS, BM_MAX_BIAS, 0});
+        bias = snap(g, bias, (struct bm_snap){1, -BM_MAX_BIAS, BM_MAX_BIAS});
     struct bm_affine k = {mul(g, bias, unit), unit};
     if (layer->stage == BM_NORMALISED) {
         k.gain = mul(g, bm_network_parameter(net, layer->gain), unit);

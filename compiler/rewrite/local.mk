@@ -31,4 +31,4 @@ sources += \
 	compiler/rewrite/bm_student.c compiler/rewrite/bm_student.h \
 	compiler/rewrite/bm_transposed.c compiler/rewrite/bm_transposed.h \
 	compiler/rewrite/bm_tune.c compiler/rewrite/bm_tune.h
-scripts += tests/bm_shared.sh
+scripts += tests/bm_deep.sh tests/bm_shared.sh

@@ -14,6 +14,20 @@ struct bm_branch_input_params {
     float high;
 };
 
+/* The power of 2^(1 / octave) nearest to q, which is whole and not negative, or 0 for 0.
+ * `half` is 2^(1 / (2 * octave)). */
+BM_INLINE vf bm_snap_logarithm(vf q, int32_t octave, double half)
+{
+    vf mantissa = vf_mantissa(q), nearest = vf_splat(1);
+    double level = 1;
+    for (int32_t i = 0; i < octave; i++) {
+        vf_mask above = vf_less(vf_splat((float)(level * half)), mantissa);
+        level *= half * half;
+        nearest = vf_select(above, vf_splat((float)level), nearest);
+    }
+    return vf_select(vf_less(vf_zero(), q), vf_mul(nearest, vf_pow2(vf_exponent(q))), vf_zero());
+}
+
 BM_KERNEL void bm_k_branch_input(const struct bm_branch_input_params *p, float *y, const float *x,
                                  const float *k, const int32_t *place)
 {

@@ -8,37 +8,20 @@
 struct bm_snap_params {
     int32_t count;
     float step, low, high; /* the bounds count steps */
-    int32_t octave; /* if not 0, the count of steps is rounded again, to a power of 2^(1/this) */
 };
 
 /* Halves round up, as they do before a shift, even when float error has left them a little short.
  */
 #define BM_SNAP_HALF (0.5F + 0x1p-10F)
 
-/* q is a whole number, and not negative; `half` is 2^(1 / (2 * octave)). */
-BM_INLINE vf bm_snap_logarithm(vf q, int32_t octave, double half)
-{
-    vf mantissa = vf_mantissa(q), nearest = vf_splat(1);
-    double level = 1;
-    for (int32_t i = 0; i < octave; i++) {
-        vf_mask above = vf_less(vf_splat((float)(level * half)), mantissa);
-        level *= half * half;
-        nearest = vf_select(above, vf_splat((float)level), nearest);
-    }
-    return vf_select(vf_less(vf_zero(), q), vf_mul(nearest, vf_pow2(vf_exponent(q))), vf_zero());
-}
-
 /* y may equal x. */
 BM_KERNEL void bm_k_snap(const struct bm_snap_params *p, float *y, const float *x)
 {
-    double half = p->octave ? exp2(0.5 / p->octave) : 1;
     vf step = vf_splat(p->step), per_step = vf_splat(1 / p->step);
     vf low = vf_splat(p->low), high = vf_splat(p->high);
     for (int32_t i = 0; i < p->count; i += VF_LANES) {
         vf q = vf_fma(vf_load_upto(x + i, p->count - i), per_step, vf_splat(BM_SNAP_HALF));
         q = vf_min(vf_max(vf_floor(q), low), high);
-        if (p->octave)
-            q = bm_snap_logarithm(q, p->octave, half);
         vf_store_upto(y + i, vf_mul(q, step), p->count - i);
     }
 }

@@ -13,7 +13,7 @@
 /* Only training and fitting to a CPU make these, so no graph that is saved holds one. */
 static bool is_internal(const struct bm_op *op)
 {
-    static const char *const patterns[] = {"*_grad", "*_fused",  "*_planes", "branch_sum",
+    static const char *const patterns[] = {"*_grad", "*_fused",  "*_planes", "branch_*",
                                            "snap",   "binarise", "channel_*"};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         if (g_pattern_match_simple(patterns[i], op->name))

@@ -2,7 +2,7 @@
 # What `make reproduce` runs, in the build folder: it remakes rows of the papers' tables.
 #
 #   ROW="NAME ..."  the rows, or shell patterns for them; without it, they are listed
-#   DATA=DIR        holds a folder for each data set: mnist, kmnist, fashion, cifar10
+#   DATA=DIR        holds a folder for each data set: mnist, kmnist, fashion, cifar10, dibco
 #   ROWS=DIR        holds the tables, *.rows; by default this script's folder
 #
 # A table's lines are NAME | THE PAPER'S FIGURE, or - | DATA SET | FROM | OPTIONS, and # starts a

@@ -5,8 +5,8 @@
 #include "tests/unit/unit.h"
 #include "train/autodiff.h"
 
-/* The pixels fill no whole tile. */
-enum { ROWS = 11, SAMPLES = 16, PIXELS = 5, FILTERS = 3, BRANCHES = 2, LENGTH = 3 };
+/* The most pixels fill a tile and part of another. Fewer than a tile take another kernel. */
+enum { ROWS = 17, SAMPLES = 16, PIXELS = 11, FILTERS = 3, BRANCHES = 2, LENGTH = 3 };
 enum { WEIGHTS = FILTERS * 2 * BRANCHES * LENGTH, RESULTS = PIXELS * FILTERS * SAMPLES };
 
 struct problem {
@@ -34,7 +34,7 @@ static void solve_branch(struct problem *p, int result, int branch)
     }
 }
 
-static struct problem *solved_problem(float power)
+static struct problem *solved_problem(int pixels, float power)
 {
     struct problem *p = BM_NEW(ctx, struct problem, 1);
     struct bm_random random = {7};
@@ -47,7 +47,7 @@ static struct problem *solved_problem(float power)
     }
     for (int i = 0; i < PIXELS; i++)
         p->origin[i] = i;
-    for (int i = 0; i < RESULTS; i++) {
+    for (int i = 0; i < pixels * FILTERS * SAMPLES; i++) {
         p->dy[i] = bm_random_normal(&random);
         for (int k = 0; k < 2 * BRANCHES; k++)
             solve_branch(p, i, i / SAMPLES % FILTERS * 2 * BRANCHES + k);
@@ -65,15 +65,15 @@ static bool near(const float *got, const double *expected, int count, double tol
     return error <= tolerance * largest;
 }
 
-static void check_branches(float power, double tolerance)
+static void check_layer(int pixels, float power, double tolerance)
 {
-    struct problem *p = solved_problem(power);
+    struct problem *p = solved_problem(pixels, power);
     struct bm_graph *g = bm_graph_new(ctx, "test", bm_evaluate);
     struct bm_node *in[BM_BRANCH_INPUTS], *gradients[2];
     in[BM_BRANCH_X] = bm_add_input(g, "x", BM_TYPE(BM_F32, ROWS, SAMPLES));
     in[BM_BRANCH_WEIGHT] = bm_add_input(g, "w", BM_TYPE(BM_F32, FILTERS, 2, BRANCHES, LENGTH));
     in[BM_BRANCH_ROW] = bm_const(g, BM_TYPE(BM_I32, FILTERS, 2, BRANCHES, LENGTH), p->row);
-    in[BM_BRANCH_ORIGIN] = bm_const(g, BM_TYPE(BM_I32, PIXELS), p->origin);
+    in[BM_BRANCH_ORIGIN] = bm_const(g, BM_TYPE(BM_I32, pixels), p->origin);
     in[BM_BRANCH_POWER] = bm_scalar(g, BM_F32, power);
     struct bm_node *y =
         bm_add(g, &bm_op_branch_sum, NULL, power > 0 ? BM_BRANCH_INPUTS : BM_BRANCH_POWER, in);
@@ -86,10 +86,17 @@ static void check_branches(float power, double tolerance)
         if (!bm_host_runs(isa))
             continue;
         struct bm_runs runs = bm_interpret(ctx, g, isa, 1, (void *[]){p->x, p->w});
-        CU_ASSERT(near(runs.outputs[0], p->y, RESULTS, tolerance));
+        CU_ASSERT(near(runs.outputs[0], p->y, pixels * FILTERS * SAMPLES, tolerance));
         CU_ASSERT(near(runs.outputs[1], p->dx, ROWS * SAMPLES, tolerance));
         CU_ASSERT(near(runs.outputs[2], p->dw, WEIGHTS, tolerance));
     }
+}
+
+static void check_branches(float power, double tolerance)
+{
+    check_layer(1, power, tolerance);
+    check_layer(5, power, tolerance);
+    check_layer(PIXELS, power, tolerance);
 }
 
 TEST(maxima_and_their_gradients)
@@ -104,15 +111,21 @@ TEST(norms_and_their_gradients)
     check_branches(8, 0.02);
 }
 
-TEST(snap_rounds_every_byte_as_the_log_table_does)
+TEST(every_byte_is_rounded_as_the_log_table_rounds_it)
 {
     float x[256];
     for (int i = 0; i < 256; i++)
         x[i] = (float)i - 0.5F;
-    struct bm_graph *g = bm_graph_new(ctx, "test", bm_evaluate);
-    struct bm_snap format = {1, 0, 255, 8};
-    struct bm_node *y = BM_ADD(g, &bm_op_snap, &format, bm_const(g, BM_TYPE(BM_F32, 256), x));
-    REQUIRE(y && y->data);
-    for (int i = 0; i < 256; i++)
-        CU_ASSERT_DOUBLE_EQUAL(((const float *)y->data)[i], exp2(round(8 * log2(i)) / 8), 1e-4);
+    for (int octave = 8; octave <= 16; octave *= 2) {
+        struct bm_graph *g = bm_graph_new(ctx, "test", bm_evaluate);
+        struct bm_branch_input format = {.padded = 1, .octave = octave, .high = 255};
+        struct bm_node *y =
+            BM_ADD(g, &bm_op_branch_input, &format, bm_const(g, BM_TYPE(BM_F32, 1, 1, 256), x),
+                   bm_const(g, BM_TYPE(BM_F32, 2, 1), (float[]){0, 1}),
+                   bm_const_fill(g, BM_TYPE(BM_I32, 1), 0));
+        REQUIRE(y && y->data);
+        for (int i = 0; i < 256; i++)
+            CU_ASSERT_DOUBLE_EQUAL(((const float *)y->data)[i],
+                                   exp2(round(octave * log2(i)) / octave), 1e-4);
+    }
 }

@@ -8,7 +8,6 @@ static const struct bm_attr snap_attrs[] = {
     {BM_ATTR(struct bm_snap, step), .required = true},
     {BM_ATTR(struct bm_snap, low), .required = true},
     {BM_ATTR(struct bm_snap, high), .required = true},
-    {BM_ATTR(struct bm_snap, octave)},
     {0},
 };
 
@@ -20,9 +19,6 @@ static bool snap_infer(struct bm_graph *g, struct bm_node *n)
         return BM_FAIL(g, "%s takes f32 tensors of one shape", n->op->name);
     if (!(a->step > 0) || a->low > a->high)
         return BM_FAIL(g, "the step must be positive, and low no more than high");
-    if (a->octave < 0 || a->octave > BM_MAX_OCTAVE || (a->octave && a->low < 0))
-        return BM_FAIL(g, "octave must be from 0 to %d, and needs a low of 0 or more",
-                       BM_MAX_OCTAVE);
     return bm_infer_same(g, n);
 }
 
@@ -30,7 +26,7 @@ static void snap_lower(struct bm_plan *plan, const struct bm_node *n)
 {
     const struct bm_snap *a = n->attrs;
     struct bm_snap_params p = {(int32_t)bm_type_count(&n->type), a->step, (float)a->low,
-                               (float)a->high, (int32_t)a->octave};
+                               (float)a->high};
     struct bm_ref y = bm_ref_of(plan, n), x = bm_ref_of(plan, n->in[0]);
     bm_allow_in_place(plan, n, n->in[n->n_in - 1]);
     if (n->n_in == 1)
@@ -67,7 +63,5 @@ const struct bm_op bm_op_snap = {
     .grad = snap_grad,
     .traits = BM_STRAIGHT_THROUGH,
     .examples =
-        (const char *const[]){
-            "input x: f32[17]; output snap(x, step=0.125, low=-3, high=4)",
-            "input x: f32[7]; output snap(x, step=0.0078125, low=0, high=255, octave=8)", NULL},
+        (const char *const[]){"input x: f32[17]; output snap(x, step=0.125, low=-3, high=4)", NULL},
 };

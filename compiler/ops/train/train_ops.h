@@ -50,12 +50,11 @@ struct bm_node *bm_one_of_both_gradients(struct bm_graph *g, const struct bm_op 
                                          const void *attrs, const struct bm_node *n,
                                          struct bm_node *dy, int input);
 
-/* snap(x) = step * clamp(round(x / step), low, high). With `octave`, the rounded number, which must
- * not be negative, is rounded again, to a power of 2^(1 / octave). The gradient is 1 between the
+/* snap(x) = step * clamp(round(x / step), low, high). The gradient is 1 between the
  * bounds, as if nothing were rounded. */
 struct bm_snap {
     float step;
-    int64_t low, high, octave;
+    int64_t low, high;
 };
 extern const struct bm_op bm_op_snap;
 
