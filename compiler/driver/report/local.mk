@@ -31,5 +31,7 @@ embedded += \
 	compiler/driver/report/page.html.in
 unit_tests += tests/unit/test_paper_cost.c
 EXTRA_DIST += tests/report/page.py
-scripts += tests/formal/axi_client.sh tests/report/page.sh tests/report/text.sh
-EXTRA_DIST += tests/formal/axi_client.py
+scripts += tests/formal/axi_client.sh tests/formal/handshakes.sh \
+	tests/report/page.sh tests/report/text.sh
+EXTRA_DIST += tests/formal/axi_client.py tests/formal/modules.toml tests/formal/prove.py \
+	tests/formal/rules.v

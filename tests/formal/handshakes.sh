@@ -1,0 +1,10 @@
+# shellcheck shell=bash
+# The handshake rules of every stream module, proved; and that each rule can fail.
+# shellcheck source=tests/lib.sh
+source "$SRCDIR/tests/lib.sh"
+need_program yosys yosys-abc
+[[ ${BUILD_CFLAGS:-} != *-fsanitize* ]] || skip "the proofs run none of bmcc's code"
+
+python=${PYTHON:-python3}
+"$python" -c 'import tomllib' || skip "$python is older than 3.11"
+"$python" "$SRCDIR/tests/formal/prove.py"
