@@ -167,8 +167,8 @@ void bm_draw_confusion(struct bm_ctx *ctx, GString *out, const json_t *report)
     const json_t *matrix = bm_field(report, "score.confusion");
     if (!matrix)
         return;
-    g_string_append(out, "<section><h2>Confusion matrix</h2><div class=\"wide\">"
-                         "<table class=\"matrix\">\n<tr><th></th>");
+    g_string_append(out, "<section class=\"confusion\"><h2>Confusion matrix</h2>"
+                         "<div class=\"wide\"><table class=\"matrix\">\n<tr><th></th>");
     for (size_t k = 0; k < json_array_size(matrix); k++)
         bm_markup(out, "<th>%u</th>", (unsigned)k);
     g_string_append(out, "<th></th></tr>\n");
