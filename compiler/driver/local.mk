@@ -2,6 +2,7 @@
 
 bin_PROGRAMS = bmcc
 bmcc_SOURCES = \
+	compiler/driver/command_table.c \
 	compiler/driver/commands.h \
 	compiler/driver/compile.c \
 	compiler/driver/eval.c \
@@ -9,6 +10,7 @@ bmcc_SOURCES = \
 	compiler/driver/main.c \
 	compiler/driver/model.c compiler/driver/model.h \
 	compiler/driver/option_table.c compiler/driver/option_table.h \
+	compiler/driver/option_value.c compiler/driver/option_value.h \
 	compiler/driver/options.c compiler/driver/options.h \
 	compiler/driver/picture.c compiler/driver/picture.h \
 	compiler/driver/report.c \

@@ -25,7 +25,8 @@ struct bm_option {
     bm_option_reader *read;
     size_t offset; /* of its field in struct bm_options */
     char letter;
-    const char *heading; /* for --help: of this row and those after it */
+    const char *heading;        /* for --help: of this row and those after it */
+    const char *const *choices; /* for bm_option_choice() */
 };
 extern const struct bm_option bm_option_table[];
 
