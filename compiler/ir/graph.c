@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 /* Far above any network that fits a small device, and low enough to refuse in a second or two. */
-enum { MAX_NODES = 1 << 20, MAX_FOLDED_MIB = 768 };
+enum { MAX_NODES = 1 << 19, MAX_FOLDED_MIB = 768 };
 
 const struct bm_op bm_op_input = {.name = "input", .doc = "One of the graph's inputs."};
 const struct bm_op bm_op_const = {.name = "const", .doc = "A tensor that is known in advance."};

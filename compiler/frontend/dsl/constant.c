@@ -97,10 +97,11 @@ bool bm_dsl_type(struct bm_dsl *dsl, const struct bm_expr *e, struct bm_type *ty
     return bm_type_check(dsl->ctx, &dsl->g->loc, type) && (!e->word || eval_word(dsl, e, type));
 }
 
+/* They share one count with what is folded from them, so that the two cannot add up. */
 bool bm_dsl_count_bytes(struct bm_dsl *dsl, const struct bm_type *type)
 {
-    dsl->made_bytes += bm_type_bytes(type);
-    return dsl->made_bytes <= (size_t)MAX_MADE_MIB << 20 ||
+    dsl->ctx->folded_bytes += bm_type_bytes(type);
+    return dsl->ctx->folded_bytes <= (size_t)MAX_MADE_MIB << 20 ||
            BM_FAIL(dsl->g, "the weights grow past the limit of %d MiB", MAX_MADE_MIB);
 }
 

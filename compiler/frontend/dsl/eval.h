@@ -40,7 +40,6 @@ struct bm_dsl {
     struct bm_dsl_layer *layer; /* the innermost that is being built, or NULL */
     int depth, calls;           /* how deeply expressions and blocks nest just now */
     int64_t steps_left;
-    size_t made_bytes; /* of constants */
     struct bm_random random;
 
     GHashTable *layer_names;   /* those taken */
