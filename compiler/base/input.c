@@ -1,5 +1,6 @@
-/* Inputs are known by device and inode. The set belongs to the process, and not to a context, since
- * files are read in scratch contexts that end long before anything is written. */
+/* Inputs are known by device and inode; and by size and time, as a new file may get the inode of
+ * one that was deleted. The set belongs to the process, and not to a context, since files are read
+ * in scratch contexts that end long before anything is written. */
 #include "base/input.h"
 
 #include <errno.h>
@@ -17,7 +18,9 @@ static char *identity(const char *path)
     GStatBuf status;
     if (g_stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return NULL;
-    return g_strdup_printf("%jx:%jx", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    return g_strdup_printf("%jx:%jx:%jx:%jx.%lx", (uintmax_t)status.st_dev,
+                           (uintmax_t)status.st_ino, (uintmax_t)status.st_size,
+                           (uintmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
 void bm_note_input(const char *path)

@@ -25,7 +25,8 @@ static const char *place(const char *name)
 
 static void put(const char *name, const void *bytes, size_t size)
 {
-    CU_ASSERT(bm_write_file(ctx, place(name), bytes, size));
+    CU_ASSERT(g_file_set_contents_full(place(name), bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE,
+                                       0666, NULL));
 }
 
 static GString *npy(struct bm_type type, const void *data)
