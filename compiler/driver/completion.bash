@@ -14,7 +14,7 @@ _bmcc() {
         offers=$("$bmcc" "$before" '?' --help 2>&1 >/dev/null | sed -n 's/,//g; s/.*one of: //p')
     elif ((COMP_CWORD == 1)); then
         compopt -o filenames -o plusdirs 2>/dev/null
-        mapfile -t COMPREPLY < <(compgen -W "$commands" -- "$word"; compgen -f -X '!*.@(onnx|bmn|ir)' -- "$word")
+        mapfile -t COMPREPLY < <(compgen -W "$commands" -- "$word"; compgen -f -- "$word" | grep -E '\.(onnx|bmn|ir)$')
         return
     fi
     mapfile -t COMPREPLY < <(compgen -W "${offers:-}" -- "$word")
