@@ -130,7 +130,7 @@ bool bm_lower_qconv_depthwise(const struct bm_dot_layer *layer)
     struct bm_plan *plan = layer->plan;
     const struct bm_node *n = layer->n;
     const struct bm_plane_axis *rows = &layer->axis[BM_ROWS];
-    struct stacking s = {*layer, .p = {(int32_t)layer->batch, (int32_t)rows->out}};
+    struct stacking s = {*layer, .p = {.batch = (int32_t)layer->batch, .rows = (int32_t)rows->out}};
     struct bm_qconv_vector_params *band = &s.p.band;
     *band = (struct bm_qconv_vector_params){.as_bytes = layer->form != BM_IMAGE_HALVES,
                                             .batch = 1,
