@@ -100,7 +100,7 @@ one_pixel_split() {
 mkdir dim
 one_pixel_split train '\x01'
 one_pixel_split t10k '\xff'
-echo 'input x: f32[1,1,100,100]; output x * 3.0' >sparse.bmn
+echo 'input x: f32[1,1,100,100]; output x * x' >sparse.bmn
 expect_error 1 "" "$BMCC" verify sparse.bmn --int --data dim
 expect_text "PAST TOLERANCE" stdout.txt
 expect_text "overflow: in 1 of 1 runs" stdout.txt

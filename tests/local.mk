@@ -1,8 +1,8 @@
 # Tests. A script that exits with status 77 is shown as skipped.
 
 unit_tests += tests/unit/test_core.c tests/unit/test_examples.c
-scripts += tests/c_api.sh tests/cli.sh tests/files.sh tests/hostile.sh tests/install.sh
-scripts += tests/names.sh tests/operator_table.sh tests/rtl/user_driver.sh
+scripts += tests/c_api.sh tests/cli.sh tests/files.sh tests/hostile.sh tests/imports.sh
+scripts += tests/install.sh tests/names.sh tests/operator_table.sh tests/rtl/user_driver.sh
 EXTRA_DIST += tests/lib.sh tests/docs.sh tests/names.py tests/hostile.py
 EXTRA_DIST += tests/bench/scale.py tests/rtl/user_driver.py
 

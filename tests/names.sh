@@ -17,10 +17,11 @@ done
 "$BMCC" "$file" --name net -o 'c é'
 cc -std=c99 -Wall -Wextra -Werror -fsyntax-only 'c é/net.c'
 
-"$BMCC" "$file" -t verilog --input-range 0:1 -o 'rtl é $x'
-make -s -C 'rtl é $x' sim SIM=icarus >out.txt
+rtl="rtl é \$x"
+"$BMCC" "$file" -t verilog --input-range 0:1 -o "$rtl"
+make -s -C "$rtl" sim SIM=icarus >out.txt
 [[ $(tail -n 1 out.txt) == PASS ]] || fail "$(cat out.txt)"
-"$python" "$SRCDIR/tests/names.py" manifest 'rtl é $x'/*.json
+"$python" "$SRCDIR/tests/names.py" manifest "$rtl"/*.json
 "$BMCC" report "$file" --json >report.json
 "$python" "$SRCDIR/tests/names.py" report report.json
 

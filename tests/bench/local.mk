@@ -5,6 +5,7 @@ PEERS = $(abs_builddir)/bench-venv/bin/python
 ONNXRUNTIME = $(abs_builddir)/onnxruntime
 EXTRA_DIST += $(addprefix tests/bench/,bench.py commands.py contenders.py hold.c models.py peer.c \
 	settings.py sweep.py workspace.py)
+EXTRA_DIST += tests/bench/area_layer.bmn tests/bench/area_synthesis.py
 CLEANFILES += tests/bench/peer.so bench.md
 
 $(abs_builddir)/bench-venv/bin/python:

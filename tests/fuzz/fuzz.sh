@@ -10,8 +10,9 @@ read -ra targets <<<"${TARGETS:-onnx dsl data}"
 
 mkdir -p fuzz
 cd fuzz
+# Under -Os kernels are neither inlined nor unrolled, which with sanitizers takes many minutes.
 [[ -f Makefile ]] || "$SRCDIR/configure" -q CC=clang \
-    CFLAGS="-O1 -g1 -fsanitize=fuzzer-no-link,$sanitizers -fno-sanitize-recover=all"
+    CFLAGS="-Os -g1 -fsanitize=fuzzer-no-link,$sanitizers -fno-sanitize-recover=all"
 make -s
 make -s "${targets[@]/#/tests/fuzz/fuzz_}"
 "${PYTHON:-python3}" "$SRCDIR/tests/fuzz/seeds.py"
