@@ -78,10 +78,11 @@ static void sums(struct bm_estimator *e, double count, bool accumulates)
 /* `levels` are those of its comparisons. */
 static void branch(struct bm_estimator *e, double copies, double lanes, int levels, bool continues)
 {
-    double signs = bm_value_of(e, "SIGNED"), width = bm_value_of(e, "BITS") - signs + 1;
-    bm_take(e, copies * lanes, width + signs, width);
+    double width = bm_value_of(e, "INDEX_BITS"), exp_bits = bm_value_of(e, "EXP_BITS");
+    bm_take(e, copies * lanes, bm_value_of(e, "BITS") + 1, width);
     tree(e, copies, (struct tree){lanes, width, width, levels});
-    bm_take(e, copies, continues * (width + 3) + bm_value_of(e, "EXP_BITS") + 2, width + 3);
+    bm_take(e, copies * continues, width + 2, width);
+    bm_take(e, copies, exp_bits * fmax(exp2(width) / 15, 1), exp_bits);
 }
 
 void bm_estimate_dot(struct bm_estimator *e)
@@ -114,7 +115,6 @@ void bm_estimate_sparse(struct bm_estimator *e)
     bm_take(e, ports * pixels * bits, ceil(0.7 * (beat - 1)), 0);
     if (term_bits > 0) {
         branch(e, copies, lanes, bm_clog2(lanes), bm_value_of(e, "CONTINUES") != 0);
-        bm_estimate_rom(e, copies, "EXP_FILE");
         bm_take(e, filters * units + 1, 1, 2 * (bm_clog2(lanes) + 2));
     } else {
         term_bits = fmin(bits + bm_value_of(e, "WEIGHT_BITS"), sum_bits);
@@ -178,9 +178,7 @@ void bm_estimate_unrolled(struct bm_estimator *e)
     for (int f = 0; f + 1 < starts.n; f++)
         (is_bm ? branch_terms : shifted_terms)(e, list.v + starts.v[f] * lanes,
                                                starts.v[f + 1] - starts.v[f]);
-    if (is_bm)
-        bm_estimate_rom(e, (double)starts.v[starts.n - 1], "EXP_FILE");
-    else
+    if (!is_bm)
         bm_take(e, bm_value_of(e, "S_WORDS"), bm_value_of(e, "BITS"), 0);
     bm_take(e, 1, 2, e->instance->rhythm.latency);
 }

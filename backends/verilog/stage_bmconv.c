@@ -82,12 +82,12 @@ static void gather_branches(struct layer *layer, struct bm_weight *weights, stru
 static void describe_exp(struct bm_ctx *ctx, struct layer *layer)
 {
     struct bm_terms *terms = &layer->terms;
-    int entries = MIN(layer->largest_margin, (int)layer->node->in[BM_BMCONV_EXP]->type.dim[0]);
-    terms->index_bits = bm_unsigned_bits(MAX(entries - 1, 0));
+    int last = (int)layer->node->in[BM_BMCONV_EXP]->type.dim[0] - 1;
+    terms->index_bits = bm_unsigned_bits(MIN(layer->largest_margin, last));
     terms->exp_bits = bm_unsigned_bits(exp_of(layer, layer->largest_margin));
-    uint8_t *exp = BM_NEW(ctx, uint8_t, ((size_t)1 << terms->index_bits) + 1);
-    for (int i = 0; i <= 1 << terms->index_bits; i++)
-        exp[i] = (uint8_t)exp_of(layer, MIN(i + 1, layer->largest_margin));
+    uint8_t *exp = BM_NEW(ctx, uint8_t, (size_t)1 << terms->index_bits);
+    for (int i = 0; i < 1 << terms->index_bits; i++)
+        exp[i] = (uint8_t)exp_of(layer, MIN(i, layer->largest_margin));
     terms->exp = exp;
 }
 

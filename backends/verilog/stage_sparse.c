@@ -49,8 +49,9 @@ struct search {
 static int64_t fold_cost(const struct search *s, const struct bm_fold *fold, int64_t steps)
 {
     const struct bm_terms *terms = s->terms;
-    int64_t unit = terms->exp_bits ? bm_branch_cost(terms, fold->ports)
-                                   : bm_product_cost(terms->bits, terms->weight_bits);
+    int64_t unit = terms->exp_bits
+                       ? bm_branch_cost(terms, fold->ports, terms->longest > fold->ports)
+                       : bm_product_cost(terms->bits, terms->weight_bits);
     int64_t sum = (fold->pixels > 1 ? 2 : 1) * (int64_t)terms->sum_bits;
     int64_t ports = fold->filters * fold->units * fold->ports;
     int64_t word_bits = fold->pixels * terms->bits;
@@ -261,19 +262,19 @@ const struct bm_stream *bm_add_sparse(const struct bm_stage *stage, const struct
 
     struct bm_instance *sparse =
         bm_stage_instance(stage, "sparse", in, terms->sum_bits, (int)fold.filters);
-    int64_t units = fold.pixels * fold.filters * fold.units;
-    sparse->lanes = units * fold.ports;
-    sparse->rhythm.latency =
-        (terms->exp_bits ? bm_branch_latency(fold.ports) : 1) + bm_tree_levels(fold.units) + 2;
+    bool continues = terms->longest > fold.ports;
+    sparse->lanes = fold.pixels * fold.filters * fold.units * fold.ports;
+    sparse->rhythm.latency = (terms->exp_bits ? bm_branch_latency(fold.ports, continues) : 1) +
+                             bm_tree_levels(fold.units) + 2;
     sparse->rhythm.burst = fold.pixels;
     sparse->rhythm.works_ahead = true;
-    bm_set_terms(stage, sparse, terms, units);
+    bm_set_terms(stage, sparse, terms);
     bm_set_parameter(netlist, sparse, "WEIGHT_BITS", terms->weight_bits);
     bm_set_parameter(netlist, sparse, "S_WORDS", fold.row);
     bm_set_parameter(netlist, sparse, "PIXELS", fold.pixels);
     bm_set_parameter(netlist, sparse, "UNITS", fold.units);
     bm_set_parameter(netlist, sparse, "LANES", fold.ports);
-    bm_set_parameter(netlist, sparse, "CONTINUES", terms->longest > fold.ports);
+    bm_set_parameter(netlist, sparse, "CONTINUES", continues);
     add_schedule(stage, sparse, terms, fold);
 
     const struct bm_stream *words =

@@ -39,9 +39,9 @@ struct bm_fold bm_fold_unrolled(const struct bm_stage *stage, const struct bm_te
     int64_t units = 0;
     for (int64_t f = 0; f < terms->filters; f++)
         units += tally_of(terms, f).units;
-    int64_t cost = terms->exp_bits
-                       ? units * bm_branch_cost(terms, 0) + terms->weights * (2 * terms->bits + 1)
-                       : units * (terms->bits + 3);
+    int64_t cost = terms->exp_bits ? units * bm_branch_cost(terms, 0, false) +
+                                         terms->weights * (terms->bits + terms->index_bits + 2)
+                                   : units * (terms->bits + 3);
     cost += terms->filters * bm_round_cost(terms->sum_bits) + window * terms->bits / 2 +
             bm_ram_cost(terms->bits, frame.span);
     return (struct bm_fold){.cycles = bm_frame_of(n, 1, 1).beats, .cost = cost};
@@ -146,8 +146,9 @@ const struct bm_stream *bm_add_unrolled(const struct bm_stage *stage, const stru
         bm_stage_instance(stage, "unrolled", in, sum_bits, (int)terms->filters);
     unrolled->cycles = bm_frame_of(n, 1, 1).windows;
     unrolled->lanes = terms->weights;
-    unrolled->rhythm.latency = levels + (terms->exp_bits ? bm_branch_latency(terms->longest) : 0);
-    bm_set_terms(stage, unrolled, terms, terms->starts[terms->filters]);
+    unrolled->rhythm.latency =
+        levels + (terms->exp_bits ? bm_branch_latency(terms->longest, false) : 0);
+    bm_set_terms(stage, unrolled, terms);
     bm_set_parameter(netlist, unrolled, "TERM_BITS", term_bits);
     bm_set_parameter(netlist, unrolled, "S_WORDS", in->words);
     bm_set_parameter(netlist, unrolled, "LANES", MAX(terms->longest, 1));

@@ -16,7 +16,7 @@ int64_t bm_first_input(const struct bm_node *layer, int64_t f)
 }
 
 void bm_set_terms(const struct bm_stage *stage, struct bm_instance *instance,
-                  const struct bm_terms *terms, int64_t units)
+                  const struct bm_terms *terms)
 {
     struct bm_netlist *netlist = stage->netlist;
     bm_set_parameter(netlist, instance, "BITS", terms->bits);
@@ -27,26 +27,21 @@ void bm_set_terms(const struct bm_stage *stage, struct bm_instance *instance,
     if (!terms->exp_bits)
         return;
     int count = 1 << terms->index_bits;
+    g_autofree uint32_t *table = g_new0(uint32_t, (size_t)(count + 3) / 4);
+    for (int i = 0; i < count; i++)
+        table[i / 4] |= (uint32_t)terms->exp[i] << i % 4 * CHAR_BIT;
     bm_set_parameter(netlist, instance, "INDEX_BITS", terms->index_bits);
-    bm_set_parameter(netlist, instance, "SATURATED", terms->exp[count]);
-    struct bm_rows rows;
-    if (!bm_add_table(netlist, instance, "EXP_FILE", "_exp", units * count * terms->exp_bits,
-                      &rows))
-        return;
-    for (int i = 0; i < count; i++) {
-        bm_put_field(&rows, terms->exp[i], terms->exp_bits);
-        bm_end_row(&rows);
-    }
+    bm_set_long_list(netlist, instance, "EXP", (count + 3) / 4, table);
 }
 
-/* Each lane adds and compares; then come the table, its gates and the adder of the term. */
-int64_t bm_branch_cost(const struct bm_terms *terms, int64_t lanes)
+/* Each lane subtracts, and all but one compare; then come the table and the adder of the term. */
+int64_t bm_branch_cost(const struct bm_terms *terms, int64_t lanes, bool continues)
 {
-    return lanes * (2 * terms->bits + 3) + (terms->exp_bits << terms->index_bits) / 15 +
-           2 * terms->exp_bits + 2;
+    return lanes * (terms->bits + 1) + (lanes + continues - 1) * (terms->index_bits + 1) +
+           (terms->exp_bits << terms->index_bits) / 15 + terms->exp_bits + 1;
 }
 
-int bm_branch_latency(int64_t lanes)
+int bm_branch_latency(int64_t lanes, bool continues)
 {
-    return bm_tree_levels(lanes) + 3;
+    return bm_tree_levels(lanes) + continues + 2;
 }

@@ -33,7 +33,7 @@ struct bm_terms {
 
     /* For a BM layer, as bm_branch has them; otherwise exp_bits is 0. */
     int exp_bits, index_bits;
-    const uint8_t *exp; /* one more than the table has: what it saturates at */
+    const uint8_t *exp; /* for each margin that index_bits can hold */
 };
 
 /* The cheapest fold for a schedule. It has `filters`, `pixels`, `units`, the `ports` of each unit,
@@ -56,12 +56,12 @@ const struct bm_stream *bm_add_unrolled(const struct bm_stage *stage, const stru
 struct bm_levels bm_neuron_inputs(const struct bm_node *layer, const struct bm_levels *taps);
 int64_t bm_first_input(const struct bm_node *layer, int64_t f);
 
-/* Sets the parameters that both modules have, for `units` that each have an exp table. */
+/* Sets the parameters that both modules have. */
 void bm_set_terms(const struct bm_stage *stage, struct bm_instance *instance,
-                  const struct bm_terms *terms, int64_t units);
+                  const struct bm_terms *terms);
 
 /* Of a bm_branch with so many lanes. */
-int64_t bm_branch_cost(const struct bm_terms *terms, int64_t lanes);
-int bm_branch_latency(int64_t lanes);
+int64_t bm_branch_cost(const struct bm_terms *terms, int64_t lanes, bool continues);
+int bm_branch_latency(int64_t lanes, bool continues);
 
 #endif

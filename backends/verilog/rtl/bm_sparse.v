@@ -25,10 +25,9 @@ module bm_sparse #(
     parameter FILE = "",
     // Of the branches:
     parameter CONTINUES = 1,
-    parameter INDEX_BITS = 6,
+    parameter INDEX_BITS = 2,
     parameter EXP_BITS = 8,
-    parameter EXP_FILE = "",
-    parameter SATURATED = 0,
+    parameter EXP = 32'h04020100,
     // Of the window:
     parameter ADDRESS_BITS = 2,
     parameter SPAN = 2,
@@ -53,7 +52,7 @@ module bm_sparse #(
     localparam ROW_BITS = FLAGS_AT + (IS_BM ? 2 * ALL_UNITS : 0) + 1;
     localparam PRODUCT_BITS = BITS + WEIGHT_BITS < SUM_BITS ? BITS + WEIGHT_BITS : SUM_BITS;
     localparam TERM_BITS = IS_BM ? EXP_BITS : PRODUCT_BITS;
-    localparam UNIT_CYCLES = IS_BM ? $clog2(LANES) + 3 : 1, SUM_LEVELS = $clog2(UNITS);
+    localparam UNIT_CYCLES = IS_BM ? $clog2(LANES) + CONTINUES + 2 : 1, SUM_LEVELS = $clog2(UNITS);
     localparam [BITS-1:0] FLIP = SIGNED != 0 && !IS_BM ? ~({BITS{1'b1}} >> 1) : {BITS{1'b0}};
 
     wire advance, present, window_ends, terms_valid, terms_last;
@@ -128,7 +127,7 @@ module bm_sparse #(
                         bm_branch #(
                             .CODE_BITS(BITS - SIGNED), .SIGNS(SIGNED), .LANES(LANES),
                             .CONTINUES(CONTINUES), .INDEX_BITS(INDEX_BITS), .EXP_BITS(EXP_BITS),
-                            .EXP_FILE(EXP_FILE), .SATURATED(SATURATED)
+                            .EXP(EXP)
                         ) branch (
                             .clk(clk), .advance(advance), .words(words), .weights(weights),
                             .continues(continues), .subtracts(subtracts),

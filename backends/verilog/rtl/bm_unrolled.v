@@ -17,10 +17,9 @@ module bm_unrolled #(
     parameter [32*M_WORDS+31:0] STARTS = {32'd1, 32'd0},
     parameter [32*LANES*STARTS[32*M_WORDS+:32]-1:0] LIST = 32'h40000000,
     // Of the branches:
-    parameter INDEX_BITS = 6,
+    parameter INDEX_BITS = 2,
     parameter EXP_BITS = 8,
-    parameter EXP_FILE = "",
-    parameter SATURATED = 0
+    parameter EXP = 32'h04020100
 ) (
     input  wire                        clk, rst,
     input  wire [S_WORDS*BITS-1:0]     s_data,
@@ -30,7 +29,7 @@ module bm_unrolled #(
     output wire                        m_valid,
     input  wire                        m_ready
 );
-    localparam CYCLES = (EXP_BITS > 0 ? $clog2(LANES) + 3 : 0) + SUM_LEVELS;
+    localparam CYCLES = (EXP_BITS > 0 ? $clog2(LANES) + 2 : 0) + SUM_LEVELS;
     localparam INPUT = 0, WEIGHT = 21, LIVE = 30, SUBTRACTS = 31;
     localparam [BITS-1:0] FLIP = SIGNED != 0 ? ~({BITS{1'b1}} >> 1) : {BITS{1'b0}};
 
@@ -85,7 +84,7 @@ module bm_unrolled #(
                     bm_branch #(
                         .CODE_BITS(BITS - SIGNED), .SIGNS(SIGNED), .LANES(COUNT),
                         .LEVELS($clog2(LANES)), .CONTINUES(0), .INDEX_BITS(INDEX_BITS),
-                        .EXP_BITS(EXP_BITS), .EXP_FILE(EXP_FILE), .SATURATED(SATURATED)
+                        .EXP_BITS(EXP_BITS), .EXP(EXP)
                     ) branch (
                         .clk(clk), .advance(s_ready), .words(words), .weights(weights),
                         .continues(1'b0), .subtracts(ENTRIES[SUBTRACTS]),
