@@ -67,22 +67,28 @@ static void multiply(struct bm_estimator *e, double copies, double product_bits)
             product_bits);
 }
 
-static void sums(struct bm_estimator *e, double count, bool accumulates)
+static void sums(struct bm_estimator *e, double count, double adders, bool accumulates)
 {
     double bits = bm_value_of(e, "SUM_BITS"), words = bm_count_of(e, "M_WORDS");
-    bm_take(e, count, accumulates * bits, (1 + accumulates) * bits);
+    bm_take(e, adders, accumulates * bits, 0);
+    bm_take(e, count, 0, (1 + accumulates) * bits);
     bm_take(e, count - words, bits, 0);
     bm_take(e, 1, count / words + 6, count / words);
 }
 
 /* `levels` are those of its comparisons. */
-static void branch(struct bm_estimator *e, double copies, double lanes, int levels, bool continues)
+static void peak(struct bm_estimator *e, double copies, double lanes, int levels, bool continues)
 {
-    double width = bm_value_of(e, "INDEX_BITS"), exp_bits = bm_value_of(e, "EXP_BITS");
+    double width = bm_value_of(e, "INDEX_BITS");
     bm_take(e, copies * lanes, bm_value_of(e, "BITS") + 1, width);
     tree(e, copies, (struct tree){lanes, width, width, levels});
     bm_take(e, copies * continues, width + 2, width);
-    bm_take(e, copies, exp_bits * fmax(exp2(width) / 15, 1), exp_bits);
+}
+
+static void exp_table(struct bm_estimator *e, double copies)
+{
+    double bits = bm_value_of(e, "EXP_BITS");
+    bm_take(e, copies, bits * fmax(exp2(bm_value_of(e, "INDEX_BITS")) / 15, 1), bits);
 }
 
 void bm_estimate_dot(struct bm_estimator *e)
@@ -100,7 +106,7 @@ void bm_estimate_dot(struct bm_estimator *e)
         tree(e, filters, (struct tree){lanes, product_bits, sum_bits, bm_clog2(lanes)});
     }
     bm_take(e, 2, 0, bm_clog2(lanes) + 1);
-    sums(e, filters, bm_value_of(e, "TAP_INNER") > 0);
+    sums(e, filters, filters, bm_value_of(e, "TAP_INNER") > 0);
 }
 
 void bm_estimate_sparse(struct bm_estimator *e)
@@ -110,19 +116,23 @@ void bm_estimate_sparse(struct bm_estimator *e)
     double units = bm_count_of(e, "UNITS"), lanes = bm_count_of(e, "LANES");
     double beat = bm_count_of(e, "S_WORDS"), ports = filters * units * lanes;
     double term_bits = bm_value_of(e, "EXP_BITS"), copies = filters * units * pixels;
+    double teams = ceil(pixels / bm_count_of(e, "TURNS"));
     bm_estimate_sequence(e);
     bm_estimate_window(e, beat * pixels * bits, ports);
     bm_take(e, ports * pixels * bits, ceil(0.7 * (beat - 1)), 0);
     if (term_bits > 0) {
-        branch(e, copies, lanes, bm_clog2(lanes), bm_value_of(e, "CONTINUES") != 0);
+        double waiting = (teams < pixels) * bm_value_of(e, "INDEX_BITS");
+        peak(e, copies, lanes, bm_clog2(lanes), bm_value_of(e, "CONTINUES") != 0);
+        bm_take(e, filters * units, (pixels - teams) * waiting, pixels * waiting);
+        exp_table(e, filters * units * teams);
         bm_take(e, filters * units + 1, 1, 2 * (bm_clog2(lanes) + 2));
     } else {
         term_bits = fmin(bits + bm_value_of(e, "WEIGHT_BITS"), sum_bits);
         multiply(e, copies, term_bits);
     }
-    tree(e, filters * pixels, (struct tree){units, term_bits, sum_bits, bm_clog2(units)});
+    tree(e, filters * teams, (struct tree){units, term_bits, sum_bits, bm_clog2(units)});
     bm_take(e, 1, 2, 2 * bm_clog2(units) + 3);
-    sums(e, filters * pixels, bm_value_of(e, "ACCUMULATES") != 0);
+    sums(e, filters * pixels, filters * teams, bm_value_of(e, "ACCUMULATES") != 0);
 }
 
 /* Of an entry of bm_unrolled's LIST. */
@@ -163,8 +173,9 @@ static void branch_terms(struct bm_estimator *e, const int64_t *entries, int64_t
         double live = 0;
         for (int64_t lane = 0; lane < lanes; lane++)
             live += (double)(entries[unit * lanes + lane] >> LIVE_AT & 1);
-        branch(e, 1, fmax(live, 1), bm_clog2((double)lanes), false);
+        peak(e, 1, fmax(live, 1), bm_clog2((double)lanes), false);
     }
+    exp_table(e, (double)units);
     tree(e, 1,
          (struct tree){(double)units, bm_value_of(e, "TERM_BITS"), bm_value_of(e, "SUM_BITS"),
                        (int)bm_value_of(e, "SUM_LEVELS")});

@@ -39,6 +39,7 @@ const struct bm_stream *bm_arriving(const struct bm_stage *stage, const struct b
 struct bm_fold {
     int64_t filters, pixels; /* that are worked on at once */
     int64_t units, ports;    /* for each filter */
+    int64_t turns;           /* pixels that share an exp table */
     int64_t row;             /* words in each read */
     int64_t cycles;          /* for each sample */
     int64_t cost;            /* roughly, in LUT4s; 0 if there is no fold yet */

@@ -3,11 +3,15 @@
  * A filter's terms, longest first, are dealt in turn to its units, so the first unit is never the
  * first to finish; a unit's ports share each term's weights. A port costs an address adder, a
  * column of the schedule and a copy of the buffer, so it pays to serve several pixels from each.
- * Their results then come filter by filter, and a small buffer puts them back in order. */
+ * Their results then come filter by filter, and a small buffer puts them back in order.
+ *
+ * A branch that takes several steps leaves its exp table idle in all but one. So several pixels can
+ * take turns at one table, if every branch is padded to a multiple of so many steps. */
 #include "backends/verilog/terms.h"
 
 enum {
     MOST_PIXELS = 64,
+    MOST_TURNS = 8,
     BEATS_TRIED = 3,    /* for the results, from the narrowest that keeps up */
     ABREAST_COST = 130, /* of the counters in the delay line and in the buffer that reorders */
 };
@@ -17,15 +21,20 @@ static int64_t terms_of(const struct bm_terms *terms, int64_t f)
     return terms->starts[f + 1] - terms->starts[f];
 }
 
+static int64_t term_steps(const struct bm_term *term, const struct bm_fold *fold)
+{
+    return ((term->length - 1) / (fold->ports * fold->turns) + 1) * fold->turns;
+}
+
 /* For the filters that are worked on together, from `first`. */
 static int64_t round_steps(const struct bm_terms *terms, int64_t first, const struct bm_fold *fold)
 {
-    int64_t most = 1;
+    int64_t most = fold->turns;
     for (int64_t f = first; f < first + fold->filters; f++) {
-        int64_t steps = (terms_of(terms, f) + fold->units - 1) / fold->units;
-        if (terms->longest > fold->ports)
+        int64_t steps = (terms_of(terms, f) + fold->units - 1) / fold->units * fold->turns;
+        if (terms->longest > fold->ports * fold->turns)
             for (int64_t t = terms->starts[f]; t < terms->starts[f + 1]; t += fold->units)
-                steps += (terms->terms[t].length - 1) / fold->ports;
+                steps += term_steps(&terms->terms[t], fold) - fold->turns;
         most = MAX(most, steps);
     }
     return most;
@@ -49,17 +58,19 @@ struct search {
 static int64_t fold_cost(const struct search *s, const struct bm_fold *fold, int64_t steps)
 {
     const struct bm_terms *terms = s->terms;
-    int64_t unit = terms->exp_bits
-                       ? bm_branch_cost(terms, fold->ports, terms->longest > fold->ports)
-                       : bm_product_cost(terms->bits, terms->weight_bits);
-    int64_t sum = (fold->pixels > 1 ? 2 : 1) * (int64_t)terms->sum_bits;
+    int64_t teams = (fold->pixels - 1) / fold->turns + 1;
+    int64_t unit = fold->pixels * bm_product_cost(terms->bits, terms->weight_bits);
+    if (terms->exp_bits)
+        unit = fold->pixels * bm_lanes_cost(terms, fold->ports, terms->longest > fold->ports) +
+               (fold->pixels - teams) * terms->index_bits + teams * bm_exp_cost(terms);
+    int64_t sums = (teams + (fold->pixels > 1 ? fold->pixels : 0)) * terms->sum_bits;
     int64_t ports = fold->filters * fold->units * fold->ports;
     int64_t word_bits = fold->pixels * terms->bits;
     int address_bits = bm_unsigned_bits(s->frame.span * fold->row);
     int64_t port = address_bits + (fold->row - 1) * word_bits * 3 / 4 +
                    bm_ring_cost(fold->row * word_bits, s->frame.span);
     return s->fixed_cost + fold->filters * bm_round_cost(terms->sum_bits) +
-           fold->filters * fold->pixels * (fold->units * unit + sum) + ports * port +
+           fold->filters * (fold->units * unit + sums) + ports * port +
            bm_rom_cost(ports * (address_bits + terms->weight_bits + 1), steps);
 }
 
@@ -124,8 +135,11 @@ static void try_pixels(struct search *s, int64_t pixels)
         if (terms->filters % fold.filters)
             continue;
         tried++;
-        for (fold.ports = 1; fold.ports <= longest; fold.ports = next_size(fold.ports, longest))
-            try_units(s, fold);
+        for (fold.ports = 1; fold.ports <= longest; fold.ports = next_size(fold.ports, longest)) {
+            int64_t most_turns = MIN(MIN((longest - 1) / fold.ports + 1, pixels), MOST_TURNS);
+            for (fold.turns = 1; fold.turns <= most_turns; fold.turns++)
+                try_units(s, fold);
+        }
     }
 }
 
@@ -164,15 +178,17 @@ static void deal_terms(const struct schedule *s, int64_t f, int64_t unit, struct
     const struct bm_terms *terms = s->terms;
     for (int64_t t = terms->starts[f] + unit; t < terms->starts[f + 1]; t += s->fold.units) {
         const struct bm_term *term = &terms->terms[t];
-        for (int64_t first = 0; first < term->length; first += s->fold.ports, slots += s->ports) {
+        int64_t steps = term_steps(term, &s->fold);
+        for (int64_t step = 0; step < steps; step++, slots += s->ports) {
+            int64_t first = step * s->fold.ports;
             for (int64_t i = first; i < MIN(first + s->fold.ports, term->length); i++) {
                 struct bm_weight w = term->weights[i];
                 int64_t address =
                     bm_first_input(s->node, f) + bm_levels_address(&s->inputs, w.input);
                 slots[i - first] = (struct slot){(int32_t)address, .weight = w.value};
             }
-            slots->continues = first + s->fold.ports < term->length;
-            slots->subtracts = term->subtracts;
+            slots->continues = step + 1 < steps;
+            slots->subtracts = term->subtracts && step + s->fold.turns >= steps;
         }
     }
 }
@@ -187,8 +203,9 @@ static void write_row(const struct schedule *s, int64_t step, struct bm_rows *ro
         bm_put_field(rows, late[p].weight, s->terms->weight_bits);
         bm_put_field(rows, late[p].address % s->fold.row, s->place_bits);
     }
+    bool is_mid_turn = step % s->fold.turns != 0; /* even an idle unit's table is still in use */
     for (int64_t p = 0; s->terms->exp_bits && p < s->ports; p += s->fold.ports)
-        bm_put_field(rows, late[p].continues | late[p].subtracts << 1, 2);
+        bm_put_field(rows, (late[p].continues || is_mid_turn) | late[p].subtracts << 1, 2);
     bm_put_field(rows, s->ends[before], 1);
     bm_end_row(rows);
 }
@@ -231,7 +248,7 @@ static void add_schedule(const struct bm_stage *stage, struct bm_instance *spars
         s.steps += rounds[i];
     }
     bm_set_parameter(netlist, sparse, "STEPS", s.steps);
-    bm_set_parameter(netlist, sparse, "ACCUMULATES", s.steps > n_rounds);
+    bm_set_parameter(netlist, sparse, "ACCUMULATES", s.steps > n_rounds * fold.turns);
     int64_t row_bits = s.ports * (s.offset_bits + s.place_bits + terms->weight_bits) +
                        (terms->exp_bits ? 2 * s.ports / fold.ports : 0) + 1;
     struct bm_rows rows;
@@ -265,7 +282,7 @@ const struct bm_stream *bm_add_sparse(const struct bm_stage *stage, const struct
     bool continues = terms->longest > fold.ports;
     sparse->lanes = fold.pixels * fold.filters * fold.units * fold.ports;
     sparse->rhythm.latency = (terms->exp_bits ? bm_branch_latency(fold.ports, continues) : 1) +
-                             bm_tree_levels(fold.units) + 2;
+                             (fold.turns > 1 ? fold.turns : 0) + bm_tree_levels(fold.units) + 2;
     sparse->rhythm.burst = fold.pixels;
     sparse->rhythm.works_ahead = true;
     bm_set_terms(stage, sparse, terms);
@@ -275,6 +292,7 @@ const struct bm_stream *bm_add_sparse(const struct bm_stage *stage, const struct
     bm_set_parameter(netlist, sparse, "UNITS", fold.units);
     bm_set_parameter(netlist, sparse, "LANES", fold.ports);
     bm_set_parameter(netlist, sparse, "CONTINUES", continues);
+    bm_set_parameter(netlist, sparse, "TURNS", fold.turns);
     add_schedule(stage, sparse, terms, fold);
 
     const struct bm_stream *words =

@@ -39,9 +39,10 @@ struct bm_fold bm_fold_unrolled(const struct bm_stage *stage, const struct bm_te
     int64_t units = 0;
     for (int64_t f = 0; f < terms->filters; f++)
         units += tally_of(terms, f).units;
-    int64_t cost = terms->exp_bits ? units * bm_branch_cost(terms, 0, false) +
-                                         terms->weights * (terms->bits + terms->index_bits + 2)
-                                   : units * (terms->bits + 3);
+    int64_t cost = terms->exp_bits
+                       ? units * bm_exp_cost(terms) + bm_lanes_cost(terms, terms->weights, false) -
+                             units * terms->index_bits
+                       : units * (terms->bits + 3);
     cost += terms->filters * bm_round_cost(terms->sum_bits) + window * terms->bits / 2 +
             bm_ram_cost(terms->bits, frame.span);
     return (struct bm_fold){.cycles = bm_frame_of(n, 1, 1).beats, .cost = cost};

@@ -34,11 +34,15 @@ void bm_set_terms(const struct bm_stage *stage, struct bm_instance *instance,
     bm_set_long_list(netlist, instance, "EXP", (count + 3) / 4, table);
 }
 
-/* Each lane subtracts, and all but one compare; then come the table and the adder of the term. */
-int64_t bm_branch_cost(const struct bm_terms *terms, int64_t lanes, bool continues)
+/* Each lane subtracts, and all compare but the one that starts the branch. */
+int64_t bm_lanes_cost(const struct bm_terms *terms, int64_t lanes, bool continues)
 {
-    return lanes * (terms->bits + 1) + (lanes + continues - 1) * (terms->index_bits + 1) +
-           (terms->exp_bits << terms->index_bits) / 15 + terms->exp_bits + 1;
+    return lanes * (terms->bits + 1) + (lanes + continues - 1) * (terms->index_bits + 1);
+}
+
+int64_t bm_exp_cost(const struct bm_terms *terms)
+{
+    return (terms->exp_bits << terms->index_bits) / 15 + terms->exp_bits + 1;
 }
 
 int bm_branch_latency(int64_t lanes, bool continues)

@@ -36,9 +36,9 @@ struct bm_terms {
     const uint8_t *exp; /* for each margin that index_bits can hold */
 };
 
-/* The cheapest fold for a schedule. It has `filters`, `pixels`, `units`, the `ports` of each unit,
- * and the `row` of words in each beat of its buffer. Its input has `words` a beat, as from
- * bm_arriving(). */
+/* The cheapest fold for a schedule. It has `filters`, `pixels`, `turns`, `units`, the `ports` of
+ * each unit, and the `row` of words in each beat of its buffer. Its input has `words` a beat, as
+ * from bm_arriving(). */
 struct bm_fold bm_fold_sparse(const struct bm_stage *stage, int words,
                               const struct bm_terms *terms);
 
@@ -60,8 +60,11 @@ int64_t bm_first_input(const struct bm_node *layer, int64_t f);
 void bm_set_terms(const struct bm_stage *stage, struct bm_instance *instance,
                   const struct bm_terms *terms);
 
-/* Of a bm_branch with so many lanes. */
-int64_t bm_branch_cost(const struct bm_terms *terms, int64_t lanes, bool continues);
+/* Of the parts of a bm_branch: one pixel's lanes, and the table with the adder that it feeds. */
+int64_t bm_lanes_cost(const struct bm_terms *terms, int64_t lanes, bool continues);
+int64_t bm_exp_cost(const struct bm_terms *terms);
+
+/* With one turn. */
 int bm_branch_latency(int64_t lanes, bool continues);
 
 #endif

@@ -25,6 +25,11 @@ check_fold 8,5,12 'conv(4, 3, pad=1)' 800 "PIXELS\($several" "${bm[@]}" --keep 1
 check_fold 12,3,17 'conv(12, 3, stride=2)' 420 "PIXELS\($several" "${bm[@]}" \
     --keep 1 --input-range -1:1
 
+# Pixels take turns at an exp table: with signs, and where the last team is not full.
+check_fold 8,3,10 'conv(4, 3)' 300 "TURNS\($several" "${bm[@]}" --keep 0.4 --branches 5 \
+    --input-range -1:1
+check_fold 2,3,18 'conv(16, 3)' 120 'PIXELS\(4\).*TURNS\(3\)' "${bm[@]}" --keep 0.5 --branches 1
+
 # Odd and depthwise layers give several words a cycle.
 check_fold 5,4,4 'conv(5, 3, pad=1, groups=5)' 160 'GROUPS\(5\)' --input-range 0:1
 check_fold 2,6,6 'conv(3, 3)' 40 'unrolled.*M_WORDS\(3\)' --input-range 0:1

@@ -1,7 +1,8 @@
 // The sums of a layer, from a schedule of only the weights that count. M_WORDS filters are worked on
 // at a time, each by UNITS units of LANES read ports. A unit is a bm_branch, or if EXP_BITS is 0 a
 // multiplier with one port. Each word in the window holds PIXELS pixels, which have units of their
-// own but share the schedule, the addresses and the RAM's rows.
+// own but share the schedule, the addresses and the RAM's rows. Where branches last TURNS steps or a
+// multiple, a team of so many pixels also shares its exp tables and the adders after them.
 //
 // FILE has a row for each of a window's STEPS. From the top, its fields are
 //
@@ -25,6 +26,7 @@ module bm_sparse #(
     parameter FILE = "",
     // Of the branches:
     parameter CONTINUES = 1,
+    parameter TURNS = 1,
     parameter INDEX_BITS = 2,
     parameter EXP_BITS = 8,
     parameter EXP = 32'h04020100,
@@ -52,7 +54,9 @@ module bm_sparse #(
     localparam ROW_BITS = FLAGS_AT + (IS_BM ? 2 * ALL_UNITS : 0) + 1;
     localparam PRODUCT_BITS = BITS + WEIGHT_BITS < SUM_BITS ? BITS + WEIGHT_BITS : SUM_BITS;
     localparam TERM_BITS = IS_BM ? EXP_BITS : PRODUCT_BITS;
-    localparam UNIT_CYCLES = IS_BM ? $clog2(LANES) + CONTINUES + 2 : 1, SUM_LEVELS = $clog2(UNITS);
+    localparam TEAMS = (PIXELS + TURNS - 1) / TURNS;
+    localparam PEAK_CYCLES = $clog2(LANES) + CONTINUES + 1, SUM_LEVELS = $clog2(UNITS);
+    localparam UNIT_CYCLES = IS_BM ? PEAK_CYCLES + (TURNS > 1 ? TURNS : 0) + 1 : 1;
     localparam [BITS-1:0] FLIP = SIGNED != 0 && !IS_BM ? ~({BITS{1'b1}} >> 1) : {BITS{1'b0}};
 
     wire advance, present, window_ends, terms_valid, terms_last;
@@ -60,7 +64,7 @@ module bm_sparse #(
     wire [ROW_BITS-1:0] row;
     wire [PORTS*ADDRESS_BITS-1:0] offsets;
     wire [PORTS*S_WORDS*PIXELS*BITS-1:0] beats;
-    wire [PIXELS*M_WORDS*SUM_BITS-1:0] terms;
+    wire [TEAMS*M_WORDS*SUM_BITS-1:0] terms;
     reg valid_q;
 
     always @(posedge clk) if (rst || advance) valid_q <= !rst && present;
@@ -78,9 +82,9 @@ module bm_sparse #(
         .offsets(offsets), .words(beats)
     );
 
-    genvar f, u, l, p;
+    genvar f, u, l, p, k;
     generate
-        if (SUM_BITS < TERM_BITS || !IS_BM && LANES > 1) begin : impossible
+        if (SUM_BITS < TERM_BITS || !IS_BM && LANES * TURNS > 1) begin : impossible
             initial $finish;
         end
         for (f = 0; f < M_WORDS; f = f + 1) begin : filter
@@ -108,29 +112,37 @@ module bm_sparse #(
                         assign pixels = places[field[FIELD-1:WEIGHT_BITS]];
                     end
                 end
-                wire [PIXELS*TERM_BITS-1:0] results;
+                wire [TEAMS*TERM_BITS-1:0] results;
 
                 if (IS_BM) begin : branches
                     wire [1:0] flags = row[FLAGS_AT+2*(f*UNITS+u)+:2];
-                    wire continues, subtracts;
+                    wire continues, ends, subtracts;
 
-                    bm_delay #(.BITS(2), .CYCLES(UNIT_CYCLES - 1)) delay (
+                    bm_delay #(.BITS(2), .CYCLES(PEAK_CYCLES)) to_peak (
                         .clk(clk), .rst(1'b0), .advance(advance),
-                        .early({flags[1], flags[0] && valid_q}), .late({subtracts, continues})
+                        .early({flags[0] && valid_q, !flags[0] && valid_q}), .late({continues, ends})
                     );
-                    for (p = 0; p < PIXELS; p = p + 1) begin : pixel
-                        wire [LANES*BITS-1:0] words;
+                    bm_delay #(.CYCLES(UNIT_CYCLES - 1)) to_table (
+                        .clk(clk), .rst(1'b0), .advance(advance), .early(flags[1]), .late(subtracts)
+                    );
+                    for (p = 0; p < TEAMS; p = p + 1) begin : team
+                        localparam MEMBERS = p < PIXELS / TURNS ? TURNS : PIXELS % TURNS;
 
-                        for (l = 0; l < LANES; l = l + 1) begin : word
-                            assign words[l*BITS+:BITS] = lane[l].pixels[p*BITS+:BITS];
+                        wire [MEMBERS*LANES*BITS-1:0] words;
+
+                        for (l = 0; l < LANES; l = l + 1) begin : column
+                            for (k = 0; k < MEMBERS; k = k + 1) begin : member
+                                assign words[(k*LANES+l)*BITS+:BITS] =
+                                    lane[l].pixels[(p*TURNS+k)*BITS+:BITS];
+                            end
                         end
                         bm_branch #(
                             .CODE_BITS(BITS - SIGNED), .SIGNS(SIGNED), .LANES(LANES),
-                            .CONTINUES(CONTINUES), .INDEX_BITS(INDEX_BITS), .EXP_BITS(EXP_BITS),
-                            .EXP(EXP)
+                            .CONTINUES(CONTINUES), .TURNS(TURNS), .PIXELS(MEMBERS),
+                            .INDEX_BITS(INDEX_BITS), .EXP_BITS(EXP_BITS), .EXP(EXP)
                         ) branch (
                             .clk(clk), .advance(advance), .words(words), .weights(weights),
-                            .continues(continues), .subtracts(subtracts),
+                            .continues(continues), .ends(ends), .subtracts(subtracts),
                             .term(results[p*TERM_BITS+:TERM_BITS])
                         );
                     end
@@ -145,7 +157,7 @@ module bm_sparse #(
                     end
                 end
             end
-            for (p = 0; p < PIXELS; p = p + 1) begin : pixel
+            for (p = 0; p < TEAMS; p = p + 1) begin : team
                 wire [UNITS*TERM_BITS-1:0] parts;
 
                 for (u = 0; u < UNITS; u = u + 1) begin : part
@@ -167,7 +179,8 @@ module bm_sparse #(
     );
 
     bm_sums #(
-        .BITS(SUM_BITS), .COUNT(PIXELS * M_WORDS), .M_WORDS(M_WORDS), .ACCUMULATES(ACCUMULATES)
+        .BITS(SUM_BITS), .COUNT(PIXELS * M_WORDS), .M_WORDS(M_WORDS), .TURNS(TURNS),
+        .ACCUMULATES(ACCUMULATES)
     ) sums (
         .clk(clk), .rst(rst), .advance(advance), .terms(terms), .valid(terms_valid),
         .last(terms_last), .m_data(m_data), .m_valid(m_valid), .m_ready(m_ready)

@@ -87,7 +87,7 @@ module bm_unrolled #(
                         .EXP_BITS(EXP_BITS), .EXP(EXP)
                     ) branch (
                         .clk(clk), .advance(s_ready), .words(words), .weights(weights),
-                        .continues(1'b0), .subtracts(ENTRIES[SUBTRACTS]),
+                        .continues(1'b0), .ends(1'b1), .subtracts(ENTRIES[SUBTRACTS]),
                         .term(terms[u*TERM_BITS+:TERM_BITS])
                     );
                 end
