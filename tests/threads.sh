@@ -33,19 +33,27 @@ int main(void)
 EOF
 export OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive
 
-# same_bits OPTIONS...
-same_bits() {
-    "$BMCC" large.bmn -t simd "$@" --name one
-    "$BMCC" large.bmn -t simd "$@" --name three --threads 3
-    expect_text '    BM_FOR_PARTS(3)' three.c
-    cc -std=c99 -O1 -Wall -Wextra -Werror -c one.c main.c
-    for openmp in -fno-openmp -fopenmp; do
-        cc -std=c99 -O1 -Wall -Wextra -Werror $openmp three.c one.o main.o -o main -lm
-        ./main || fail "three threads differ from one, with $openmp $*"
-    done
+run_with() {
+    cc -std=c99 -Wall -Wextra -Werror "$1" three.c one.o main.o -o main -lm
+    ./main || fail "three threads differ from one, with $1"
 }
 
-same_bits
+# same_bits KERNEL OPTIONS...: with those options, KERNEL is among the shared ones.
+same_bits() {
+    local kernel=$1
+    shift
+    "$BMCC" large.bmn -t simd "$@" --name one >/dev/null
+    "$BMCC" large.bmn -t simd "$@" --name three --threads 3 >/dev/null
+    grep -A1 '^    BM_FOR_PARTS' three.c >shared.txt
+    expect_text "$kernel" shared.txt
+    cc -std=c99 -Wall -Wextra -Werror -c one.c main.c
+    run_with -fopenmp
+}
+
+same_bits product
+run_with -fno-openmp
+same_bits qconv --int --input-range 0:1
+same_bits bmconv --bm=conv --no-tune
 
 echo 'input x: f32[1, 20]; output x - fc(10)' >small.bmn
 "$BMCC" small.bmn --threads
