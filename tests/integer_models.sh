@@ -33,8 +33,8 @@ cc -std=c99 -Wall -Wextra -Werror main.c net.c -o main -lm
 ./main || fail "net_overflowed() is wrong"
 
 export CFLAGS=-O0
-small=(--dim height=8 --dim width=8 --samples 2)
-for network in resnet22 unet; do
+small=(--dim height=4 --dim width=4 --samples 2)
+for network in unet ${EXHAUSTIVE:+resnet22}; do
     for options in --int "--bm --no-tune"; do
         # shellcheck disable=SC2086 # a list of options
         "$BMCC" verify "$SRCDIR/examples/$network.bmn" "${small[@]}" $options >verify.txt

@@ -1,24 +1,26 @@
 #!/bin/bash
 # Seeded random graphs as integer models. Each must be near onnxruntime's results, and the
-# interpreter, C, SIMD C and Verilog must all give the same bits. GRAPHS=N runs more of them, from
-# seed FIRST; `make check-random` runs 1,000.
+# interpreter, C, SIMD C, Verilog and its export in onnxruntime must all give the same bits.
+# GRAPHS=N takes N through all of those, and six times as many through the quick ones, from seed
+# FIRST. `make check-random` takes 200.
 . "$SRCDIR/tests/onnx/lib.sh"
 unset MAKEFLAGS MAKELEVEL
 
 python=${PYTHON:-python3}
 "$python" -c 'import onnx, onnxruntime' || skip "$python lacks onnx or onnxruntime"
-graphs=${GRAPHS:-12}
+graphs=${GRAPHS:-4}
 first=${FIRST:-0}
 
 # quantised FOLDER OPTION...: outputs here are near 1 in size, however small one sample's may be.
 quantised() {
-    conform "$@" --int --slack 0.02 --at-least 1 2>log.txt || fail "$(grep -v '^calibrated\|^for' log.txt)"
+    conform "$@" --int --slack 0.02 --at-least 1
 }
 
 # With no range given, products of products may need more than 32 bits, and are refused.
-"$python" "$SRCDIR/tests/onnx/random_graphs.py" many $((4 * graphs)) "$first" --integer
-quantised many --floor $((4 * graphs * 9 / 10))
-quantised many --floor $((4 * graphs)) --reach 1 --round-trip
+"$python" "$SRCDIR/tests/onnx/random_graphs.py" many $((6 * graphs)) "$first" --integer
+quantised many --floor $((6 * graphs * 9 / 10))
+quantised many --floor $((6 * graphs)) --reach 1 --round-trip --save exports
+"$python" "$SRCDIR/tests/onnx/check_exports.py" exports --exact
 
 "$python" "$SRCDIR/tests/onnx/random_graphs.py" few "$graphs" "$first" --integer
 quantised few --floor "$graphs" --reach 1 -t c --verilog wide

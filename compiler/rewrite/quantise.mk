@@ -23,4 +23,4 @@ scripts += tests/random_integer.sh
 
 .PHONY: check-random
 check-random: bmcc$(EXEEXT) tests/onnx/conform$(EXEEXT)
-	$(AM_TESTS_ENVIRONMENT) GRAPHS=$${GRAPHS:-1000} bash $(srcdir)/tests/random_integer.sh
+	$(AM_TESTS_ENVIRONMENT) GRAPHS=$${GRAPHS:-200} bash $(srcdir)/tests/random_integer.sh

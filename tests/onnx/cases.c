@@ -109,8 +109,8 @@ bool prepare_case(struct test_case *c)
                         c->expected->pdata[i]))
             return false;
     }
-    return bm_finish_stage(c->g, "import") && (!c->settings->round_trip || go_round(c)) &&
-           bm_simplify(c->g);
+    bool goes_round = c->settings->round_trip && !c->settings->integer; /* which goes later */
+    return bm_finish_stage(c->g, "import") && (!goes_round || go_round(c)) && bm_simplify(c->g);
 }
 
 const void **input_pointers(const struct test_case *c)

@@ -28,7 +28,7 @@ bool adopt_integer_results(struct test_case *c)
     for (guint i = 0; i < c->expected->len; i++)
         ((struct bm_tensor *)c->expected->pdata[i])->data = runs.outputs[i];
     c->is_exact = true;
-    return true;
+    return !c->settings->round_trip || go_round(c);
 }
 
 bool write_design(const struct test_case *c)

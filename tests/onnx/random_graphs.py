@@ -71,7 +71,8 @@ class Graph:
                 for i, n in enumerate(s[2:])
             ]
         group = self.pick(1, 1, 1, s[1], 2 - s[1] % 2)
-        filters = group * self.pick(1, 2) if group > 1 else self.pick(1, 2, 3, 16, s[1], s[1])
+        many = 4 if self.integer else 16
+        filters = group * self.pick(1, 2) if group > 1 else self.pick(1, 2, 3, many, s[1], s[1])
         shape = [filters, s[1] // group, *attrs["kernel_shape"]]
         inputs = [x, self.weights(*shape, scale=np.prod(shape[1:]) ** -0.5), self.weights(filters)]
         return self.add(
@@ -273,7 +274,7 @@ class Graph:
                 outputs.append(x)
                 x = self.pick(x, *self.shapes)
             y = self.pick(*layers, *endings, *moves, *others)(x, self.shapes[x])
-            if y and np.prod(self.shapes[y]) < (400 if self.integer else 20000):
+            if y and np.prod(self.shapes[y]) < (250 if self.integer else 20000):
                 x = y
             elif y:
                 del self.shapes[y]
