@@ -14,11 +14,6 @@
 #include "ops/math/math.h"
 #include "ops/move/move.h"
 
-enum {
-    MOST_PLANES = 3,
-    TRANSPOSE_TERMS = 12, /* that a sum could take in the time that the transposes do */
-};
-
 struct bm_fused_conv bm_fused_attrs(struct bm_graph *g, const struct bm_node *layer)
 {
     if (layer->op == &bm_op_fconv_fused)
@@ -108,62 +103,6 @@ static bool fuse_either(struct bm_graph *g, struct bm_node *n)
         if (fuse(g, n, side))
             return true;
     return false;
-}
-
-/* Whether n moves the second axis to the end or, if not `to_last`, back. */
-static bool moves_channels(const struct bm_node *n, bool to_last)
-{
-    const struct bm_transpose *transpose = n->attrs;
-    int rank = n->type.rank;
-    if (n->op != &bm_op_transpose || rank < 3 || transpose->perm.v[0] != 0)
-        return false;
-    for (int i = 1; i < rank; i++)
-        if (transpose->perm.v[i] != 1 + (to_last ? i : i + rank - 3) % (rank - 1))
-            return false;
-    return true;
-}
-
-/* A pointwise layer between two transposes needs neither, if its pixels fill vectors as well as its
- * filters do. */
-static bool stay_planar(struct bm_graph *g, struct bm_node *n)
-{
-    struct bm_node *layer = moves_channels(n, false) ? n->in[0] : NULL;
-    if (!layer || !bm_is_float_layer(layer) || layer->uses > 1 || layer->n_in > 3 ||
-        !layer->in[1]->data || !moves_channels(layer->in[0], true))
-        return false;
-    struct bm_fused_conv attrs = bm_fused_attrs(g, layer);
-    const struct bm_window *window = &attrs.conv.window;
-    int64_t pixels = bm_type_span(&n->type, 2, n->type.rank);
-    int64_t channels = bm_last_dim(layer->in[0]), filters = bm_last_dim(layer);
-    if (!bm_ints_all(window->kernel, 1) || !bm_ints_all(window->stride, 1) ||
-        !bm_ints_all(attrs.shifts, 1) || bm_any_nonzero(window->pad_before) ||
-        bm_any_nonzero(window->pad_after) || attrs.conv.groups > 1 ||
-        bm_product_cycles(g->isa, filters, channels, pixels) >
-            bm_product_cycles(g->isa, pixels, channels + TRANSPOSE_TERMS, filters))
-        return false;
-    struct bm_node *x =
-        bm_reshape(g, layer->in[0]->in[0], BM_INTS(n->type.dim[0], channels, pixels));
-    struct bm_node *weight =
-        bm_transpose(g, bm_reshape(g, layer->in[1], BM_INTS(channels, filters)), BM_INTS(1, 0));
-    g->loc = layer->loc;
-    struct bm_node *y = BM_ADD(g, &bm_op_pointwise_fused, &attrs, x, weight, layer->in[2]);
-    return bm_rewrite(g, n, bm_reshape(g, y, bm_shape(n)));
-}
-
-/* A layer reads a few planes, such as an image's colours, where they lie. */
-static bool read_planes(struct bm_graph *g, struct bm_node *n)
-{
-    if (!bm_is_float_layer(n) || n->type.rank != 4)
-        return false;
-    struct bm_fused_conv attrs = bm_fused_attrs(g, n);
-    struct bm_node *x = n->in[0];
-    if (!moves_channels(x, true) || x->uses > 1 || attrs.planar || attrs.conv.groups > 1 ||
-        bm_last_dim(x) > MOST_PLANES)
-        return false;
-    attrs.planar = true;
-    struct bm_node *in[] = {bm_reshape(g, x->in[0], bm_shape(x)), n->in[1], n->in[2],
-                            n->in[n->n_in - 1]};
-    return bm_rewrite(g, n, bm_add(g, &bm_op_fconv_fused, &attrs, n->n_in, in));
 }
 
 /* How many pixels of a row of y to take as one, in a layer or its weight's gradient. */
@@ -279,9 +218,10 @@ static bool run(struct bm_graph *g)
     static const struct bm_pass steps[] = {
         {.name = "fuse-endings", .visit = fuse_either},
         {.name = "constant-channels", .visit = bm_drop_constant_channels, .once = true},
-        {.name = "stay-planar", .visit = stay_planar, .once = true},
-        {.name = "read-planes", .visit = read_planes, .once = true},
+        {.name = "stay-planar", .visit = bm_stay_planar, .once = true},
+        {.name = "read-planes", .visit = bm_read_planes, .once = true},
         {.name = "widen", .visit = widen},
+        {.name = "lengthen-rows", .visit = bm_lengthen_rows, .once = true},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
         if (!bm_run_pass(g, &steps[i]))
@@ -291,6 +231,6 @@ static bool run(struct bm_graph *g)
 
 const struct bm_pass bm_pass_fuse_float = {
     .name = "fuse_float",
-    .doc = "Folds sums, clipping and max pooling into float layers, and widens narrow ones.",
+    .doc = "Folds sums, clipping and max pooling into float layers, and shapes them for vectors.",
     .run = run,
 };

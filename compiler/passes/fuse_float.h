@@ -13,7 +13,10 @@ static inline bool bm_is_float_layer(const struct bm_node *n)
 /* Those of a float layer, fused or not. */
 struct bm_fused_conv bm_fused_attrs(struct bm_graph *g, const struct bm_node *layer);
 
-/* A `visit` hook. */
+/* `visit` hooks, of constant_channels.c and float_layout.c. */
 bool bm_drop_constant_channels(struct bm_graph *g, struct bm_node *n);
+bool bm_stay_planar(struct bm_graph *g, struct bm_node *n);
+bool bm_read_planes(struct bm_graph *g, struct bm_node *n);
+bool bm_lengthen_rows(struct bm_graph *g, struct bm_node *n);
 
 #endif

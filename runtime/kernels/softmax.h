@@ -21,7 +21,8 @@ BM_INLINE vf bm_softmax_largest(const struct bm_softmax_params *p, const float *
     return vf_splat(vf_largest(largest));
 }
 
-/* A row, if inner is 1, or else `lanes` columns side by side. */
+/* A row, if inner is 1, or else `lanes` columns side by side. The last vector waits in a register,
+ * because part of one is slow to read back. */
 BM_INLINE void bm_softmax_part(const struct bm_softmax_params *p, float *y, const float *x,
                                ptrdiff_t lanes)
 {
@@ -32,14 +33,16 @@ BM_INLINE void bm_softmax_part(const struct bm_softmax_params *p, float *y, cons
     vf largest = bm_softmax_largest(p, x, lanes), one = vf_splat(1.0F);
     /* The largest terms are exactly 1. Counting them apart keeps the digits of a sum near 1, which
      * its logarithm needs. */
-    vf ones = vf_zero(), rest = vf_zero();
+    vf ones = vf_zero(), rest = vf_zero(), held = vf_zero();
     for (ptrdiff_t i = 0; i < end; i += step) {
         ptrdiff_t live = whole_vectors ? VF_LANES : is_row ? end - i : lanes;
         vf shifted = vf_sub(vf_load_upto(x + i, live), largest), power = vf_exp(shifted);
         if (live < VF_LANES)
             power =
                 vf_select(vf_less(vf_load(lane_numbers), vf_splat((float)live)), power, vf_zero());
-        vf_store_upto(y + i, p->log ? shifted : power, live);
+        held = p->log ? shifted : power;
+        if (i + step < end)
+            vf_store_upto(y + i, held, live);
         if (p->log) {
             vf whole = vf_select(vf_equal(power, one), one, vf_zero());
             ones = vf_add(ones, whole);
@@ -61,7 +64,7 @@ BM_INLINE void bm_softmax_part(const struct bm_softmax_params *p, float *y, cons
     }
     for (ptrdiff_t i = 0; i < end; i += step) {
         ptrdiff_t live = whole_vectors ? VF_LANES : is_row ? end - i : lanes;
-        vf value = vf_load_upto(y + i, live);
+        vf value = i + step < end ? vf_load_upto(y + i, live) : held;
         vf_store_upto(y + i, p->log ? vf_sub(value, sum) : vf_div(value, sum), live);
     }
 }

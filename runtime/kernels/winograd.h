@@ -5,6 +5,7 @@
  * the weights, which were transformed to match; and the results are collected into outputs.
  *
  * A stride is taken in phases: every second pixel, say, and then the others, as further channels.
+ * So is a long window, in pieces.
  *
  * Rounding is relative to the largest input of a patch, and an infinity or NaN spoils its block. */
 #ifndef BM_RUNTIME_WINOGRAD_H
@@ -16,7 +17,8 @@
 struct bm_winograd_axis_params {
     int32_t in, out, before; /* `out` is before pooling */
     int32_t dilation;        /* this many neighbouring blocks interleave */
-    int32_t stride;          /* 1, if there are groups or a dilation */
+    int32_t stride;          /* 1, if there is a dilation */
+    int32_t phases;          /* the stride, times the window's pieces; 1, if there are groups */
     int32_t points, outputs; /* of each block */
     int32_t blocks;
     int32_t pooled; /* 1 if y holds only the larger of each two outputs */
@@ -118,16 +120,25 @@ BM_INLINE void bm_transform_columns(int points, const struct bm_winograd_params 
     }
 }
 
+/* The first input that a phase reads for an output. */
+BM_INLINE ptrdiff_t bm_phase_start(const struct bm_winograd_axis_params *axis, ptrdiff_t output,
+                                   int32_t phase)
+{
+    int32_t lag = phase ? phase % axis->stride : 0, taps = axis->points - axis->outputs + 1;
+    return output * axis->stride + (ptrdiff_t)(phase - lag) * taps * axis->dilation + lag -
+           axis->before;
+}
+
 /* Each phase's last vector may run over the next phase's channels, which come later. */
 BM_INLINE void bm_winograd_input(const struct bm_winograd_params *p, struct bm_block_at at,
                                  float *slots, const float *x)
 {
     ptrdiff_t channels = (ptrdiff_t)p->groups * p->channels, rest = channels % VF_LANES;
     float *to = slots;
-    for (int32_t i = 0; i < p->down.stride; i++) {
-        for (int32_t j = 0; j < p->across.stride; j++, to += channels) {
-            struct bm_block_at corner = {at.image, at.row * p->down.stride + i - p->down.before,
-                                         at.column * p->across.stride + j - p->across.before};
+    for (int32_t i = 0; i < p->down.phases; i++) {
+        for (int32_t j = 0; j < p->across.phases; j++, to += channels) {
+            struct bm_block_at corner = {at.image, bm_phase_start(&p->down, at.row, i),
+                                         bm_phase_start(&p->across, at.column, j)};
             for (ptrdiff_t c = 0; c < channels - rest; c += VF_LANES)
                 BM_WITH_POINTS(p->across.points, bm_spread_rows, p, corner, to + c, x + c,
                                VF_LANES);
@@ -143,7 +154,7 @@ BM_INLINE void bm_winograd_input(const struct bm_winograd_params *p, struct bm_b
 /* The terms of each sum at a point. */
 BM_INLINE ptrdiff_t bm_winograd_depth(const struct bm_winograd_params *p)
 {
-    return (ptrdiff_t)p->channels * p->down.stride * p->across.stride;
+    return (ptrdiff_t)p->channels * p->down.phases * p->across.phases;
 }
 
 /* One panel of weights, at one point of some blocks. */
@@ -182,8 +193,9 @@ BM_INLINE void bm_winograd_products(const struct bm_winograd_params *p, struct b
                                   slot + p->pitch + group * p->channels, weights);
 }
 
-BM_INLINE void bm_winograd_multiply(const struct bm_winograd_params *p, int32_t blocks,
-                                    float *slots, const float *weights)
+/* Not inlined, or the transforms' constants would take registers that the sums need. */
+BM_STEP void bm_winograd_multiply(const struct bm_winograd_params *p, int32_t blocks, float *slots,
+                                  const float *weights)
 {
     enum { TALL = VF_REGISTERS > 16 ? 8 : 6, WIDE = VF_REGISTERS > 16 ? 4 : 3 };
     if (p->vectors == 1)
@@ -267,7 +279,7 @@ BM_KERNEL void bm_k_winograd(const struct bm_winograd_params *params, float *y, 
         for (int32_t i = 0; i < count; i++)
             bm_winograd_input(&p, bm_winograd_block(&p, BM_MIN(first + i, total - 1)),
                               slots + i * bm_block_floats(&p) + p.pitch, x);
-        bm_winograd_multiply(&p, count, slots, weights);
+        bm_winograd_multiply(params, count, slots, weights);
         for (int32_t i = 0; i < BM_MIN(count, total - first); i++)
             bm_winograd_output(&p, bm_winograd_block(&p, first + i), y,
                                slots + i * bm_block_floats(&p), bias, residual);

@@ -312,7 +312,8 @@ TEST(winograd_matches_naive_loops)
         struct trial t = start(seed);
         int rank = seed % 5 ? 2 : 1;
         struct bm_conv conv = {.groups = one_of(&t, BM_INTS(1, 1, 1, 2))};
-        conv.window.kernel = random_list(&t, rank, BM_INTS(1, 2, 3, 3, 3, 3, 4, 5, 5, 7));
+        conv.window.kernel = random_list(
+            &t, rank, rank == 1 ? BM_INTS(3, 5, 9, 14) : BM_INTS(1, 2, 3, 3, 3, 3, 4, 5, 5, 7, 9));
         conv.window.stride = random_list(&t, rank, BM_INTS(1, 1, 1, 1, 2));
         conv.window.dilation = random_list(&t, rank, BM_INTS(1, 1, 1, 1, 1, 2));
         conv.window.pad_before = random_list(&t, rank, BM_INTS(0, 1, 2));
@@ -446,6 +447,38 @@ TEST(layers_between_transposes_match_naive_loops)
         expect_operand(&t, (struct operand){bm_channels_first(t.g, y.node), planes_of(&t, y)});
         finish(&t);
     }
+}
+
+TEST(short_rows_meet_their_constants)
+{
+    for (int seed = 0; seed < 20; seed++) {
+        struct trial t = start(seed);
+        int64_t length = between(&t, 2, 20);
+        struct operand x =
+            random_operand(&t, BM_TYPE(BM_F32, 6, between(&t, 1, 40), length), false);
+        struct operand row = random_operand(&t, BM_TYPE(BM_F32, 1, 1, length), true);
+        double *y = room_for(&t, x.node);
+        for (int64_t i = 0; i < bm_type_count(&x.node->type); i++)
+            y[i] = ((double)x.values[i] - row.values[i % length]) * (seed % 2 ? 1 : -1);
+        struct bm_node *both[] = {row.node, x.node};
+        expect(&t, bm_binary(t.g, &bm_op_sub, both[seed % 2], both[1 - seed % 2]), y);
+        finish(&t);
+    }
+}
+
+TEST(whole_numbers_keep_exact_sums)
+{
+    struct trial t = start(0);
+    struct conv_case c = conv_case(&t, square_conv(&t, 3, 9, 1), 16, 16, true);
+    const struct operand *operands[] = {&c.x, &c.weight, &c.bias};
+    for (size_t k = 0; k < G_N_ELEMENTS(operands); k++)
+        for (int64_t i = 0; i < bm_type_count(&operands[k]->node->type); i++)
+            ((float *)operands[k]->values)[i] = (float)between(&t, -1, 1);
+    naive_conv(&c);
+    for (int64_t i = 0; i < bm_type_count(&c.node->type); i++)
+        c.y[i] = (c.y[i] > 0) - (c.y[i] < 0);
+    expect(&t, bm_unary(t.g, &bm_op_sign, c.node), c.y);
+    finish(&t);
 }
 
 TEST(a_nan_wins_max_pooling_from_any_place)

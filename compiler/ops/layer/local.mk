@@ -34,6 +34,7 @@ sources += \
 	compiler/ops/layer/window.c compiler/ops/layer/window.h \
 	compiler/ops/layer/winograd.c \
 	compiler/passes/constant_channels.c \
+	compiler/passes/float_layout.c \
 	compiler/passes/fuse_float.c compiler/passes/fuse_float.h
 unit_tests += tests/unit/test_layer.c
 scripts += tests/onnx_layers.sh tests/threads.sh

@@ -9,9 +9,11 @@
 enum {
     FEWEST_CHANNELS = 4,
     LONGEST_STRIDE = 4,
+    MOST_PIECES = 8,
     CACHED_BYTES = 512 << 10, /* weights that stay near the core from one batch to the next */
     LARGE_BATCH = 32,         /* blocks, for weights that do not */
     MOST_WEIGHTS = 1 << 24,
+    QUANTISED_BITS = 9,
 };
 
 /* It must win by this much, since it is less exact. */
@@ -22,19 +24,21 @@ static int64_t round_up(int64_t count, int64_t unit)
     return (count + unit - 1) / unit * unit;
 }
 
-/* False if the axis cannot be taken on that many points. */
-static bool cut_axis(struct bm_winograd_axis_params *p, const struct bm_axis *axis, int points)
+/* False if the axis cannot be taken on that many points, with its window in that many pieces. */
+static bool cut_axis(struct bm_winograd_axis_params *p, const struct bm_axis *axis, int points,
+                     int pieces)
 {
     bool pooled = axis->shifts == 2 && axis->shift_step == 1 && axis->dilation == 1 &&
                   (axis->stride == 2 || axis->out == 1);
-    int64_t stride = pooled ? 1 : axis->stride, taps = (axis->kernel + stride - 1) / stride;
+    int64_t stride = pooled ? 1 : axis->stride, phases = stride * pieces;
+    int64_t taps = (axis->kernel + phases - 1) / phases;
     int64_t outputs = points - taps + 1;
     if ((!pooled && axis->shifts > 1) || stride > (axis->dilation > 1 ? 1 : LONGEST_STRIDE))
         return false;
     /* Eight points round three times worse than six, which is too much for what a short window
      * gains. */
-    if ((taps == 1) != (points == 1) || outputs < MIN(points, 2) || (points == 8 && taps < 4) ||
-        (pooled && outputs % 2))
+    if ((taps == 1) != (points == 1) || (pieces > 1 && taps < 3) || outputs < MIN(points, 2) ||
+        (points == 8 && taps < 4) || (pooled && outputs % 2))
         return false;
     int64_t out = axis->out << pooled, span = outputs * axis->dilation;
     *p = (struct bm_winograd_axis_params){
@@ -43,6 +47,7 @@ static bool cut_axis(struct bm_winograd_axis_params *p, const struct bm_axis *ax
         .before = (int32_t)axis->before,
         .dilation = (int32_t)axis->dilation,
         .stride = (int32_t)stride,
+        .phases = (int32_t)phases,
         .points = points,
         .outputs = (int32_t)outputs,
         .blocks = (int32_t)(out / span * axis->dilation + MIN(out % span, axis->dilation)),
@@ -86,8 +91,8 @@ static double cycles_of(const struct bm_isa *isa, const struct bm_winograd_param
                                      bm_winograd_depth(p), p->filters);
     double bytes = weight_count(p, lanes) * sizeof(float);
     double fetching = bm_fetch_cycles(bytes) * ceil((double)blocks / p->batch);
-    double vectors = (double)(round_up((int64_t)p->groups * p->channels, lanes) * p->down.stride *
-                                  p->across.stride +
+    double vectors = (double)(round_up((int64_t)p->groups * p->channels, lanes) * p->down.phases *
+                                  p->across.phases +
                               round_up((int64_t)p->groups * p->filters, lanes)) /
                      (double)lanes;
     double transforms = vectors * points * (p->down.points + p->across.points + 2) / 5;
@@ -127,11 +132,13 @@ static double tap_share(int points, int i, int tap, int taps)
     return share;
 }
 
-/* The same for a tap of a strided window, which meets only one phase. */
+/* The same for any tap of the whole window, which meets only one phase. */
 static double phase_share(const struct bm_winograd_axis_params *axis, int i, int phase, int tap)
 {
     int taps = axis->points - axis->outputs + 1;
-    return tap % axis->stride == phase ? tap_share(axis->points, i, tap / axis->stride, taps) : 0;
+    int turn = tap / axis->stride;
+    bool meets = turn / taps * axis->stride + tap % axis->stride == phase;
+    return meets ? tap_share(axis->points, i, turn % taps, taps) : 0;
 }
 
 /* From [taps down][taps across][count] to [points down][points across][phases][count]. */
@@ -140,7 +147,7 @@ static const float *transformed(struct bm_ctx *ctx, const struct bm_winograd_par
 {
     const struct bm_ints *kernel = &((const struct bm_window *)n->attrs)->kernel;
     int taps = (int)bm_ints_product(*kernel), width = (int)kernel->v[kernel->n - 1];
-    int phases = p->down.stride * p->across.stride;
+    int phases = p->down.phases * p->across.phases;
     int matrices = p->down.points * p->across.points * phases;
     float *result = BM_NEW(ctx, float, (size_t)matrices *(size_t)count);
     g_autofree double *sums = g_new(double, (size_t)count);
@@ -149,10 +156,10 @@ static const float *transformed(struct bm_ctx *ctx, const struct bm_winograd_par
         memset(sums, 0, (size_t)count * sizeof *sums);
         for (int tap = 0; tap < taps; tap++) {
             const float *weight = (const float *)n->in[1]->data + tap * count;
-            double share = phase_share(&p->down, point / p->across.points, phase / p->across.stride,
+            double share = phase_share(&p->down, point / p->across.points, phase / p->across.phases,
                                        tap / width) *
                            phase_share(&p->across, point % p->across.points,
-                                       phase % p->across.stride, tap % width);
+                                       phase % p->across.phases, tap % width);
             for (int64_t i = 0; share != 0 && i < count; i++)
                 sums[i] += share * weight[i];
         }
@@ -190,10 +197,40 @@ static double direct_cycles(const struct bm_isa *isa, const struct bm_node *n,
                bm_fetch_cycles((double)bm_type_bytes(&n->in[1]->type)));
 }
 
+/* Whether the weights are small whole numbers, times one power of two. On inputs of that kind their
+ * sums are exact, and a model may round them or take their signs. */
+static bool is_quantised(const struct bm_node *weight)
+{
+    const float *values = weight->data;
+    int64_t count = bm_type_count(&weight->type);
+    float largest = 0;
+    for (int64_t i = 0; i < count; i++)
+        largest = MAX(largest, fabsf(values[i]));
+    int exponent = 0;
+    (void)frexpf(largest, &exponent);
+    for (int64_t i = 0; i < count; i++) {
+        double steps = ldexp(values[i], QUANTISED_BITS - exponent);
+        if (steps != rint(steps))
+            return false;
+    }
+    return true;
+}
+
+/* Every way to cut an axis, on up to `most` points. */
+static GArray *cuts_of(const struct bm_axis *axis, int most)
+{
+    GArray *cuts = g_array_new(FALSE, FALSE, sizeof(struct bm_winograd_axis_params));
+    struct bm_winograd_axis_params cut;
+    for (int pieces = 1; pieces <= MOST_PIECES; pieces++)
+        for (int points = 1; points <= most; points = MAX(points + 2, 4))
+            if (cut_axis(&cut, axis, points, pieces))
+                g_array_append_val(cuts, cut);
+    return cuts;
+}
+
 bool bm_lower_winograd(struct bm_plan *plan, const struct bm_node *n,
                        const struct bm_geometry *geometry)
 {
-    static const int choices[] = {1, 4, 6, 8};
     int64_t groups = ((const struct bm_conv *)n->attrs)->groups;
     const struct bm_axis *axes[2];
     struct bm_winograd_params best = {0};
@@ -206,12 +243,16 @@ bool bm_lower_winograd(struct bm_plan *plan, const struct bm_node *n,
         bm_fan_in(n) == p.channels)
         return false;
     double least = direct_cycles(plan->isa, n, geometry, groups) / required_gain;
-    for (size_t i = 0; i < G_N_ELEMENTS(choices); i++)
-        for (size_t j = 0; j < G_N_ELEMENTS(choices); j++)
-            if (cut_axis(&p.down, axes[0], choices[i]) &&
-                cut_axis(&p.across, axes[1], choices[j]) &&
-                (groups == 1 || bm_winograd_depth(&p) == p.channels))
-                try_tiles(plan->isa, p, &best, &least);
+    /* Up to four points, the transforms only add and halve, so exact sums stay exact. */
+    int most = is_quantised(n->in[1]) ? 4 : BM_MOST_POINTS;
+    g_autoptr(GArray) down = cuts_of(axes[0], most);
+    g_autoptr(GArray) across = cuts_of(axes[1], most);
+    for (guint i = 0; i < down->len * across->len; i++) {
+        p.down = g_array_index(down, struct bm_winograd_axis_params, i / across->len);
+        p.across = g_array_index(across, struct bm_winograd_axis_params, i % across->len);
+        if (groups == 1 || bm_winograd_depth(&p) == p.channels)
+            try_tiles(plan->isa, p, &best, &least);
+    }
     if (best.rows)
         lower(plan, n, &best);
     return best.rows > 0;

@@ -18,7 +18,10 @@ static void softmax_lower(struct bm_plan *plan, const struct bm_node *n)
 {
     const struct bm_softmax *softmax = n->attrs;
     struct bm_softmax_params p = {AROUND_AXIS(&n->type, softmax->axis), softmax->log};
-    bm_allow_in_place(plan, n, n->in[0]);
+    /* In place, a short row's load would wait for the store of the row before. */
+    if (plan->isa->id == BM_ISA_PORTABLE || p.outer == 1 ||
+        (int64_t)p.count * p.inner * (int64_t)sizeof(float) >= plan->isa->vector_bytes)
+        bm_allow_in_place(plan, n, n->in[0]);
     BM_CALL(plan, softmax, &p, bm_ref_of(plan, n), bm_ref_of(plan, n->in[0]));
 }
 
