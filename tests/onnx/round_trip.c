@@ -66,6 +66,16 @@ static bool keeps_layers(const struct bm_graph *before, const struct bm_graph *a
     return !missing || bm_error(before->ctx, NULL, "the export lost a batch norm or a dropout");
 }
 
+/* An input that is also an output comes back rounded from an integer model, and ONNX has one value
+ * for each name. */
+static bool keeps_name(const struct bm_graph *before, struct bm_output port, const char *name)
+{
+    for (int i = 0; i < before->n_inputs; i++)
+        if (before->inputs[i] != port.node && strcmp(before->inputs[i]->loc.node, port.name) == 0)
+            return g_str_has_prefix(name, port.name);
+    return strcmp(name, port.name) == 0;
+}
+
 static bool keeps_ports(const struct bm_graph *before, const struct bm_graph *after)
 {
     bool same = before->n_inputs == after->n_inputs && before->n_outputs == after->n_outputs;
@@ -73,7 +83,7 @@ static bool keeps_ports(const struct bm_graph *before, const struct bm_graph *af
         same = strcmp(before->inputs[i]->loc.node, after->inputs[i]->loc.node) == 0 &&
                bm_same_type(&before->inputs[i]->type, &after->inputs[i]->type);
     for (int i = 0; same && i < before->n_outputs; i++)
-        same = strcmp(before->outputs[i].name, after->outputs[i].name) == 0 &&
+        same = keeps_name(before, before->outputs[i], after->outputs[i].name) &&
                bm_same_type(&before->outputs[i].node->type, &after->outputs[i].node->type);
     return same || bm_error(before->ctx, NULL, "the export changed the ports");
 }
