@@ -62,7 +62,7 @@ static void pad(struct bm_estimator *e)
     stage(e);
     for (int i = 0; i < counts.n; i++) {
         bm_estimate_counter(e, (double)counts.v[i]);
-        bm_take(e, 1, 2 + 1.5 * bm_clog2((double)counts.v[i]), 1);
+        bm_take(e, 1, 1 + bm_clog2((double)counts.v[i]), 1);
     }
     bm_take(e, 1, 4, 1);
 }
@@ -152,28 +152,31 @@ static void line(struct bm_estimator *e)
             PRODUCT * bits * bm_value_of(e, "SLOPE_BITS") + 2 * sum_bits, bits + sum_bits);
 }
 
-static int set_bits(const struct bm_estimator *e, const char *name)
+static uint64_t digits_of(const struct bm_estimator *e, const char *name)
 {
     struct bm_ints list = bm_list_of(e, name);
-    return list.n ? __builtin_popcountll((uint64_t)list.v[0]) : 0;
+    return list.n ? (uint64_t)list.v[0] : 0;
 }
 
+/* Bits that are shifted out need only the last adder's carries. Where the scaled sum is narrower
+ * than a word, little is left of the clamp. */
 static void round_sums(struct bm_estimator *e)
 {
     double width = bm_value_of(e, "WIDTH"), bits = bm_value_of(e, "BITS");
     double sum_bits = bm_value_of(e, "SUM_BITS"), words = bm_count_of(e, "WORDS");
-    double offset_bits = bm_value_of(e, "OFFSET_BITS"), shift_bits = bm_value_of(e, "SHIFT_BITS");
-    bool has_ties = bm_value_of(e, "TIES_TO_EVEN") != 0;
-    double kept = width - bm_value_of(e, "SHIFT");
-    int shifts = bm_varying_bits(e, offset_bits, shift_bits);
-    int terms = MAX(set_bits(e, "PLUS") + set_bits(e, "MINUS"), 1) + 1;
+    double factor_bits = bm_value_of(e, "FACTOR_BITS"), shift = bm_value_of(e, "SHIFT");
+    double kept = width - shift, summed = bm_value_of(e, "TIES_TO_EVEN") != 0 ? width : kept;
+    int shifts = bm_varying_bits(e, bm_value_of(e, "OFFSET_BITS"), bm_value_of(e, "SHIFT_BITS"));
+    uint64_t digits = digits_of(e, "PLUS") | digits_of(e, "MINUS");
+    int terms = MAX(__builtin_popcountll(digits), 1);
+    double scaled = sum_bits + factor_bits + (digits ? log2((double)digits) : 0);
     bm_estimate_counter(e, bm_value_of(e, "REPEATS"));
     bm_estimate_sequence(e);
-    bm_take(e, 1, 6, 3);
-    bm_take(e, words, PRODUCT * sum_bits * bm_value_of(e, "FACTOR_BITS"), 0);
-    bm_take(e, words, adder(terms, (sum_bits + width) / 2), (has_ties ? width : kept) + shifts);
-    bm_take(e, words, shifts * kept + has_ties * (width - kept) / 2, 0);
-    bm_take(e, words, bits + fmax(kept - bits, 0) / 2, bits);
+    bm_take(e, 1, 4, 3);
+    bm_take(e, words, PRODUCT * sum_bits * factor_bits + (terms - 1) * (sum_bits + width), 0);
+    bm_take(e, words, fmin(summed, sum_bits + factor_bits + 1), summed + shifts);
+    bm_take(e, words, shifts * kept + (summed - kept) / 2, 0);
+    bm_take(e, words, scaled - shift >= bits ? bits + fmax(kept - bits, 0) / 2 : 0, bits);
 }
 
 static void softmax(struct bm_estimator *e)

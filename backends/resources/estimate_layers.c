@@ -5,8 +5,10 @@
 
 void bm_estimate_counter(struct bm_estimator *e, double count)
 {
+    int bits = bm_clog2(count);
+    bool wraps_alone = count == ldexp(1, bits);
     if (count > 1)
-        bm_take(e, 1, 1.3 * bm_clog2(count) + 1, bm_clog2(count));
+        bm_take(e, 1, wraps_alone ? bits : 1.3 * bits + 1, bits);
 }
 
 static void walk(struct bm_estimator *e, const char *name, double jump_bits)

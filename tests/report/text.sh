@@ -28,3 +28,7 @@ expected=$(awk '/SB_LUT4/ { l += $2 } /SB_DFF/ { f += $2 } /SB_RAM/ { r += $2 }
 found=$(tr -d , <report.txt | awk '$1 == "total" { last = $(NF - 2) " " $(NF - 1) " " $NF }
     END { print last }')
 [[ $found == "$expected" ]] || fail "make synth has $expected, and the report: $(cat report.txt)"
+
+echo 'input x: f32[1, 2, 8, 8]; output x - conv(4, 3) - relu - maxpool(2) - fc(3)' >mixed.bmn
+"$BMCC" report mixed.bmn --input-range 0:1 --bits 8 --bm=conv --no-tune --synth ice40 >report.txt
+compare_estimates report.txt || fail "the estimate is far from Yosys's count: $(cat report.txt)"

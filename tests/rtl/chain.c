@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "backends/resources/resources.h"
 #include "backends/verilog/design.h"
 #include "backends/verilog/traffic.h"
 #include "base/random.h"
@@ -329,22 +330,30 @@ static int64_t random_cycles(const struct bm_verilog_options *options)
 }
 
 /* The bench times a few samples. A backlog could make those faster than a long stream. */
-static bool keeps_its_pace(const struct bm_verilog_options *options)
+static bool keeps_its_pace(const struct bm_design *design)
 {
     enum { WARMING = 60, WATCHED = 12 };
-    struct bm_design design;
-    if (!bm_design_verilog(g, options, NULL, &design))
-        return false;
-    g_autoptr(bm_traffic) traffic = bm_traffic_new(design.netlist, false);
+    g_autoptr(bm_traffic) traffic = bm_traffic_new(design->netlist, false);
     int64_t longest = 0;
     for (int64_t i = 1, end = bm_traffic_finish(traffic, WARMING); i <= WATCHED; i++) {
         int64_t interval = bm_traffic_finish(traffic, WARMING + i) - end;
         longest = MAX(longest, interval);
         end += interval;
     }
-    return longest == design.timing.cycles ||
+    return longest == design->timing.cycles ||
            bm_error(g->ctx, NULL, "a long stream takes %d cycles a sample, not %d", (int)longest,
-                    (int)design.timing.cycles);
+                    (int)design->timing.cycles);
+}
+
+static bool has_estimates(const struct bm_netlist *netlist)
+{
+    for (guint i = 0; i < netlist->instances->len; i++) {
+        const struct bm_instance *instance = netlist->instances->pdata[i];
+        struct bm_resources taken;
+        if (!bm_estimate_resources(instance, &taken))
+            return bm_error(g->ctx, NULL, "%s has no estimate", instance->name);
+    }
+    return true;
 }
 
 int main(int argc, char **argv)
@@ -365,8 +374,10 @@ int main(int argc, char **argv)
     if (!ctx->errors)
         options.cycles = random_cycles(&options);
     struct bm_files *files = bm_files_new(ctx);
-    bool done = !ctx->errors && keeps_its_pace(&options) && bm_emit_verilog(files, g, &options) &&
-                bm_files_write(files, argv[2]);
+    struct bm_design design;
+    bool done = !ctx->errors && bm_design_verilog(g, &options, bm_files_new(ctx), &design) &&
+                keeps_its_pace(&design) && has_estimates(design.netlist) &&
+                bm_emit_verilog(files, g, &options) && bm_files_write(files, argv[2]);
     printf("%lld\n", (long long)options.cycles);
     fputs(ctx->diagnostics->str, stderr);
     bm_ctx_free(ctx);

@@ -27,3 +27,20 @@ passes_yosys() {
 manifest_number() {
     sed -n "s/^ *\"$1\": \([0-9]*\),\{0,1\}$/\1/p" "$2" | head -n 1
 }
+
+# compare_estimates REPORT: prints the totals of `report --synth ice40` as cells of a table, each
+# count by Yosys and then its estimate's error. Fails if the LUTs are more than 25% out.
+compare_estimates() {
+    awk '$1 == "total" { last = $0 }
+        END {
+            n = split(last, cell)
+            for (i = n - 2; i <= n; i++) {
+                count = cell[i]; estimate = cell[i - 3]
+                gsub(",", "", count); gsub(",", "", estimate)
+                error[i] = count + 0 ? 100 * (estimate / count - 1) : 100 * (estimate > 0)
+                printf "| %s | %+.0f%% ", cell[i], error[i]
+            }
+            print "|"
+            exit error[n - 2] > 25 || error[n - 2] < -25
+        }' "$1"
+}

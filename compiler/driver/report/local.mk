@@ -30,8 +30,13 @@ embedded += \
 	compiler/driver/report/page.css \
 	compiler/driver/report/page.html.in
 unit_tests += tests/unit/test_paper_cost.c
-EXTRA_DIST += tests/report/page.py
+EXTRA_DIST += tests/report/estimates.sh tests/report/page.py
 scripts += tests/formal/axi_client.sh tests/formal/handshakes.sh \
 	tests/report/page.sh tests/report/text.sh
 EXTRA_DIST += tests/formal/axi_client.py tests/formal/modules.toml tests/formal/prove.py \
 	tests/formal/rules.v
+
+# The estimates against Yosys, on trained models. It takes some minutes.
+check-estimates: bmcc
+	$(AM_TESTS_ENVIRONMENT) bash $(srcdir)/tests/report/estimates.sh
+.PHONY: check-estimates
