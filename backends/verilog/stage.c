@@ -160,6 +160,7 @@ static bool add_stage(struct builder *b, const struct bm_node *n)
     struct site *site = &b->sites[n->id];
     GPtrArray *instances = b->netlist->instances;
     guint first = instances->len;
+    assert(site->kind);
     struct bm_stage stage = stage_for(b, n, site->kind->name);
     const struct bm_stream *out = add_instances(b, &stage);
     if (!out)

@@ -114,6 +114,7 @@ static void fold_scan(const struct bm_stage *stage, const struct bm_stream *in, 
     for (int64_t groups = 2; groups <= l->groups; groups++)
         if (l->groups % groups == 0)
             try_beat(&s, groups, channels);
+    assert(l->dot.fold.row > 0);
     l->dot.reads = channels / l->dot.fold.row;
 }
 

@@ -54,6 +54,7 @@ static bool step_fork(struct bm_station *s)
 /* The first input that a join or a merge lacks for its next step, or NULL. */
 static struct bm_link *lacking_input(const struct bm_station *s)
 {
+    assert(s->instance);
     const struct bm_turns *turns = &s->instance->turns;
     bool merges = s->instance->route == BM_MERGES;
     for (int i = 0; i < s->n_ins; i++) {
@@ -260,6 +261,7 @@ static void reattach(struct bm_station *s, const struct bm_link *old, struct bm_
 
 static void bypass(struct bm_station *queue)
 {
+    assert(queue->ins[0] && queue->outs[0]);
     reattach(queue->outs[0]->to, queue->outs[0], queue->ins[0]);
     queue->ins[0]->queue = queue;
     queue->n_ins = queue->n_outs = 0;
@@ -298,8 +300,8 @@ static void add_instance(struct bm_traffic *t, struct bm_station *s, struct bm_l
     s->progress.fill = -instance->picks.start;
     if (is_lean)
         s->rhythm.latency = 1;
-    if (instance->route == BM_RECITES)
-        s->outs[0]->wires.valid = true;
+    for (int i = 0; instance->route == BM_RECITES && i < s->n_outs; i++)
+        s->outs[i]->wires.valid = true;
 }
 
 struct bm_traffic *bm_traffic_new(const struct bm_netlist *netlist, bool is_lean)

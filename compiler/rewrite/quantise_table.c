@@ -66,7 +66,7 @@ struct bm_range bm_table_domain(const struct bm_survey *survey, const struct bm_
 static bool evaluate(const struct bm_curve *curve, struct point *points, int count)
 {
     const struct bm_word *word = &curve->x->type.word;
-    g_autofree float *x = g_new(float, 2 * (size_t)count);
+    g_autofree float *x = g_new0(float, 2 * (size_t)count);
     float *y = x + count;
     for (int i = 0; i < count; i++)
         x[i] = (float)(points[i].x - word->zero) * word->scale;

@@ -63,9 +63,11 @@ static struct bm_graph *trial_graph(struct bm_ctx *ctx, const struct bm_survey *
         if (first < end && first->n == n && first->which == BM_OF_WEIGHTS)
             take_rounded_weights(g, made[first++->n->id].layer, in);
         struct bm_node *y = n->op == &bm_op_input ? copies[n->id] : bm_add_like(g, n, in);
-        if (first < end && first->n == n)
-            y = BM_ADD(g, &bm_op_dequantize, NULL,
-                       BM_ADD(g, &bm_op_quantize, &made[first++->n->id].chosen, y));
+        if (first < end && first->n == n) {
+            y = BM_ADD(g, &bm_op_quantize, &made[n->id].chosen, y);
+            y = BM_ADD(g, &bm_op_dequantize, NULL, y);
+            first++;
+        }
         if (!(copies[n->id] = y))
             return NULL;
     }

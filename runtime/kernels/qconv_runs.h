@@ -144,10 +144,12 @@ BM_INLINE void bm_multiply_channels(const struct bm_qconv_runs_params *p, uint32
     int16_t wide[BM_PATCH_CHUNK];
     if (p->type == BM_I16)
         memcpy(wide, x, sizeof wide);
-    for (int k = 0; p->type == BM_I8 && k < BM_PATCH_CHUNK; k++)
-        wide[k] = ((const int8_t *)x)[k];
-    for (int k = 0; p->type == BM_U8 && k < BM_PATCH_CHUNK; k++)
-        wide[k] = x[k];
+    else if (p->type == BM_I8)
+        for (int k = 0; k < BM_PATCH_CHUNK; k++)
+            wide[k] = ((const int8_t *)x)[k];
+    else
+        for (int k = 0; k < BM_PATCH_CHUNK; k++)
+            wide[k] = x[k];
     for (int k = 0; k < BM_PATCH_CHUNK; k++)
         sums[k] += (uint32_t)(wide[k] * weight[k]);
 }

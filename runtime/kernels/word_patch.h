@@ -35,6 +35,7 @@ BM_INLINE void bm_load_run(const struct bm_patch_params *p, int64_t *centred, ui
 {
     if (!bytes)
         for (int32_t c = 0; c < count; c++)
+            /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): one of the two is given */
             centred[at + c] = first < 0 ? 0 : bm_load_int(x, p->type, first + c) - p->zero;
     else if (first < 0)
         memset(bytes + at, (int)(p->zero & 255), (size_t)count);

@@ -75,8 +75,8 @@ TEST(every_form_keeps_its_results)
         "input x: f32[1,40]; y = x - fc(9); output y * sigmoid(1.7 * y), exp(y), abs(y) + 1",
         "input x: f32[1,4,3,3]; output x * (x - global_avgpool - conv(4, 1) - sigmoid)",
         "input a: f32[3,5]; input b: f32[1,5]; output max(a, b), min(a, b), a / (b * b + 1)",
-        "input a: f32[3,5]; output where(less(a, f32[1,1] {1}), a, a * a), max(a, "
-        "random(f32[3,1]))",
+        ("input a: f32[3,5]; output where(less(a, f32[1,1] {1}), a, a * a), max(a, "
+         "random(f32[3,1]))"),
         "input a: f32[2,3,4]; input b: f32[2,4,2]; output matmul(a, b)",
         ("input x: f32[2,3,4]; output reduce_sum(x, axes=[0,2]), reduce_min(x, axes=[1]), "
          "softmax(x, axis=1) * x"),

@@ -141,6 +141,7 @@ bool bm_lower_qconv_depthwise(const struct bm_dot_layer *layer)
         s.layer = bm_dot_layer_as(*layer, BM_IMAGE_UNSIGNED);
     choose_stacks(&s);
     choose_band(&s);
+    assert(band->rows > 0);
     s.p.lines = (int32_t)lines_for(&s, band->rows);
     s.p.image_step = s.layer.image_step;
     s.p.band_step = (int32_t)bm_image_offset(&s.layer, band->rows * rows->stride, 0);

@@ -91,6 +91,7 @@ static void transform(const struct pieces *w, int64_t piece, int64_t channel, in
     const struct cut *down = &w->cut[BM_ROWS];
     const struct cut *across = &w->cut[BM_COLUMNS];
     int64_t row = down->first_tap[piece / across->pieces];
+    assert(!down->is_transformed || down->taps <= PIECE_TAPS);
     for (int64_t i = 0; i < down->taps && row < rows->kernel; i++, row += rows->stride) {
         int64_t column = across->first_tap[piece % across->pieces];
         for (int64_t j = 0; j < PIECE_TAPS && column < columns->kernel;
