@@ -133,5 +133,5 @@ tidy/%.ok: %.c .clang-tidy | $(BUILT_SOURCES)
 	$(CLANG_TIDY) --quiet --config-file=$(srcdir)/.clang-tidy $< -- \
 		$(DEFS) -I. $(AM_CPPFLAGS) $(mpi_cppflags) $(AM_CFLAGS) 2>$@.log && mv $@.log $@
 clean-local:
-	rm -rf tidy
+	rm -rf tidy hx8k_build
 .PHONY: tidy

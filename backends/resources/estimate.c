@@ -85,7 +85,7 @@ static void gather(struct bm_estimator *e)
 
 static void taps(struct bm_estimator *e)
 {
-    enum { MOST_IN_REGISTERS = 4 };
+    enum { MOST_IN_REGISTERS = 8 };
     double beat = beat_bits(e->instance->in), gap = bm_count_of(e, "GAP");
     double width = (bm_value_of(e, "TAPS") - 1) * beat, count = bm_value_of(e, "COUNT");
     bm_estimate_counter(e, bm_value_of(e, "UNIT"));

@@ -86,7 +86,7 @@ embedded += \
 
 test_programs += tests/rtl/chain
 tests_rtl_chain_SOURCES = tests/rtl/chain.c tests/rtl/chain.h tests/rtl/chain_graph.c
-scripts += tests/rtl/chains.sh tests/rtl/folder.sh tests/rtl/folds.sh \
+scripts += tests/rtl/board.sh tests/rtl/chains.sh tests/rtl/folder.sh tests/rtl/folds.sh \
 	tests/rtl/graphs.sh tests/rtl/mnist.sh tests/rtl/names.sh
 EXTRA_DIST += tests/rtl/lib.sh tests/rtl/models.sh tests/rtl/stored.py tests/rtl/twin_check.c.in
 
@@ -94,3 +94,8 @@ EXTRA_DIST += tests/rtl/lib.sh tests/rtl/models.sh tests/rtl/stored.py tests/rtl
 check-hardware: bmcc
 	$(AM_TESTS_ENVIRONMENT) bash $(srcdir)/tests/rtl/models.sh
 .PHONY: check-hardware
+
+# The board example to a bitstream, and its netlist simulated. It needs nextpnr-ice40 and icepack too.
+check-board: bmcc
+	$(MAKE) -f $(srcdir)/examples/hx8k/board.mk BMCC=$(abs_builddir)/bmcc all sim
+.PHONY: check-board

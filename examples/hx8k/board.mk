@@ -34,8 +34,8 @@ $(OUT)/board.bin: $(OUT)/board.asc
 
 sim: $(OUT)/board.json
 	cd $(OUT) && verilator --cc --exe --main --timing -Wno-fatal -Wno-lint -Wno-style \
-		--no-decoration --timescale 1ps/1ps -DNO_ICE40_DEFAULT_ASSIGNMENTS --top-module bench \
-		--Mdir sim -o run $(HERE)/bench.v netlist.v cells.v
+		-Wno-UNOPTFLAT --no-decoration --timescale 1ps/1ps -DNO_ICE40_DEFAULT_ASSIGNMENTS \
+		--top-module bench --Mdir sim -o run $(HERE)/bench.v netlist.v cells.v
 	$(MAKE) -s -C $(OUT)/sim -f Vbench.mk OPT_FAST=-O0 OPT_GLOBAL=-O0 >$(OUT)/sim/build.log
 	cd $(OUT) && sim/run >sim.log
 	@grep -v 'Verilog .finish\|readmem' $(OUT)/sim.log

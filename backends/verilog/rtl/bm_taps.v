@@ -23,7 +23,7 @@ module bm_taps #(
     output reg                        m_valid,
     input  wire                       m_ready
 );
-    localparam MOST_IN_REGISTERS = 4;  // beats between taps
+    localparam MOST_IN_REGISTERS = 8;  // beats between taps; a block RAM is worth more
     localparam UNIT_BITS = UNIT > 1 ? $clog2(UNIT) : 1;
     localparam PLACE_BITS = $clog2(COUNT + 1);
     localparam PHASE_BITS = $clog2(PERIOD + 1);
