@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "backends/resources/estimator.h"
+#include "backends/verilog/layer.h"
 
 void bm_estimate_counter(struct bm_estimator *e, double count)
 {
@@ -30,6 +31,7 @@ void bm_estimate_window(struct bm_estimator *e, double bits, double ports)
     bm_estimate_ram(e, ports, bits, address);
 }
 
+/* A block RAM cannot give the old word while it is written, so Yosys delays the write. */
 static void banks(struct bm_estimator *e, double bits, double ports)
 {
     int address = e->instance->rhythm.address_bits;
@@ -38,6 +40,8 @@ static void banks(struct bm_estimator *e, double bits, double ports)
     bm_take(e, ports, 3 * address + bits, address);
     for (int bank = 0; bank < 2; bank++)
         bm_estimate_ram(e, ports, bits, address);
+    if (bm_ram_blocks((int64_t)bits, INT64_C(1) << address))
+        bm_take(e, 2 * ports, bits + address, bits + address);
 }
 
 static void scan(struct bm_estimator *e, double bits)

@@ -117,6 +117,6 @@ void bm_estimate_ram(struct bm_estimator *e, double copies, double bits, int add
         take_blocks(e, copies, (double)blocks, bits, depth);
         return;
     }
-    bm_take(e, 1, depth, bits * depth);
-    bm_take(e, copies, CHOICE * bits * depth, bits);
+    bm_take(e, 1, 1.3 * depth, bits * depth);
+    bm_take(e, copies, bits * depth, bits);
 }

@@ -87,13 +87,13 @@ static int64_t blocks_for(int64_t bits, int64_t depth)
 int64_t bm_ram_blocks(int64_t bits, int64_t depth)
 {
     int64_t blocks = blocks_for(bits, depth);
-    return bits * depth < blocks * SYNTHESIS_PRICE ? 0 : blocks;
+    return bits * depth <= blocks * SYNTHESIS_PRICE ? 0 : blocks;
 }
 
 int64_t bm_rom_blocks(int64_t bits, int64_t depth)
 {
     int64_t blocks = blocks_for(bits, depth);
-    return bits * depth / LUT_BITS < blocks * SYNTHESIS_PRICE ? 0 : blocks;
+    return bits * depth <= blocks * SYNTHESIS_PRICE * LUT_BITS ? 0 : blocks;
 }
 
 int64_t bm_ram_cost(int64_t bits, int64_t depth)

@@ -34,5 +34,6 @@ torch_lenet_dynamo --bm=conv --no-tune --cycles 1024
 digits
 fashion --input-range 0:1 --bits 8
 mlp_mnist_binary
+lenet5 --binary --no-tune --cycles 8192
 END
 ((${#failed[@]} == 0)) || fail "more than 25% out: ${failed[*]}"

@@ -32,3 +32,8 @@ found=$(tr -d , <report.txt | awk '$1 == "total" { last = $(NF - 2) " " $(NF - 1
 echo 'input x: f32[1, 2, 8, 8]; output x - conv(4, 3) - relu - maxpool(2) - fc(3)' >mixed.bmn
 "$BMCC" report mixed.bmn --input-range 0:1 --bits 8 --bm=conv --no-tune --synth ice40 >report.txt
 compare_estimates report.txt || fail "the estimate is far from Yosys's count: $(cat report.txt)"
+
+# Each bank of this layer's buffer has 64 bits, for which logic and a block are the same price.
+echo 'input x: f32[1, 64]; output x - fc(2)' >tie.bmn
+"$BMCC" report tie.bmn --binary --synth ice40 >report.txt
+compare_estimates report.txt || fail "the estimate is far from Yosys's count: $(cat report.txt)"
