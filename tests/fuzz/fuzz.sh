@@ -8,6 +8,9 @@ set -euo pipefail
 sanitizers=address,undefined
 read -ra targets <<<"${TARGETS:-onnx dsl data}"
 
+# Every run makes and removes files, which on a disk takes most of the time.
+[[ ! -w /dev/shm ]] || export TMPDIR=/dev/shm
+
 mkdir -p fuzz
 cd fuzz
 # Under -Os kernels are neither inlined nor unrolled, which with sanitizers takes many minutes.
