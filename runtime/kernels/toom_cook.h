@@ -56,8 +56,9 @@ BM_INLINE void bm_toom_spread(int points, vf *v, const vf *d)
         return;
     v[0] = bm_toom_factors(points, -1, d);
     v[points - 1] = bm_toom_factors(points, -1, d + 1);
+    int pairs = points / 2 - 1;
     BM_UNROLL
-    for (int pair = 0; pair < points / 2 - 1; pair++) {
+    for (int pair = 0; pair < pairs; pair++) {
         vf odd = bm_toom_factors(points, pair, d + 1);
         vf even = bm_toom_factors(points, pair, d + 2);
         v[2 * pair + 1] = vf_add_times(even, bm_toom_point(points, pair), odd);
@@ -80,8 +81,9 @@ BM_INLINE void bm_toom_fold(int points, vf *v)
 BM_INLINE vf bm_toom_output(int points, const vf *v, int i, int outputs)
 {
     vf sum = i == 0 ? v[0] : i == outputs - 1 ? v[points - 1] : vf_splat(-0.0F);
+    int pairs = points / 2 - 1;
     BM_UNROLL
-    for (int pair = 0; pair < points / 2 - 1; pair++) {
+    for (int pair = 0; pair < pairs; pair++) {
         float power = 1;
         BM_UNROLL
         for (int k = 0; k < BM_MOST_POINTS; k++)
