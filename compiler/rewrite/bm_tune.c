@@ -21,7 +21,9 @@
 enum { DEFAULT_SAMPLES = 300000, MIN_EPOCHS = 3, MAX_EPOCHS = 50 };
 enum { LONG_BRANCH = 8 };                 /* weights */
 static const float LEARNING_RATE = 0.08F; /* in octaves, for a log weight */
-static const float FIRST_HINT_WEIGHT = 30, LAST_HINT_WEIGHT = 3;
+/* Long branches have further to go, and cannot come as near the original's inside. */
+static const float LONG_BRANCH_RATE = 0.12F;
+static const float HINT_WEIGHT = 100, LONG_BRANCH_HINT_WEIGHT = 10, HINT_FALL = 0.25F;
 static const double RETUNING = 0.25; /* of the steps that a plan is first tuned for */
 
 struct stretch {
@@ -141,20 +143,31 @@ static bool is_quick(const struct bm_rewrite_plan *plan)
     return plan->generosity == 0 && !plan->options->epochs && !plan->deep;
 }
 
+/* A deep network's short branches start as near their sums as annealing would bring them. */
+static bool is_deep_and_long(const struct bm_rewrite_plan *plan)
+{
+    for (const struct bm_candidate *c = plan->layers; c < plan->layers + plan->n_layers; c++)
+        if (plan->deep && c->chosen && (c->form.length == 0 || c->form.length >= LONG_BRANCH))
+            return true;
+    return false;
+}
+
 static struct bm_recipe recipe_for(const struct tuning *t, double share)
 {
     if (is_quick(t->plan))
         share /= 2;
     struct bm_recipe recipe = {0};
     bm_recipe_set_batch(&recipe, 0, (int)t->plan->source->inputs[0]->type.dim[0]);
-    bm_schedule_tuning(&recipe, t->plan->options, t->lessons->samples->count, LEARNING_RATE, share);
+    bm_schedule_tuning(&recipe, t->plan->options, t->lessons->samples->count,
+                       is_deep_and_long(t->plan) ? LONG_BRANCH_RATE : LEARNING_RATE, share);
     return recipe;
 }
 
 /* The weight of the hints, once this share of the steps is done. */
-static float hint_weight(double done)
+static float hint_weight(const struct bm_rewrite_plan *plan, double done)
 {
-    return FIRST_HINT_WEIGHT * powf(LAST_HINT_WEIGHT / FIRST_HINT_WEIGHT, (float)done);
+    return (is_deep_and_long(plan) ? LONG_BRANCH_HINT_WEIGHT : HINT_WEIGHT) *
+           powf(HINT_FALL, (float)done);
 }
 
 static bool run_stretch(const struct tuning *t, struct bm_trainer *trainer,
@@ -172,7 +185,8 @@ static bool run_stretch(const struct tuning *t, struct bm_trainer *trainer,
     double done = (double)trainer->step / (double)trainer->recipe.steps;
     bool ok = !t->plan->deep || !t->lessons->teacher ||
               bm_add_hints(&net, student, &built,
-                           bm_network_ramp(&net, hint_weight(done), hint_weight(stretch->until)));
+                           bm_network_ramp(&net, hint_weight(t->plan, done),
+                                           hint_weight(t->plan, stretch->until)));
     int64_t until = (int64_t)ceil(stretch->until * (double)trainer->recipe.steps);
     ok = ok && bm_trainer_run(trainer, &net, built.made[logits->id], until);
     bm_ctx_close(scratch, student->ctx);
@@ -196,18 +210,11 @@ static bool run(const struct tuning *t, struct bm_recipe recipe, const struct st
     return bm_student_round(student, t->calibration) && run_stretch(t, &trainer, only_maxima);
 }
 
-/* Short branches start as near their sums as p-norms would bring them, and maxima are quicker. */
-static const struct stretch *deep_stretches(const struct bm_rewrite_plan *plan)
-{
-    for (const struct bm_candidate *c = plan->layers; c < plan->layers + plan->n_layers; c++)
-        if (c->chosen && (c->form.length == 0 || c->form.length >= LONG_BRANCH))
-            return deep_annealing;
-    return deep_maxima;
-}
-
 static bool anneal(const struct tuning *t)
 {
-    const struct stretch *stretches = t->plan->deep ? deep_stretches(t->plan) : annealing;
+    const struct stretch *stretches = annealing;
+    if (t->plan->deep)
+        stretches = is_deep_and_long(t->plan) ? deep_annealing : deep_maxima;
     for (const struct bm_candidate *c = t->plan->layers; c < t->plan->layers + t->plan->n_layers;
          c++)
         if (c->chosen)
