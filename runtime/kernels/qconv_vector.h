@@ -6,6 +6,8 @@
 #include "runtime/kernels/dot_tile.h"
 #include "runtime/kernels/share.h"
 
+#define BM_FEW_TILES 16
+
 /* Pixels by vectors of filters. */
 enum bm_dot_form {
     BM_DOT_NARROW,    /* 8 by 1 */
@@ -94,6 +96,14 @@ BM_INLINE void bm_qconv_tile(const struct bm_qconv_vector_params *p, struct bm_d
         bm_dot_as_words(p, shape, data, at, sums);
 }
 
+/* Whether the last tile of a short layer is taken at half its height. */
+BM_INLINE int bm_ends_in_half_tile(struct bm_dot_shape shape, int32_t total)
+{
+    const int32_t rest = total % shape.pixels;
+    return shape.pixels >= 4 && !shape.own_lanes && total < BM_FEW_TILES * shape.pixels &&
+           rest > 0 && 2 * rest <= shape.pixels;
+}
+
 /* A place among the windows, which goes through them in the order of their results. */
 struct bm_window_walk {
     ptrdiff_t at; /* in the image */
@@ -132,6 +142,7 @@ BM_INLINE void bm_next_windows(const struct bm_qconv_vector_params *p, int pixel
 BM_INLINE void bm_qconv_tiles(const struct bm_qconv_vector_params *p, struct bm_dot_shape shape,
                               const struct bm_qconv_data *data, int32_t total, const int32_t *share)
 {
+    const struct bm_dot_shape half = {(shape.pixels + 1) / 2, shape.vectors, shape.as_bytes, 0};
     const int32_t size = shape.vectors * BM_WORD_LANES;
     const int32_t all_tiles = (total + shape.pixels - 1) / shape.pixels;
     const int32_t all_blocks = (p->filters + size - 1) / size;
@@ -155,7 +166,10 @@ BM_INLINE void bm_qconv_tiles(const struct bm_qconv_vector_params *p, struct bm_
                                           count, b * size, data->stage + vector * BM_STAGE_SIZE};
                 block.channel = shape.own_lanes ? vector * VI_BYTES : group * p->group_step;
                 block.weights = data->weights + vector * p->steps * bm_dot_spread(shape) * VI_BYTES;
-                bm_qconv_tile(p, shape, data, &block, at);
+                if (bm_ends_in_half_tile(shape, total) && count < shape.pixels)
+                    bm_qconv_tile(p, half, data, &block, at);
+                else
+                    bm_qconv_tile(p, shape, data, &block, at);
             }
         }
     }
