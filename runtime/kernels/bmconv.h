@@ -13,21 +13,30 @@ struct bm_bmconv_params {
     int32_t reads_negative_parts;
 };
 
+/* The largest of a branch's codes less their weights, or 0. */
+BM_INLINE int32_t bm_branch_code(const int32_t *at, int32_t length, const uint8_t *codes)
+{
+    const int32_t least = (uint8_t)*at;
+    int32_t best = BM_MAX(codes[bm_entry_offset(*at)], least);
+    for (int32_t k = 1; k < length; k++) {
+        int32_t code = codes[bm_entry_offset(at[k])] - (uint8_t)at[k];
+        best = BM_MAX(best, code);
+    }
+    return best - least;
+}
+
 /* The sum of the branches of one sign. Moves *list past them. */
 BM_INLINE int64_t bm_sum_branches(const int32_t **list, const uint8_t *codes,
                                   const uint8_t *exp_table, int32_t last_code)
 {
     const int32_t *at = *list;
     int64_t sum = 0;
-    for (int32_t branches = *at++; branches > 0; branches--) {
-        int32_t weights = *at++;
-        const int32_t least = (uint8_t)at[BM_LIST_WEIGHT];
-        int32_t best = BM_MAX(codes[at[BM_LIST_OFFSET]], least);
-        for (at += BM_LIST_ENTRY; weights > 1; weights--, at += BM_LIST_ENTRY) {
-            int32_t code = codes[at[BM_LIST_OFFSET]] - (uint8_t)at[BM_LIST_WEIGHT];
-            best = BM_MAX(best, code);
+    for (int32_t runs = *at++; runs > 0; runs--) {
+        const int32_t length = *at++;
+        for (int32_t branches = *at++; branches > 0; branches--, at += length) {
+            const int32_t code = bm_branch_code(at, length, codes);
+            sum += exp_table[BM_MIN(code, last_code)];
         }
-        sum += exp_table[BM_MIN(best - least, last_code)];
     }
     *list = at;
     return sum;

@@ -23,41 +23,64 @@ struct bm_planes_params {
     struct bm_result_params words; /* for wider results */
 };
 
-/* The largest of each pixel's codes less their weights, but for the first weight. Differences of
- * small codes need not saturate, which lets more of a processor's units take them. */
-BM_INLINE void bm_branch_peaks(vi *best, int tile, int is_small, const int32_t *at,
-                               ptrdiff_t weights, const uint8_t *codes)
+/* Takes one more weight into each pixel's peak. Differences of small codes need not saturate, which
+ * lets more of a processor's units take them. */
+BM_INLINE void bm_raise_peaks(vi *best, int tile, int is_small, const int32_t *entry,
+                              const uint8_t *codes)
 {
+    const uint8_t *from = codes + bm_entry_offset(*entry);
+    const vi weight = vi_splat_low_byte(entry);
     BM_UNROLL
-    for (ptrdiff_t i = 0; i < tile; i++)
-        best[i] = vi_load(codes + at[BM_LIST_OFFSET] + i * VI_BYTES);
-    for (ptrdiff_t k = 1; k < weights; k++) {
-        const uint8_t *from = codes + at[k * BM_LIST_ENTRY + BM_LIST_OFFSET];
-        const vi weight = vi_splat_i32(at[k * BM_LIST_ENTRY + BM_LIST_WEIGHT]);
-        BM_UNROLL
-        for (ptrdiff_t i = 0; i < tile; i++) {
-            const vi code = vi_load(from + i * VI_BYTES);
-            best[i] = is_small && VI_IS_NATIVE ? vi_max_i8(best[i], vi_sub_u8(code, weight))
-                                               : vi_max_u8(best[i], vi_excess_u8(code, weight));
-        }
+    for (ptrdiff_t i = 0; i < tile; i++) {
+        const vi code = vi_load(from + i * VI_BYTES);
+        best[i] = is_small && VI_IS_NATIVE ? vi_max_i8(best[i], vi_sub_u8(code, weight))
+                                           : vi_max_u8(best[i], vi_excess_u8(code, weight));
     }
 }
 
-/* Adds the branches of one sign, and returns the rest of the list. */
-BM_INLINE const int32_t *bm_tally_branches(struct bm_tally *tally, int tile, int is_small,
-                                           int32_t length, const int32_t *at, const uint8_t *codes,
-                                           const vi_table *exp_table)
+/* Adds a run of branches, the first `unrolled` of whose weights need no loop. Returns the rest of
+ * the list. */
+BM_INLINE const int32_t *bm_tally_run(struct bm_tally *tally, int tile, int is_small, int unrolled,
+                                      ptrdiff_t length, const int32_t *at, const uint8_t *codes,
+                                      const vi_table *exp_table)
 {
-    for (int32_t branches = *at++; branches > 0; branches--) {
-        const ptrdiff_t weights = length ? length : *at++;
-        const vi least = vi_splat_i32(at[BM_LIST_WEIGHT]);
+    for (int32_t branches = *at++; branches > 0; branches--, at += length) {
+        const vi least = vi_splat_low_byte(at);
         vi best[BM_PLANE_TILE];
-        bm_branch_peaks(best, tile, is_small, at, weights, codes);
-        at += weights * BM_LIST_ENTRY;
+        BM_UNROLL
+        for (ptrdiff_t i = 0; i < tile; i++)
+            best[i] = vi_load(codes + bm_entry_offset(*at) + i * VI_BYTES);
+        BM_UNROLL
+        for (ptrdiff_t k = 1; k < unrolled; k++)
+            bm_raise_peaks(best, tile, is_small, at + k, codes);
+        for (ptrdiff_t k = unrolled; k < length; k++)
+            bm_raise_peaks(best, tile, is_small, at + k, codes);
         BM_UNROLL
         for (int i = 0; i < tile; i++)
             tally[i] = bm_tally_add(
                 tally[i], vi_look_up(exp_table, is_small ? 64 : 128, vi_excess_u8(best[i], least)));
+    }
+    return at;
+}
+
+/* Adds the branches of one sign, and returns the rest of the list. Plain C keeps to one loop, for
+ * its size. */
+BM_INLINE const int32_t *bm_tally_branches(struct bm_tally *tally, int tile, int is_small,
+                                           int32_t common_length, const int32_t *at,
+                                           const uint8_t *codes, const vi_table *exp_table)
+{
+    for (int32_t runs = common_length ? 1 : *at++; runs > 0; runs--) {
+        const int32_t length = common_length ? common_length : *at++;
+        if (!VI_IS_NATIVE)
+            at = bm_tally_run(tally, tile, is_small, 1, length, at, codes, exp_table);
+        else if (length == 1)
+            at = bm_tally_run(tally, tile, is_small, 1, 1, at, codes, exp_table);
+        else if (length == 2)
+            at = bm_tally_run(tally, tile, is_small, 2, 2, at, codes, exp_table);
+        else if (length == 3)
+            at = bm_tally_run(tally, tile, is_small, 3, 3, at, codes, exp_table);
+        else
+            at = bm_tally_run(tally, tile, is_small, 4, length, at, codes, exp_table);
     }
     return at;
 }

@@ -73,7 +73,7 @@ static bool check_branches(struct bm_graph *g, const struct bm_node *n)
            bm_need_table(g, n->in[BM_BMCONV_WEIGHT], "the weight",
                          BM_TYPE(BM_U8, bm_last_dim(n), 2, branches, length)) &&
            bm_check_between(g, "the number of inputs to a neuron", bm_fan_in(n), 1,
-                            BM_MAX_ELEMENTS) &&
+                            BM_LIST_REACH / 2) &&
            bm_need_values(g, index, "the index", 0, 2 * bm_fan_in(n) - 1);
 }
 
@@ -121,8 +121,9 @@ struct lister {
 
 static void list_weight(const struct lister *l, int32_t index, int weight)
 {
-    append(l->list, l->offsets ? l->offsets[index] : index);
-    append(l->list, (int32_t)((uint32_t)weight * 0x01010101U));
+    int32_t offset = l->offsets ? l->offsets[index] : index;
+    assert(offset < BM_LIST_REACH);
+    append(l->list, (int32_t)((uint32_t)offset << 8 | (uint32_t)weight));
 }
 
 static void list_weights(const struct lister *l, struct branch branch)
@@ -135,8 +136,6 @@ static void list_weights(const struct lister *l, struct branch branch)
     int64_t least = branch.first;
     for (int64_t i = branch.first; i < end; i++)
         least = weight[i] < weight[least] ? i : least;
-    if (!l->length)
-        append(l->list, (int32_t)branch.live);
     list_weight(l, index[least], weight[least]);
     for (int64_t i = branch.first; i < end; i++)
         if (i != least && weight[i] != BM_DROPPED)
@@ -145,7 +144,27 @@ static void list_weights(const struct lister *l, struct branch branch)
         list_weight(l, index[least], 0);
 }
 
-/* The live branches of one sign of one filter. In order of length, their loops are predictable. */
+static void list_run(const struct lister *l, const struct branch *branches, int32_t count)
+{
+    append(l->list, count);
+    for (int32_t k = 0; k < count; k++)
+        list_weights(l, branches[k]);
+}
+
+static void list_runs(const struct lister *l, const struct branch *sorted, int32_t count)
+{
+    guint runs_at = l->list->len;
+    append(l->list, 0);
+    for (int32_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && sorted[end].live == sorted[first].live)
+            end++;
+        g_array_index(l->list, int32_t, runs_at)++;
+        append(l->list, (int32_t)sorted[first].live);
+        list_run(l, sorted + first, end - first);
+    }
+}
+
+/* The live branches of one sign of one filter. */
 static void list_branches(const struct lister *l, int64_t first)
 {
     const struct bm_type *shape = &l->layer->in[BM_BMCONV_WEIGHT]->type;
@@ -159,9 +178,7 @@ static void list_branches(const struct lister *l, int64_t first)
         count += branches[count].live > 0;
     }
     qsort(branches, (size_t)count, sizeof *branches, longest_first);
-    append(l->list, count);
-    for (int32_t k = 0; k < count; k++)
-        list_weights(l, branches[k]);
+    (l->length ? list_run : list_runs)(l, branches, count);
 }
 
 struct bm_ref bm_branch_list(struct bm_plan *plan, const struct bm_node *layer,

@@ -4,6 +4,7 @@
 #include "ops/integer/planes.h"
 
 enum { FEWEST_PIXELS = 4, TILE_VECTORS = 4, CACHE_LINE = 64, MOST_COPIES = 1024 };
+enum { FIRST_CACHE = 40 << 10 };
 enum { SHORT_EXP = 64, LONG_EXP = 128 };
 
 /* How many bytes of codes a band aims at: a small machine's memory, or part of a large one's
@@ -19,6 +20,7 @@ struct layout {
     struct bm_branch_counts counts;
     int64_t vector, planes, band_rows;
     bool is_one_run; /* rows of input and result are alike, so a copy need not tell them apart */
+    bool by_taps;    /* each tap has a copy of its own */
     struct bm_code_planes_params p;
     int32_t starts[MOST_COPIES], lefts[MOST_COPIES]; /* of each copy: see copy_from() */
 };
@@ -63,6 +65,18 @@ static bool sums_fit_16_bits(const struct bm_node *n)
     return true;
 }
 
+/* Rows of results that fill a tile of vectors. */
+static int64_t tile_rows(const struct layout *m, int64_t vector)
+{
+    return bm_ceil_div(TILE_VECTORS * vector, m->columns.out);
+}
+
+/* A band is taller than the rows that it shares with the next. */
+static int64_t fewest_rows(const struct layout *m)
+{
+    return MAX(2 * span(&m->rows) / m->rows.stride, 1);
+}
+
 bool bm_suits_planes(const struct bm_node *n)
 {
     if (!bm_is_flat(n) || bm_type_count(&n->in[0]->type) == 0 || !sums_fit_16_bits(n))
@@ -71,17 +85,17 @@ bool bm_suits_planes(const struct bm_node *n)
     measure(&m, n);
     double margins = (double)m.planes * (double)(most_copies(&m) + 1) * 4 * CACHE_LINE +
                      (double)bm_plane_reach(&m.columns, m.columns.out) + (double)m.columns.pad;
+    double least = band_bytes(&m, MIN(fewest_rows(&m) + tile_rows(&m, CACHE_LINE), m.rows.out));
     return m.rows.out * m.columns.out >= FEWEST_PIXELS && most_copies(&m) <= MOST_COPIES &&
-           2 * band_bytes(&m, m.rows.out) + margins <= BM_MAX_SCRATCH_BYTES;
+           2 * MAX(least, LARGE_BAND) + margins <= BM_LIST_REACH;
 }
 
-/* Bands of about equal height, each taller than the rows that it shares with the next, and with a
- * tile of pixels or more. */
+/* Bands of about equal height, each with a tile of pixels or more. */
 static int64_t choose_band_rows(const struct layout *m, const struct bm_isa *isa)
 {
     double budget = isa->id == BM_ISA_PORTABLE ? SMALL_BAND : LARGE_BAND;
-    int64_t unit = bm_ceil_div(TILE_VECTORS * m->vector, m->columns.out);
-    int64_t rows = bm_round_up(MAX(2 * span(&m->rows) / m->rows.stride, 1), unit);
+    int64_t unit = tile_rows(m, m->vector);
+    int64_t rows = bm_round_up(fewest_rows(m), unit);
     while (rows * MAX(isa->threads, 1) < m->rows.out && band_bytes(m, rows + unit) <= budget)
         rows += unit;
     rows = bm_round_up(bm_ceil_div(m->rows.out, bm_ceil_div(m->rows.out, rows)), unit);
@@ -95,9 +109,17 @@ static int32_t plane_size(const struct layout *m, int64_t bytes)
     return (int32_t)(bytes % (INT64_C(4) * CACHE_LINE) ? bytes : bytes + CACHE_LINE);
 }
 
+/* Where one vector holds a band, a window's lower rows would straddle cache lines on every load. */
+static bool suits_copies_by_taps(const struct layout *m)
+{
+    return m->is_one_run && m->vector == CACHE_LINE && m->band_rows * m->columns.out <= m->vector &&
+           m->planes * m->rows.kernel * m->columns.kernel * m->vector <= FIRST_CACHE;
+}
+
 static void lay_out_planes(struct layout *m)
 {
-    int64_t runs = m->band_rows + span(&m->rows) / m->rows.stride;
+    m->by_taps = suits_copies_by_taps(m);
+    int64_t runs = m->band_rows + (m->by_taps ? 0 : span(&m->rows) / m->rows.stride);
     struct bm_code_planes_params *p = &m->p;
     p->channels = (int32_t)bm_last_dim(m->layer->in[0]);
     p->parts = (int32_t)m->planes / p->channels;
@@ -145,14 +167,14 @@ static int64_t place_of_tap(struct layout *m, int64_t tap, int64_t *plane_bytes)
 {
     int64_t row = tap / m->columns.kernel * m->rows.dilation;
     int64_t left = tap % m->columns.kernel * m->columns.dilation - m->columns.pad;
-    int64_t below = row / m->rows.stride * m->columns.out;
-    if (m->is_one_run && left == 0) {
+    int64_t top = m->by_taps ? row : row % m->rows.stride;
+    int64_t below = (row - top) / m->rows.stride * m->columns.out;
+    if (m->is_one_run && left == 0 && top == 0) {
         *plane_bytes = m->p.pick.from_plane;
         return m->p.lines_at + below;
     }
     *plane_bytes = m->p.pick.to_plane;
-    return m->p.copies_at + copy_from(m, row % m->rows.stride, left) * m->planes * *plane_bytes +
-           below;
+    return m->p.copies_at + copy_from(m, top, left) * m->planes * *plane_bytes + below;
 }
 
 /* [groups, 2, fan-in]: where the code for each index is. */

@@ -34,6 +34,10 @@ BM_INLINE vi vi_splat_i16(int32_t x)
 {
     return _mm512_set1_epi16((int16_t)x);
 }
+BM_INLINE vi vi_splat_low_byte(const int32_t *x)
+{
+    return _mm512_set1_epi8(*(const char *)x);
+}
 
 BM_INLINE vi vi_load_lanes(const uint8_t *x, ptrdiff_t step)
 {

@@ -33,6 +33,10 @@ BM_INLINE vi vi_splat_i16(int32_t x)
 {
     return (vi)vdupq_n_u16((uint16_t)x);
 }
+BM_INLINE vi vi_splat_low_byte(const int32_t *x)
+{
+    return (vi)vld1q_dup_u8((const uint8_t *)x);
+}
 
 BM_INLINE vi vi_load_lanes(const uint8_t *x, ptrdiff_t step)
 {

@@ -57,6 +57,11 @@ BM_INLINE vi vi_splat_i16(int32_t x)
     vi a;
     VI_EACH(a, u16, (uint16_t)x);
 }
+BM_INLINE vi vi_splat_low_byte(const int32_t *x)
+{
+    vi a;
+    VI_EACH(a, u8, (uint8_t)*x);
+}
 
 /* Each 16 bytes of the vector come from `step` bytes after the last. */
 BM_INLINE vi vi_load_lanes(const uint8_t *x, ptrdiff_t step)
