@@ -133,8 +133,11 @@ void bm_feed_image(const struct bm_feed *feed, const uint8_t *pixels, void *inpu
     ptrdiff_t step = feed->channels_first ? 1 : feed->channels;
     for (int c = 0; c < feed->channels; c++) {
         ptrdiff_t start = feed->channels_first ? c * area : c;
+        float values[UINT8_MAX + 1];
+        for (int byte = 0; byte <= UINT8_MAX; byte++)
+            values[byte] = preprocessed(&p, c, (uint8_t)byte);
         for (ptrdiff_t i = 0; i < area; i++) {
-            float value = preprocessed(&p, c, pixels[i * feed->channels + c]);
+            float value = values[pixels[i * feed->channels + c]];
             if (feed->dtype == BM_F32)
                 ((float *)input)[start + i * step] = value;
             else
