@@ -23,6 +23,7 @@ struct bm_dot_block {
     ptrdiff_t channel;      /* added to each window */
     const int32_t *offsets; /* null if the steps follow one another */
     const uint8_t *weights; /* [step, vector, lane, 4 bytes] */
+    ptrdiff_t paired;       /* so many of the first steps go two at a time; they have offsets */
 };
 
 /* How many vectors hold a vector of weights. */
@@ -31,24 +32,50 @@ BM_INLINE ptrdiff_t bm_dot_spread(struct bm_dot_shape shape)
     return shape.as_bytes && shape.pixels > 1 ? VI_SPREAD : 1;
 }
 
+BM_INLINE vi bm_splat_step(const uint8_t *x)
+{
+    int32_t four_bytes = 0;
+    memcpy(&four_bytes, x, sizeof four_bytes);
+    return vi_splat_i32(four_bytes);
+}
+
+BM_INLINE void bm_dot_pairs(vi *sums, struct bm_dot_shape shape, const struct bm_dot_block *block)
+{
+    const ptrdiff_t size = bm_dot_spread(shape) * VI_BYTES, apart = shape.vectors * size;
+    for (ptrdiff_t step = 0; step < block->paired; step += 2) {
+        const ptrdiff_t first = block->channel + block->offsets[step];
+        const ptrdiff_t second = block->channel + block->offsets[step + 1];
+        BM_UNROLL
+        for (ptrdiff_t v = 0; v < shape.vectors; v++) {
+            const uint8_t *weights = block->weights + step * apart + v * size;
+            BM_UNROLL
+            for (ptrdiff_t i = 0; i < shape.pixels; i++) {
+                vi *sum = &sums[i * shape.vectors + v];
+                *sum = vi_dot_two_steps(*sum, bm_splat_step(block->window[i] + first), weights,
+                                        bm_splat_step(block->window[i] + second), weights + apart);
+            }
+        }
+    }
+}
+
 /* Adds to `sums`, which is [pixel, vector]. */
 BM_INLINE void bm_dot_tile(vi *sums, struct bm_dot_shape shape, const struct bm_dot_block *block,
                            int32_t steps)
 {
-    const uint8_t *weights = block->weights;
     const ptrdiff_t size = bm_dot_spread(shape) * VI_BYTES;
-    for (ptrdiff_t step = 0; step < steps; step++, weights += shape.vectors * size) {
+    const uint8_t *weights = block->weights + block->paired * shape.vectors * size;
+    bm_dot_pairs(sums, shape, block);
+    for (ptrdiff_t step = block->paired; step < steps; step++, weights += shape.vectors * size) {
         const ptrdiff_t offset =
             block->channel + (block->offsets ? block->offsets[step] : 4 * step);
         BM_UNROLL
         for (ptrdiff_t i = 0; i < shape.pixels; i++) {
             const uint8_t *from = block->window[i] + offset;
-            int32_t four_bytes = 0;
-            memcpy(&four_bytes, from, sizeof four_bytes);
+            const vi same = bm_splat_step(from);
             BM_UNROLL
             for (ptrdiff_t v = 0; v < shape.vectors; v++) {
                 vi *sum = &sums[i * shape.vectors + v];
-                vi x = shape.own_lanes ? vi_load(from + v * VI_BYTES) : vi_splat_i32(four_bytes);
+                vi x = shape.own_lanes ? vi_load(from + v * VI_BYTES) : same;
                 const uint8_t *w = weights + v * size;
                 *sum = shape.as_bytes ? vi_dot_bytes(*sum, x, w, shape.pixels > 1)
                                       : vi_dot_i16(*sum, x, vi_load(w));

@@ -24,6 +24,7 @@ struct bm_qconv_vector_params {
     int32_t image_step, row_step, column_step; /* between their windows, in bytes */
     int32_t groups, group_step, filters;       /* `filters` in each group */
     int32_t steps;
+    int32_t has_pairs; /* each block has its own offsets, after a count of its paired steps */
     struct bm_stage_params stage;
 };
 
@@ -156,7 +157,7 @@ BM_INLINE void bm_qconv_tiles(const struct bm_qconv_vector_params *p, struct bm_
         const ptrdiff_t pixel = tile * shape.pixels;
         const int count =
             total % shape.pixels ? (int)BM_MIN(shape.pixels, total - pixel) : shape.pixels;
-        struct bm_dot_block block = {{NULL}, 0, data->offsets, NULL};
+        struct bm_dot_block block = {{NULL}, 0, data->offsets, NULL, 0};
         bm_next_windows(p, shape.pixels, count, data->image, &walk, block.window);
         for (ptrdiff_t group = 0; group < p->groups; group++) {
             for (int32_t b = blocks.first; b < blocks.end; b++) {
@@ -166,6 +167,10 @@ BM_INLINE void bm_qconv_tiles(const struct bm_qconv_vector_params *p, struct bm_
                                           count, b * size, data->stage + vector * BM_STAGE_SIZE};
                 block.channel = shape.own_lanes ? vector * VI_BYTES : group * p->group_step;
                 block.weights = data->weights + vector * p->steps * bm_dot_spread(shape) * VI_BYTES;
+                if (bm_dot_spread(shape) > 1 && !shape.own_lanes && p->has_pairs) {
+                    block.offsets = data->offsets + (group * all_blocks + b) * (p->steps + 1) + 1;
+                    block.paired = block.offsets[-1];
+                }
                 if (bm_ends_in_half_tile(shape, total) && count < shape.pixels)
                     bm_qconv_tile(p, half, data, &block, at);
                 else

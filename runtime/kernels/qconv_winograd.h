@@ -138,7 +138,7 @@ BM_INLINE const uint8_t *bm_multiply_points(const struct bm_qconv_winograd_param
 {
     enum { SUMS = BM_DOT_PATCHES * BM_PATCH_VECTORS };
     const int32_t steps = p->pieces * p->channel_bytes / 4;
-    struct bm_dot_block block = {{NULL}, 0, NULL, weights};
+    struct bm_dot_block block = {{NULL}, 0, NULL, weights, 0};
     for (ptrdiff_t point = 0; point < (ptrdiff_t)lines * BM_PATCH_POINTS; point++) {
         vi sums[SUMS];
         BM_UNROLL

@@ -463,11 +463,12 @@ static struct value typical_qconv(struct value x, bool is_depthwise)
         v[0][0] * v[0][1] * (is_depthwise ? 1 : channels)};
     int64_t bits = one_in(4) ? 0 : 24;
     int64_t shift = bits + 16 - l.attrs.result.word.bits + pick(-2, 3);
+    int64_t largest = one_in(2) ? 127 : pick(60, 80); /* some steps of which can pair */
     l.attrs.result.ties_to_even = one_in(2);
     return qconv_of(
         &l, x,
         random_const(BM_TYPE(BM_I8, v[0][0], v[0][1], is_depthwise ? 1 : channels, l.filters),
-                     pick(-128, -127), 127),
+                     -largest - pick(0, 1), largest),
         random_const(BM_TYPE(BM_I64, l.filters), -9999, 9999),
         random_const(BM_TYPE(BM_I32, l.filters), bits ? (1 << 23) + 1 : 1,
                      bits ? (1 << 24) - 1 : 1),
@@ -482,6 +483,31 @@ TEST(qconv_follows_its_definition_in_typical_layers)
         struct bm_type type =
             BM_TYPE(BM_U8, pick(1, 2), pick(1, is_depthwise ? 40 : 8), pick(1, 12), pick(1, 24));
         check(typical_qconv(random_input(type, 8), is_depthwise), seed);
+    }
+}
+
+/* Four products of 64 and -128 just fit 16 bits. */
+TEST(qconv_is_exact_where_short_sums_nearly_wrap)
+{
+    for (int seed = 0; seed < 24; seed++) {
+        start_trial(seed);
+        struct value x = random_input(BM_TYPE(BM_U8, pick(8, 13), pick(64, 90)), 8);
+        x.node->type.word = (struct bm_word){8, x.node->type.word.is_signed, 1, 0};
+        for (int64_t i = 0; i < count_of(x.node); i++) {
+            x.words[i] = (seed & 1 ? bm_word_max : bm_word_min)(&x.node->type.word);
+            bm_store_int((void *)trial.inputs[0], x.node->type.dtype, i, x.words[i]);
+        }
+        struct layer l = {{{.groups = 1}, {{32, true, 1, 0}, INT64_MIN, INT64_MAX, false}},
+                          bm_last_dim(x.node),
+                          pick(5, 40),
+                          bm_last_dim(x.node)};
+        struct bm_node *w = random_const(BM_TYPE(BM_I8, l.fan_in, l.filters), 0, 0);
+        for (int64_t i = 0; i < count_of(w); i++)
+            bm_store_int((void *)w->data, BM_I8, i, (64 + one_in(100)) * (seed & 2 ? -1 : 1));
+        check(qconv_of(&l, x, w, random_const(BM_TYPE(BM_I64, l.filters), 0, 0),
+                       random_const(BM_TYPE(BM_I32, l.filters), 1, 1),
+                       random_const(BM_TYPE(BM_I8, l.filters), 0, 0)),
+              seed);
     }
 }
 

@@ -189,6 +189,11 @@ static bool takes_sizes(const struct bm_dot_layer *layer, const struct bm_filter
     return layer->plan->isa->id == BM_ISA_AVX2 && b->tile.as_bytes;
 }
 
+bool bm_spreads_weights(const struct bm_dot_layer *layer, const struct bm_filter_blocks *b)
+{
+    return takes_sizes(layer, b) && b->tile.pixels > 1;
+}
+
 static struct bm_ref sizes_and_signs(struct bm_plan *plan, const int8_t *weights, size_t count)
 {
     size_t vector = (size_t)plan->isa->vector_bytes;
@@ -203,7 +208,7 @@ static struct bm_ref sizes_and_signs(struct bm_plan *plan, const int8_t *weights
 struct bm_ref bm_block_weights(const struct bm_dot_layer *layer, const struct bm_filter_blocks *b)
 {
     size_t bytes = (size_t)(all_lanes(layer, b) * b->steps * BM_STEP_BYTES);
-    if (takes_sizes(layer, b) && b->tile.pixels > 1)
+    if (bm_spreads_weights(layer, b))
         return sizes_and_signs(layer->plan, b->weights, bytes);
     return bm_ref_const(layer->plan, b->dtype, bytes / bm_dtype_size(b->dtype), b->weights);
 }

@@ -58,6 +58,15 @@ struct bm_filter_slots bm_filter_slots(const struct bm_dot_layer *layer,
 struct bm_ref bm_block_weights(const struct bm_dot_layer *layer,
                                const struct bm_filter_blocks *blocks);
 
+/* Whether each weight is kept as its size and its sign, which vi_dot_bytes() describes. */
+bool bm_spreads_weights(const struct bm_dot_layer *layer, const struct bm_filter_blocks *blocks);
+
+/* Reorders the steps of such blocks, whose `offsets` are given, so that those which
+ * vi_dot_two_steps() can take come first. For each block, the result has how many steps are in
+ * pairs, and then its offsets. */
+struct bm_ref bm_pair_steps(const struct bm_dot_layer *layer, const struct bm_filter_blocks *blocks,
+                            const int32_t *offsets);
+
 struct bm_stage_params bm_stage_params(struct bm_ctx *ctx, const struct bm_node *n);
 struct bm_ref bm_block_stage(const struct bm_dot_layer *layer,
                              const struct bm_filter_blocks *blocks, enum bm_scaling scaling);

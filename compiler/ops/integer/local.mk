@@ -26,6 +26,7 @@ sources += \
 	compiler/ops/integer/qconv_depthwise.c \
 	compiler/ops/integer/qconv_runs.c \
 	compiler/ops/integer/qconv_vector.c \
+	compiler/ops/integer/step_pairs.c \
 	compiler/ops/integer/qconv_winograd.c \
 	compiler/ops/integer/raw.c \
 	compiler/ops/integer/result.c compiler/ops/integer/result.h \

@@ -12,6 +12,9 @@ enum { RESULT_STEPS = 4 };
 /* Fewer sums than this wait for one another. */
 enum { BUSY_SUMS = 8 };
 
+/* Short filters have few small weights, and a second loop costs more than it saves. */
+enum { FEWEST_PAIRED_STEPS = 16 };
+
 struct tiling {
     struct bm_qconv_vector_params p;
     int64_t neighbours;
@@ -145,10 +148,13 @@ static bool lower_tiles(const struct bm_dot_layer *layer)
     if (!bm_new_filter_blocks(layer, &blocks))
         return false;
     pack_weights(layer, &t, inputs, &blocks);
+    t.p.has_pairs = bm_spreads_weights(layer, &blocks) && t.p.steps >= FEWEST_PAIRED_STEPS;
+    struct bm_ref offsets = t.p.has_pairs
+                                ? bm_pair_steps(layer, &blocks, t.offsets)
+                                : bm_ref_const(plan, BM_I32, (size_t)t.p.steps, t.offsets);
     t.p.stage = bm_stage_params(plan->ctx, layer->n);
     struct bm_ref image = bm_dot_image(layer, t.p.steps > 1 ? 0 : BM_STEP_BYTES);
-    BM_CALL(plan, qconv_vector, &t.p, bm_ref_of(plan, layer->n), image,
-            bm_ref_const(plan, BM_I32, (size_t)t.p.steps, t.offsets),
+    BM_CALL(plan, qconv_vector, &t.p, bm_ref_of(plan, layer->n), image, offsets,
             bm_block_weights(layer, &blocks), bm_block_stage(layer, &blocks, t.p.stage.scaling),
             plan->overflow, bm_dot_share(layer));
     return true;

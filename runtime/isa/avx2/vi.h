@@ -292,6 +292,13 @@ BM_INLINE vi vi_dot_bytes(vi sum, vi a, const uint8_t *weights, int is_spread)
                         : _mm256_cmpgt_epi8(vi_splat_i32(0), vi_load(weights));
     return vi_dot_i16(sum, _mm256_maddubs_epi16(size, vi_xor(a, sign)), vi_splat_i16(1));
 }
+BM_INLINE vi vi_dot_two_steps(vi sum, vi a, const uint8_t *a_weights, vi b,
+                              const uint8_t *b_weights)
+{
+    a = _mm256_maddubs_epi16(vi_load(a_weights), vi_xor(a, vi_load(a_weights + VI_BYTES)));
+    b = _mm256_maddubs_epi16(vi_load(b_weights), vi_xor(b, vi_load(b_weights + VI_BYTES)));
+    return vi_dot_i16(sum, _mm256_add_epi16(a, b), vi_splat_i16(1));
+}
 
 /* vi_scale_i32() on the even lanes, with shifts in 64-bit lanes. */
 BM_INLINE vi vi_scale_even(vi a, vi multiplier, vi shift, int ties_to_even)

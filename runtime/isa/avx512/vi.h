@@ -262,6 +262,11 @@ BM_INLINE vi vi_dot_bytes(vi sum, vi a, const uint8_t *weights, int is_spread)
     (void)is_spread;
     return vi_opaque(_mm512_dpbusd_epi32(sum, a, b));
 }
+BM_INLINE vi vi_dot_two_steps(vi sum, vi a, const uint8_t *a_weights, vi b,
+                              const uint8_t *b_weights)
+{
+    return vi_dot_bytes(vi_dot_bytes(sum, a, a_weights, 1), b, b_weights, 1);
+}
 
 /* vi_scale_i32() on the even lanes, with shifts in 64-bit lanes. */
 BM_INLINE vi vi_scale_even(vi a, vi multiplier, vi shift, int ties_to_even)

@@ -269,6 +269,11 @@ BM_INLINE vi vi_dot_bytes(vi sum, vi a, const uint8_t *weights, int is_spread)
     return vi_add_i32(sum, vpaddq_s32(vpaddlq_s16(low), vpaddlq_s16(high)));
 #endif
 }
+BM_INLINE vi vi_dot_two_steps(vi sum, vi a, const uint8_t *a_weights, vi b,
+                              const uint8_t *b_weights)
+{
+    return vi_dot_bytes(vi_dot_bytes(sum, a, a_weights, 1), b, b_weights, 1);
+}
 
 /* vi_scale_i32() on two lanes. The shift rounds halves up, so a tie above an even result first
  * loses 1; with no shift there are no ties. */

@@ -345,6 +345,13 @@ BM_INLINE vi vi_dot_bytes(vi sum, vi a, const uint8_t *weights, int is_spread)
             sum.u32[i] + (uint32_t)((low.i32[i] >> 16) + (int16_t)low.i32[i] + (high.i32[i] >> 16) +
                                     (int16_t)high.i32[i]));
 }
+/* Two of those, with spread weights. The sizes of the four weights that meet each half of a lane
+ * must add up to 256 or less. */
+BM_INLINE vi vi_dot_two_steps(vi sum, vi a, const uint8_t *a_weights, vi b,
+                              const uint8_t *b_weights)
+{
+    return vi_dot_bytes(vi_dot_bytes(sum, a, a_weights, 1), b, b_weights, 1);
+}
 
 /* a * multiplier / 2^shift in each 32-bit lane, exactly, with halves rounded up or to even. Shifts
  * are from 0 to 62, and the results must fit. */
