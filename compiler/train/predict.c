@@ -7,8 +7,9 @@
 #include "passes/pipeline.h"
 #include "passes/rebatch.h"
 
-/* A batch reuses weights, but its tensors should stay in a core's cache. */
-enum { MAX_BATCH = 32, CACHE_BYTES = 256 << 10 };
+/* A batch reuses weights, but its tensors should stay in a core's cache. One too small to fill a
+ * tile is slower than single samples, whose fc layers skip the weights that meet zeros. */
+enum { MIN_BATCH = 8, MAX_BATCH = 32, CACHE_BYTES = 256 << 10 };
 
 struct worker {
     struct bm_machine *machine;
@@ -51,7 +52,8 @@ static int best_batch(const struct bm_graph *single)
     BM_FOR_NODES (n, single)
         if (!n->data && !(n->n_in == 1 && n->in[0]->data)) /* binarised weights are no samples */
             largest = MAX(largest, bm_type_bytes(&n->type));
-    return (int)CLAMP(CACHE_BYTES / largest, 1, MAX_BATCH);
+    size_t fitting = MIN(CACHE_BYTES / largest, MAX_BATCH);
+    return fitting < MIN_BATCH ? 1 : (int)(fitting - fitting % MIN_BATCH);
 }
 
 /* A model that cannot be rebuilt for another batch runs as it is. */
