@@ -2,6 +2,7 @@
  *
  *     transpose(fconv(transpose(x)))  ->  pointwise_fused(x)
  *     fconv(transpose(x))             ->  fconv_fused(x, planar=true)
+ *     transpose(that)                 ->  the same, with planar_result=true
  *     add(x, row)                     ->  add(reshape(x), the row repeated)
  *
  * Each computes the same sums, in the same order. */
@@ -69,6 +70,25 @@ bool bm_read_planes(struct bm_graph *g, struct bm_node *n)
     struct bm_node *in[] = {bm_reshape(g, x->in[0], bm_shape(x)), n->in[1], n->in[2],
                             n->in[n->n_in - 1]};
     return bm_rewrite(g, n, bm_add(g, &bm_op_fconv_fused, &attrs, n->n_in, in));
+}
+
+/* Such a layer writes planes too, if they are wanted. Plain C keeps to the one kernel. */
+bool bm_write_planes(struct bm_graph *g, struct bm_node *n)
+{
+    struct bm_node *layer = moves_channels(n, false) ? n->in[0] : NULL;
+    if (!layer || !bm_is_float_layer(layer) || layer->uses > 1 || g->isa->id == BM_ISA_PORTABLE)
+        return false;
+    struct bm_fused_conv attrs = bm_fused_attrs(g, layer);
+    int64_t pixels = bm_type_span(&layer->type, 0, layer->type.rank - 1);
+    if (!(attrs.planar || bm_last_dim(layer->in[0]) == 1) ||
+        bm_planar_conv_cycles(g->isa, layer) >=
+            bm_product_cycles(g->isa, pixels, bm_fan_in(layer) + TRANSPOSE_TERMS,
+                              bm_last_dim(layer)))
+        return false;
+    attrs.planar = attrs.planar_result = true;
+    g->loc = layer->loc;
+    struct bm_node *y = bm_add(g, &bm_op_fconv_fused, &attrs, layer->n_in, layer->in);
+    return bm_rewrite(g, n, bm_reshape(g, y, bm_shape(n)));
 }
 
 /* Arithmetic with a constant for each channel takes several pixels as one row, if one would end in

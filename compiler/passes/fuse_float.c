@@ -201,7 +201,8 @@ static struct bm_node *wide_gradient(struct bm_graph *g, const struct bm_node *n
 
 static bool widen(struct bm_graph *g, struct bm_node *n)
 {
-    if (!bm_is_float_layer(n) && n->op != &bm_op_fconv_weight_grad)
+    if (bm_is_float_layer(n) ? bm_fused_attrs(g, n).planar_result
+                             : n->op != &bm_op_fconv_weight_grad)
         return false;
     int64_t m = best_widening(g->isa, n, bm_is_float_layer(n) ? &n->type : &n->in[1]->type);
     struct bm_node *y = m == 1                 ? NULL
@@ -220,6 +221,7 @@ static bool run(struct bm_graph *g)
         {.name = "constant-channels", .visit = bm_drop_constant_channels, .once = true},
         {.name = "stay-planar", .visit = bm_stay_planar, .once = true},
         {.name = "read-planes", .visit = bm_read_planes, .once = true},
+        {.name = "write-planes", .visit = bm_write_planes, .once = true},
         {.name = "widen", .visit = widen},
         {.name = "lengthen-rows", .visit = bm_lengthen_rows, .once = true},
     };

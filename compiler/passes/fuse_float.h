@@ -17,6 +17,7 @@ struct bm_fused_conv bm_fused_attrs(struct bm_graph *g, const struct bm_node *la
 bool bm_drop_constant_channels(struct bm_graph *g, struct bm_node *n);
 bool bm_stay_planar(struct bm_graph *g, struct bm_node *n);
 bool bm_read_planes(struct bm_graph *g, struct bm_node *n);
+bool bm_write_planes(struct bm_graph *g, struct bm_node *n);
 bool bm_lengthen_rows(struct bm_graph *g, struct bm_node *n);
 
 #endif

@@ -430,6 +430,16 @@ static const float *planes_of(struct trial *t, struct operand x)
     return planes;
 }
 
+static void expect_between_transposes(struct trial *t, struct bm_conv conv, struct bm_type type)
+{
+    struct operand x = random_operand(t, type, true);
+    t->inputs[0] = (void *)planes_of(t, x);
+    x.node = bm_channels_last(t->g, bm_add_input(t->g, "x", bm_channels_first(t->g, x.node)->type));
+    int64_t filters = one_of(t, BM_INTS(3, 8, 21));
+    struct operand y = naive_layer(t, x, conv, filters, filters);
+    expect_operand(t, (struct operand){bm_channels_first(t->g, y.node), planes_of(t, y)});
+}
+
 TEST(layers_between_transposes_match_naive_loops)
 {
     for (int seed = 0; seed < 90; seed++) {
@@ -438,13 +448,23 @@ TEST(layers_between_transposes_match_naive_loops)
         if (seed % 3)
             conv.window = random_window(&t, 2);
         struct bm_type type = random_images(&t, &conv.window, one_of(&t, BM_INTS(2, 3, 3, 7, 19)));
-        struct operand x = random_operand(&t, type, true);
-        t.inputs[0] = (void *)planes_of(&t, x);
-        x.node =
-            bm_channels_last(t.g, bm_add_input(t.g, "x", bm_channels_first(t.g, x.node)->type));
-        int64_t filters = one_of(&t, BM_INTS(3, 8, 21));
-        struct operand y = naive_layer(&t, x, conv, filters, filters);
-        expect_operand(&t, (struct operand){bm_channels_first(t.g, y.node), planes_of(&t, y)});
+        expect_between_transposes(&t, conv, type);
+        finish(&t);
+    }
+}
+
+/* Some take several bands, and some have padding wider than their window. */
+TEST(pictures_filtered_into_planes_match_naive_loops)
+{
+    for (int seed = 0; seed < 40; seed++) {
+        struct trial t = start(seed);
+        struct bm_conv conv = square_conv(&t, 1, 0, 1);
+        conv.window.kernel = random_list(&t, 2, BM_INTS(1, 2, 3, 5));
+        conv.window.pad_before = random_list(&t, 2, BM_INTS(0, 1, 2, 18));
+        conv.window.pad_after = random_list(&t, 2, BM_INTS(0, 1, 2, 18));
+        expect_between_transposes(&t, conv,
+                                  BM_TYPE(BM_F32, between(&t, 1, 2), between(&t, 5, 16),
+                                          between(&t, 5, 70), between(&t, 1, 3)));
         finish(&t);
     }
 }

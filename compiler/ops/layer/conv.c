@@ -53,6 +53,9 @@ static bool infer_fused(struct bm_graph *g, struct bm_node *n)
     }
     if (fused->planar && (window->kernel.n != 2 || fused->conv.groups > 1))
         return BM_FAIL(g, "a planar layer needs two spatial axes and one group");
+    if (fused->planar_result &&
+        !(fused->planar && g->isa && isfinite(bm_planar_conv_cycles(g->isa, n))))
+        return BM_FAIL(g, "only bmcc's own passes give a layer a planar result");
     if (n->n_in > 3 && !bm_ints_all(fused->shifts, 1))
         return BM_FAIL(g, "it can have a residual or shifts, but has both");
     return n->n_in == 3 || need_shape(g, "residual", n->in[3], n->type);
@@ -142,6 +145,7 @@ const struct bm_op bm_op_fconv_fused = {
                                        {BM_ATTR(struct bm_fused_conv, shifts)},
                                        {BM_ATTR(struct bm_fused_conv, shift_step)},
                                        {BM_ATTR(struct bm_fused_conv, planar)},
+                                       {BM_ATTR(struct bm_fused_conv, planar_result)},
                                        {0}})),
     .defaults = &fused_defaults,
     .infer = infer_fused,

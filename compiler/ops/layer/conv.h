@@ -10,13 +10,13 @@ struct bm_ending_params;
 /* fconv_fused(x, weight, bias[, residual]) = clamp(fconv + residual, min, max). With `shifts`, it
  * is the largest such result as the window moves on by `shift_step`, that many times along each
  * axis: a max pool, whose own stride has gone into the window's. If it is `planar`, x has two
- * spatial axes, and its elements lie channels first, whatever its shape says. Only graphs fitted to
- * a CPU hold it. */
+ * spatial axes, and its elements lie channels first, whatever its shape says. With `planar_result`,
+ * so do the result's. Only graphs fitted to a CPU hold it. */
 struct bm_fused_conv {
     struct bm_conv conv;
     float min, max;
     struct bm_ints shifts, shift_step;
-    bool planar;
+    bool planar, planar_result;
 };
 extern const struct bm_op bm_op_fconv_fused;
 
@@ -44,6 +44,10 @@ void bm_lower_fconv(struct bm_plan *plan, const struct bm_node *n); /* fused or 
 void bm_lower_pointwise_fused(struct bm_plan *plan, const struct bm_node *n);
 void bm_lower_fconv_transposed(struct bm_plan *plan, const struct bm_node *n);
 void bm_lower_fconv_weight_grad(struct bm_plan *plan, const struct bm_node *n);
+
+/* The estimate for a float layer with a planar result; infinite if it cannot have one. */
+double bm_planar_conv_cycles(const struct bm_isa *isa, const struct bm_node *layer);
+void bm_lower_planar_conv(struct bm_plan *plan, const struct bm_node *n);
 
 /* The axes down and across, if a window has one or two; a single one lies across. */
 static inline bool bm_plane_axes(const struct bm_geometry *geometry, int rank,

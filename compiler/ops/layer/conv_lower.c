@@ -222,6 +222,10 @@ void bm_lower_fconv(struct bm_plan *plan, const struct bm_node *n)
         axis->shift_step = fused->shift_step.v[i];
     }
     bool planar = n->op == &bm_op_fconv_fused && fused->planar;
+    if (planar && fused->planar_result) {
+        bm_lower_planar_conv(plan, n);
+        return;
+    }
     if (!planar &&
         (bm_lower_row_product(plan, n, &geometry) || bm_lower_depthwise(plan, n, &geometry) ||
          bm_lower_winograd(plan, n, &geometry)))

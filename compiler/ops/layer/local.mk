@@ -8,6 +8,7 @@ kernels += \
 	runtime/kernels/matmul_int.h \
 	runtime/kernels/nest.h \
 	runtime/kernels/panels.h \
+	runtime/kernels/planar_conv.h \
 	runtime/kernels/pool.h \
 	runtime/kernels/product.h \
 	runtime/kernels/row_product.h \
@@ -29,6 +30,7 @@ sources += \
 	compiler/ops/layer/depthwise.c \
 	compiler/ops/layer/layer.h \
 	compiler/ops/layer/onnx_window.h \
+	compiler/ops/layer/planar_conv.c \
 	compiler/ops/layer/product.c compiler/ops/layer/product.h \
 	compiler/ops/layer/row_product.c \
 	compiler/ops/layer/window.c compiler/ops/layer/window.h \
