@@ -56,6 +56,11 @@ def fastest(rounds: list[Seconds]) -> Seconds:
     return Seconds(min(r.wall for r in rounds), min(r.cpu for r in rounds))
 
 
+def cost(taken: Seconds) -> float:
+    """On one core, processor time tells the same without counting other programs."""
+    return taken.wall if CORES > 1 else taken.cpu
+
+
 def read_split(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
     def read(name: str, header: int) -> np.ndarray:
         with gzip.open(folder / f"{split}-{name}-ubyte.gz") as file:
@@ -109,8 +114,8 @@ def evaluation(name: str) -> str:
         accuracies.append(float(run(BMCC, "eval", ours, "--data", data, *scaling).split()[-1][:-1]))
 
     trial = partial(classify, model, samples()[0][:2048])
-    best = min(product([4, 16, 64, 256], {1, CORES}), key=lambda c: timed(partial(trial, *c)).wall)
-    rounds = [(timed(bmcc), timed(peer)) for _ in range(3)]
+    best = min(product([4, 16, 64, 256], {1, CORES}), key=lambda c: cost(timed(partial(trial, *c))))
+    rounds = [(timed(bmcc), timed(peer)) for _ in range(5)]
     if max(accuracies) - min(accuracies) > (0.025 if ours == theirs else 1):
         raise Refused(f"{name}: the accuracies differ: {accuracies}")
     a, b = (fastest(list(side)) for side in zip(*rounds))
@@ -124,7 +129,8 @@ def evaluations() -> Iterator[str]:
     ]
     if names:
         sides = "bmcc, s | onnxruntime, s | Ratio | bmcc, CPU s | onnxruntime, CPU s | Ratio"
-        yield f"| `eval`, {CORES} cores | Peer's batch | {sides} |\n|---|{'--:|' * 7}"
+        cores = f"{CORES} cores" if CORES > 1 else "one core"
+        yield f"| `eval`, {cores} | Peer's batch | {sides} |\n|---|{'--:|' * 7}"
         yield from map(evaluation, names)
 
 

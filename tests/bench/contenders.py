@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime
-from models import Model, simplify
+from models import Model, shape_options, simplify
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidGraph
 from settings import BMCC, CC, Refused, cached, children_seconds, run
 
@@ -91,8 +91,7 @@ class Compiled(Contender):
 class Bmcc(Compiled):
     def __init__(self, model: Model, isa: str):
         options = ["-t", "c"] if isa == "portable" else ["-t", "simd", "--isa", isa]
-        for name, x in model.inputs.items():
-            options += ["--input-shape", f"{name}={'x'.join(map(str, x.shape))}"]
+        options += shape_options(model.inputs)
         with tempfile.TemporaryDirectory() as scratch:
             source, header = Path(scratch, "net.c"), Path(scratch, "net.h")
             start = children_seconds()

@@ -131,14 +131,24 @@ def int8(original: Callable[[], Model]) -> Model:
     return load(folder / "model.onnx", model.inputs)
 
 
-def from_dsl(source: Path) -> Model:
-    """The network with its seeded first weights."""
-    folder = cached(lambda to: run(BMCC, source, "-t", "onnx", "-o", to / "model.onnx"), source)
-    return load(folder / "model.onnx")
+def shape_options(inputs: Tensors) -> list[str]:
+    shapes = (f"{name}={'x'.join(map(str, x.shape))}" for name, x in inputs.items())
+    return [word for shape in shapes for word in ("--input-shape", shape)]
+
+
+def from_dsl(source: Path, like: Path | None = None) -> Model:
+    """The network with its seeded first weights, and perhaps with another model's input shapes."""
+    ports = input_ports(onnx.load(like)) if like else []
+    options = shape_options({port.name: noise(port) for port in ports})
+
+    def write(folder: Path) -> None:
+        run(BMCC, source, *options, "-t", "onnx", "-o", folder / "model.onnx")
+
+    return load(cached(write, source, *options) / "model.onnx")
 
 
 def untuned(original: Path, *options: str) -> Model:
-    """The first plan for its convs in BM form. Speed does not depend on the tuning."""
+    """The first plan for its convs in BM form."""
 
     def write(folder: Path) -> None:
         words = ["--bm=conv", "--no-tune", *options, "-t", "onnx", "-o", folder / "model.onnx"]
@@ -177,17 +187,24 @@ def trained(name: str, group: str, path: Path) -> list[Row]:
     )
 
 
+def float_form(path: Path) -> Callable[[], Model] | None:
+    """Of a rewritten example: another example, a shared model, or the untrained network."""
+    network = path.stem.partition("_")[0]
+    source = SOURCE / f"examples/{network}.bmn"
+    beside = path.with_stem(path.stem.partition("_bm")[0])
+    for original in (beside, SHARED / "models" / network / "model.onnx"):
+        if original != path and original.exists():
+            return partial(load, original)
+    return partial(from_dsl, source, path) if source.exists() else None
+
+
 def examples() -> Iterator[Row]:
     folder = SOURCE / "examples"
     for path in sorted(folder.glob("models/*.onnx")):
-        original = path.with_stem(path.stem.partition("_bm")[0])
-        network = folder / f"{path.stem.partition('_')[0]}.bmn"
         if b"ai.bmcc" not in path.read_bytes() or not re.search("_bm|_binary", path.stem):
             yield from trained(path.stem, "examples", path)
-        elif original != path and original.exists():
-            yield Row(path.stem, "examples", partial(load, path), original=partial(load, original))
-        elif network.exists():
-            yield Row(path.stem, "examples", partial(load, path), "", partial(from_dsl, network))
+        elif original := float_form(path):
+            yield Row(path.stem, "examples", partial(load, path), original=original)
     for path in sorted(folder.glob("*.bmn")):
         yield Row(path.name, "examples", partial(from_dsl, path))
 
