@@ -205,16 +205,23 @@ static bool run_command(const struct test_case *c)
     return check_outputs(c, "bmcc run", outputs);
 }
 
-bool interpret_case(const struct test_case *c)
+static bool interpret_on(const struct test_case *c, const struct bm_isa *isa)
 {
-    if (c->settings->command && !c->has_bound_inputs)
-        return run_command(c);
-    const struct bm_isa *isa = bm_host_isa();
     const struct bm_graph *fitted = bm_for_cpu(c->ctx, c->g, isa);
     if (!fitted)
         return false;
     void **outputs = fresh_outputs(c);
     bm_machine_run(bm_machine_new(c->ctx, bm_program_new(c->ctx, fitted, isa, false)),
                    input_pointers(c), outputs);
-    return check_outputs(c, "the interpreter", outputs);
+    return check_outputs(c, bm_format(c->ctx, "the interpreter, on %s", isa->name), outputs);
+}
+
+bool interpret_case(const struct test_case *c)
+{
+    if (c->settings->command && !c->has_bound_inputs)
+        return run_command(c);
+    bool ok = true;
+    for (const struct bm_isa *isa = bm_isas; ok && isa < bm_isas + BM_ISA_COUNT; isa++)
+        ok = !bm_host_runs(isa) || interpret_on(c, isa);
+    return ok;
 }

@@ -102,7 +102,7 @@ static BM_TARGET void words(void)
     WORDS(vi_round_floats(f[0] + i, 1));
     WORDS(vi_tally_sum(vi_tally_bits(vi_tally_bits(vi_splat_i32(0), a), b)));
     WORDS(vi_excess_u8(a, b));
-    WORDS(vi_splat_low_byte(small[0] + i));
+    WORDS(vi_splat_low_byte(&(int32_t){0x12345689}));
     WORDS(vi_right_u16(a, 5));
     WORDS(vi_right_i16(a, 15));
     WORDS(vi_mul_i32(a, b));
