@@ -20,7 +20,7 @@ check_model() (
     "$BMCC" "$SHARED/models/$1/model.onnx" --name given -o "$1"
     passes_lint "$1" net
     cd "$1"
-    cc -O2 -I. -DIN_BITS="$(bench_constant IN_BITS)" -DOUT_BITS="$(bench_constant OUT_BITS)" \
+    cc -O2 -Werror -I. -DIN_BITS="$(bench_constant IN_BITS)" -DOUT_BITS="$(bench_constant OUT_BITS)" \
         -x c "$SRCDIR/tests/rtl/twin_check.c.in" net.c given.c -lm -o twin_check
     simulated=${SIMULATED:-10}
     alike=$(./twin_check "$2" 1000 "$simulated" <../images.idx)
