@@ -5,9 +5,12 @@ source "$SRCDIR/tests/lib.sh"
 model=$SHARED/models/zoo_mnist/model.onnx
 need_path "$model" "$SHARED/data/mnist"
 
-"$BMCC" "$model" --bm=conv --data "$SHARED/data/mnist" --scale 1 --epochs 1 -t onnx -o bm.onnx >bm.txt
-expect_text 'scored on 5,000 samples: the other half of the test split' bm.txt
-awk '/^accuracy after:/ { held = $3 + 0 >= 98.5 } END { exit !held }' bm.txt || fail "$(cat bm.txt)"
+# Under sanitizers this takes minutes, and train_bm.sh runs the same code.
+if [[ ${BUILD_CFLAGS:-} != *-fsanitize* ]]; then
+    "$BMCC" "$model" --bm=conv --data "$SHARED/data/mnist" --scale 1 --epochs 1 -t onnx -o bm.onnx >bm.txt
+    expect_text 'scored on 5,000 samples: the other half of the test split' bm.txt
+    awk '/^accuracy after:/ { held = $3 + 0 >= 98.5 } END { exit !held }' bm.txt || fail "$(cat bm.txt)"
+fi
 
 # Deep and depthwise models convert, and their C is the integer model to the bit.
 for name in resnet8 ${EXHAUSTIVE:+resnet20 mobilenet_vww}; do
