@@ -26,7 +26,8 @@ for target in "${targets[@]}"; do
         TIMEFORMAT='%0U + %0S'
         used=$({ time G_SLICE=always-malloc "tests/fuzz/fuzz_$target" "$target" -max_len=4096 \
             -max_total_time=$((left + 60)) -timeout=120 -rss_limit_mb=4096 -close_fd_mask=2 \
-            -artifact_prefix="$target-" >"$target.log" 2>&1; } 2>&1) || {
+            -dict="$SRCDIR/tests/fuzz/numbers.dict" -artifact_prefix="$target-" \
+            >"$target.log" 2>&1; } 2>&1) || {
             tail -n 40 "$target.log"
             exit 1
         }

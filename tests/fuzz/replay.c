@@ -1,4 +1,4 @@
-/* Runs a target on the files that are named, without libFuzzer, so that findings stay tests. */
+/* Runs a target on the files that are named, without libFuzzer. */
 #include <stdio.h>
 
 #include "base/files.h"
