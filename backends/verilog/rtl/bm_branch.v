@@ -30,7 +30,21 @@ module bm_branch #(
     output reg  [EXP_BITS-1:0]                       term
 );
     localparam BITS = CODE_BITS + SIGNS;
-    localparam [(8<<INDEX_BITS)-1:0] SIZES = EXP[(8<<INDEX_BITS)-1:0];
+    localparam TABLE_BITS = EXP_BITS << INDEX_BITS;
+
+    // In order of the margin with its bits reversed, so that its lowest picks a half, and so on.
+    // Indexing EXP gives the same logic, but takes Yosys several times the time and memory.
+    function [TABLE_BITS-1:0] reordered(input [(8<<INDEX_BITS)-1:0] bytes);
+        integer margin_no, bit_no, place_no;
+        for (margin_no = 0; margin_no < 1 << INDEX_BITS; margin_no = margin_no + 1) begin
+            place_no = 0;
+            for (bit_no = 0; bit_no < INDEX_BITS; bit_no = bit_no + 1)
+                place_no = 2 * place_no + (margin_no >> bit_no) % 2;
+            reordered[place_no*EXP_BITS+:EXP_BITS] = bytes[8*margin_no+:EXP_BITS];
+        end
+    endfunction
+
+    localparam [TABLE_BITS-1:0] SIZES = reordered(EXP[(8<<INDEX_BITS)-1:0]);
 
     wire [PIXELS*INDEX_BITS-1:0] peaks;
     wire [INDEX_BITS-1:0] index;
@@ -83,10 +97,21 @@ module bm_branch #(
 
             assign index = peaks;
         end
+        for (i = 0; i <= INDEX_BITS; i = i + 1) begin : choice
+            localparam LEFT = TABLE_BITS >> i;
+
+            wire [LEFT-1:0] sizes;
+
+            if (i == 0) begin : all
+                assign sizes = SIZES;
+            end else begin : half
+                assign sizes = index[i-1] ? choice[i-1].sizes[LEFT+:LEFT] : choice[i-1].sizes[0+:LEFT];
+            end
+        end
     endgenerate
 
     always @(posedge clk)
         if (advance)
             term <= TURNS == 1 && holds ? {EXP_BITS{1'b0}}
-                                        : SIZES[{index, 3'b0}+:EXP_BITS] ^ {EXP_BITS{subtracts}};
+                                        : choice[INDEX_BITS].sizes ^ {EXP_BITS{subtracts}};
 endmodule
