@@ -1,7 +1,7 @@
 #!/bin/bash
-# The report's estimates against Yosys's counts, on designs that they were not fitted to. It prints
-# the table in docs/report.md. `make check-estimates` runs it, and MODELS is a regular expression
-# that chooses some.
+# The report's estimates against Yosys's counts, on trained models. It prints the table in
+# docs/report.md, and only tfc_1bit has had a price fitted to it. `make check-estimates` runs it, and
+# MODELS is a regular expression that chooses some.
 # shellcheck source=tests/rtl/lib.sh
 . "$SRCDIR/tests/rtl/lib.sh"
 need_path "$SHARED/models" "$SHARED/cases"
