@@ -71,6 +71,14 @@ def with_operand(operator, values):
     return model([node(operator, ["x", "s"], ["y"])], constants=[constant("s", values)])
 
 
+def laborious(operator, inputs, sides, **attributes):
+    """The constants a and w are squares, of few bytes beside the work that folding would take."""
+    nodes = [node("ConstantOfShape", [f"{name}_size"], [name]) for name in "aw"]
+    nodes += [node(operator, inputs, "b", **attributes), node("ReduceSum", "b", "c")]
+    sizes = [constant(f"{name}_size", [1, 1, n, n]) for name, n in zip("aw", sides, strict=True)]
+    return model([*nodes, node("Add", "xc", "y")], constants=sizes)
+
+
 relu = [node("Relu", ["x"], ["y"])]
 head = "input x: f32[1,2]\n"
 cases = {
@@ -85,6 +93,10 @@ cases = {
     "pad.onnx": (with_operand("Pad", [(1 << 63) - 1] * 2), "to 134217728"),
     "one_constant.onnx": (gigabytes(0, [1 << 20, 1 << 20]), "limit"),
     "many_constants.onnx": (gigabytes(100, [1 << 13, 1 << 12]), "limit"),
+    "pool.onnx": (laborious("MaxPool", "a", (2048, 1), kernel_shape=[1024] * 2), "operations"),
+    "conv.onnx": (laborious("Conv", "aw", (2048, 1024)), "operations"),
+    "transposed.onnx": (laborious("ConvTranspose", "aw", (1024, 1024)), "operations"),
+    "product.onnx": (laborious("MatMul", "aw", (2048, 2048)), "operations"),
     "recursion.onnx": (doubling(1, node("f1", "p", "q", domain="d")), "calls itself"),
     "doubling.onnx": (doubling(30, node("Relu", "p", "q")), "limit"),
     "nesting.onnx": (nested_ifs(5000), "nest more than 32 deep"),

@@ -12,6 +12,7 @@ enum {
     MOST_SAMPLES = 1024,
     SYNTHETIC_RUNS = 24,
     MAX_KEPT_BYTES = 1 << 28, /* of expected outputs */
+    MAX_COMPUTED = 1 << 26,   /* elements in one run, all of which calibration may hold at once */
 };
 
 /* A model with many products a sample has many pixels in each, and needs fewer samples. */
@@ -237,12 +238,26 @@ static bool survey_families(struct bm_survey *survey, const struct bm_runner *ru
     return true;
 }
 
+static bool check_size(const struct bm_graph *g)
+{
+    int64_t elements = 0;
+    BM_FOR_NODES (n, g)
+        if (!n->data && (elements += bm_type_count(&n->type)) > MAX_COMPUTED) {
+            bm_error(g->ctx, &n->loc,
+                     "the tensors of one run grow past calibration's limit of 2^26 elements");
+            return bm_note(g->ctx, "give it a smaller input, with --dim or --input-shape");
+        }
+    return true;
+}
+
 bool bm_calibrate(const struct bm_graph *g, const struct bm_calibration *calibration, int most_runs,
                   struct bm_survey *survey)
 {
     if (calibration->samples && (g->n_inputs != 1 || calibration->samples->count == 0))
         return bm_error(g->ctx, BM_IN_FILE(g->file),
                         "calibration on --data needs samples and a model with one input");
+    if (!check_size(g))
+        return false;
     *survey = (struct bm_survey){g, bm_find_chains(g->ctx, g), .calibration = calibration};
     plan_runs(survey, most_runs);
 

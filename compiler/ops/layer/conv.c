@@ -1,5 +1,6 @@
 /* Float convolution and its relatives: what they accept. conv_lower.c computes them. */
 #include "ops/layer/conv.h"
+#include "ops/layer/fold_work.h"
 
 #include <inttypes.h>
 
@@ -71,7 +72,8 @@ static bool infer_planes(struct bm_graph *g, struct bm_node *n)
     return bm_need_floats(g, n) &&
            need_shape(g, "bias", n->in[2], BM_TYPE(BM_F32, n->type.dim[1])) &&
            need_shape(g, "weight", n->in[1],
-                      BM_TYPE(BM_F32, n->type.dim[1], n->in[0]->type.dim[1]));
+                      BM_TYPE(BM_F32, n->type.dim[1], n->in[0]->type.dim[1])) &&
+           bm_afford_fold(g, n, &n->type, (double)n->in[0]->type.dim[1]);
 }
 
 static bool infer_transposed(struct bm_graph *g, struct bm_node *n)
@@ -94,7 +96,9 @@ static bool infer_transposed(struct bm_graph *g, struct bm_node *n)
     }
     int64_t channels = weight->rank < 2 ? 0 : weight->dim[weight->rank - 2] * conv->groups;
     n->type.dim[n->type.rank - 1] = channels;
-    return need_shape(g, "weight", n->in[1], weight_type(conv, channels, filters));
+    return need_shape(g, "weight", n->in[1], weight_type(conv, channels, filters)) &&
+           bm_afford_fold(g, n, &n->in[0]->type,
+                          (double)bm_type_count(weight) / (double)MAX(filters, 1));
 }
 
 static bool infer_weight_grad(struct bm_graph *g, struct bm_node *n)

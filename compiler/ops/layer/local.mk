@@ -41,3 +41,4 @@ sources += \
 unit_tests += tests/unit/test_layer.c
 scripts += tests/onnx_layers.sh tests/threads.sh
 EXTRA_DIST += tests/onnx/random_layers.py
+sources += compiler/ops/layer/fold_work.h

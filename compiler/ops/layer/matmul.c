@@ -1,6 +1,7 @@
 /* Matrix products: the primitive, and ONNX's MatMul and Gemm. */
 #include <inttypes.h>
 
+#include "ops/layer/fold_work.h"
 #include "ops/layer/product.h"
 #include "ops/layer/window.h"
 #include "ops/math/math.h"
@@ -33,7 +34,7 @@ static bool infer_matmul(struct bm_graph *g, struct bm_node *n)
     }
     n->type.dim[rank - 2] = a->dim[rank - 2];
     n->type.dim[rank - 1] = b->dim[rank - 1];
-    return true;
+    return bm_afford_fold(g, n, &n->type, (double)a->dim[rank - 1]);
 }
 
 static int64_t batch_step(const struct bm_node *n, int axis)

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "ops/layer/fold_work.h"
 #include "ops/move/move.h"
 
 int64_t bm_window_span(const struct bm_window *window, int axis)
@@ -81,7 +82,9 @@ bool bm_infer_window(struct bm_graph *g, struct bm_node *n)
                            span, i, size);
         n->type.dim[i + 1] = (size - span) / window->stride.v[i] + 1;
     }
-    return bm_type_check(g->ctx, &g->loc, &padded);
+    return bm_type_check(g->ctx, &g->loc, &padded) &&
+           (n->op->traits & BM_LAYER ||
+            bm_afford_fold(g, n, &n->type, (double)bm_ints_product(window->kernel)));
 }
 
 bool bm_infer_conv(struct bm_graph *g, struct bm_node *n, int64_t filters)
@@ -95,7 +98,7 @@ bool bm_infer_conv(struct bm_graph *g, struct bm_node *n, int64_t filters)
             g, "%" PRId64 " groups do not divide %" PRId64 " channels and %" PRId64 " filters",
             groups, *channels, filters);
     *channels = filters;
-    return true;
+    return bm_afford_fold(g, n, &n->type, (double)bm_fan_in(n));
 }
 
 int64_t bm_fan_in(const struct bm_node *layer)
