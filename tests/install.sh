@@ -11,6 +11,8 @@ bmcc=$(installed bin/bmcc)
 expect_text PASS out.txt
 "$bmcc" --version | grep -qE '^bmcc [0-9]+\.[0-9]+\.[0-9]+$'
 
+cmp <("$bmcc" help train) <("$bmcc" train --help)
+
 manual=$(installed man1/bmcc.1)
 for command in '' train eval run verify report; do
     "$bmcc" $command --help >help.txt

@@ -69,6 +69,10 @@ static bool read_options(struct bm_options *o, int argc, char **argv, GPtrArray 
 
 static bool read_words(struct bm_options *o, int count, char *const *words)
 {
+    if (count > 0 && strcmp(words[0], "help") == 0) {
+        o->help = true;
+        return read_words(o, count - 1, words + 1);
+    }
     GPtrArray *commands = bm_list(o->ctx);
     for (int c = 1; c < BM_COMMANDS; c++) {
         g_ptr_array_add(commands, (void *)bm_commands[c].word);
@@ -169,6 +173,10 @@ static bool check_combination(struct bm_options *o, const GPtrArray *seen)
     if (o->command == BM_VERIFY && o->output && (o->target != BM_TARGET_VERILOG || o->has_fabric))
         return bm_error(ctx, NULL,
                         "verify keeps its output only for -t verilog, with no fabric: drop -o");
+    if (o->command == BM_COMPILE && o->target <= BM_TARGET_VERILOG && o->output &&
+        g_regex_match_simple("\\.[chv]$", o->output, G_REGEX_RAW, 0) &&
+        !g_file_test(o->output, G_FILE_TEST_IS_DIR))
+        return bm_error(ctx, NULL, "for this target -o names a folder, and --name the files in it");
     if (o->isa && o->target != BM_TARGET_SIMD)
         return bm_error(ctx, NULL, "--isa needs -t simd");
     if (o->threads && o->target != BM_TARGET_C && o->target != BM_TARGET_SIMD)
