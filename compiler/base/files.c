@@ -93,10 +93,29 @@ GString *bm_files_add_guarded(struct bm_files *files, const char *name)
     return add(files, name, true);
 }
 
-static bool is_makefile_or_readme(const char *path)
+static bool matches(const char *pattern, const char *text)
 {
-    return g_regex_match_simple("(^|/)((gnu)?makefile|readme)(\\.(md|txt|rst|am|in))?$", path,
-                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
+}
+
+static bool is_readme(const char *path)
+{
+    return matches("(?i)(^|/)readme(\\.(md|txt|rst))?$", path);
+}
+
+static bool is_source(const char *path)
+{
+    return matches("(?i)(^|/)(gnu)?makefile(\\.(am|in))?$|\\.(c|cc|cpp|h|hpp|v|vh|sv|json)$", path);
+}
+
+/* A user's file may well mention the words, so they count only where bmcc puts them. */
+static bool is_generated(const char *path, const char *text)
+{
+    if (is_readme(path))
+        return matches("^# \\w+\\R\\R" BM_GENERATED ": a streaming design", text);
+    if (g_str_has_suffix(path, ".json"))
+        return matches("\\R  \"note\": \"" BM_GENERATED "\"\\R}\\s*$", text);
+    return matches("^((/\\*|//|#) " BM_GENERATED "[.:]|<!-- " BM_GENERATED " -->)", text);
 }
 
 static bool may_replace(struct bm_ctx *ctx, const struct file *file)
@@ -111,11 +130,11 @@ static bool may_replace(struct bm_ctx *ctx, const struct file *file)
     }
     if (g_access(file->path, W_OK) != 0)
         return failed(ctx, file->path, "write it");
-    if (!file->guarded && !is_makefile_or_readme(file->path))
+    if (!file->guarded && !is_readme(file->path) && !is_source(file->path))
         return true;
     size_t size;
     const char *old = bm_read_file(ctx, file->path, &size);
-    if (old && !strstr(old, BM_GENERATED)) {
+    if (old && !is_generated(file->path, old)) {
         bm_error(ctx, BM_IN_FILE(file->path), "bmcc did not generate this file, so it stays");
         return bm_note(ctx, "move it away, or choose another place with -o");
     }
