@@ -84,7 +84,9 @@ class Graph:
             return None
         kernel, stride, filters = self.pick(2, 3), self.pick(1, 2, 2), self.pick(1, 2, 4)
         pad, axes = self.pick(0, kernel - 2), len(s) - 2
-        weights = self.weights(s[1], filters, *[kernel] * axes, scale=s[1] ** -0.5)
+        group = self.pick(1, 1, s[1])
+        weights = self.weights(s[1], filters, *[kernel] * axes, scale=(s[1] / group) ** -0.5)
+        filters *= group
         size = [(n - 1) * stride + kernel - 2 * pad for n in s[2:]]
         return self.add(
             "ConvTranspose",
@@ -92,6 +94,7 @@ class Graph:
             [s[0], filters, *size],
             strides=[stride] * axes,
             pads=[pad] * 2 * axes,
+            group=group,
         )
 
     def enlarge(self, x: str, s: list[int]) -> str | None:

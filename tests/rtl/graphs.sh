@@ -44,6 +44,10 @@ passes_sim unshuffle SIM=icarus
 expect_order unshuffle '[0,2,3,1]' '[0,2,3,1]'
 (($(deepest_buffer shuffle) <= 7 && $(deepest_buffer unshuffle) <= 7)) || fail "too much is buffered"
 
+# A depthwise transposed conv is split into phases like any other, and no zeros go between its inputs.
+compile depthwise 'input x: f32[1,4,3,3]; output x - deconv(4, 4, stride=2, pad=1, groups=4)'
+passes_sim depthwise SIM=icarus
+
 echo 'input x: f32[1,4]; input idle: f32[1,4]; output x - fc(2)' >idle.bmn
 expect_error 1 "idle" "$BMCC" idle.bmn -t verilog -o never
 echo 'input x: f32[1,4]; output x - fc(2); output fixed = f32[2] {1, 2}' >fixed.bmn

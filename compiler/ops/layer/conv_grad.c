@@ -64,7 +64,8 @@ static struct bm_node *gathered(struct bm_graph *g, const struct bm_conv *conv, 
 }
 
 /* Gathering wastes work on padding and strides, and scattering on additions to memory. Only
- * gathering has a depthwise kernel, and only scattering fills vectors from few channels. */
+ * gathering has a depthwise kernel, and only scattering fills vectors from few channels. A strided
+ * layer with constant weights stays transposed, so that rewrites can split it into phases. */
 static bool better_gathered(const struct bm_conv *conv, const struct bm_node *y,
                             const struct bm_node *weight, const int64_t *size)
 {
@@ -73,7 +74,7 @@ static bool better_gathered(const struct bm_conv *conv, const struct bm_node *y,
     if (bm_type_count(&y->type) == 0 || channels == 0)
         return false;
     if (conv->groups > 1 && channels == 1 && weight->type.dim[rank + 1] == conv->groups)
-        return true;
+        return !weight->data || bm_ints_all(conv->window.stride, 1);
     double growth = 1;
     for (int i = 0; i < rank; i++)
         growth *= (double)size[i] / (double)y->type.dim[i + 1];
