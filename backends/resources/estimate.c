@@ -131,11 +131,13 @@ static void join(struct bm_estimator *e)
             0);
 }
 
+/* A zero point widens its operand. The first row of a product needs no adder. */
 static void product(struct bm_estimator *e)
 {
+    double a = bm_value_of(e, "A_BITS") + (bm_value_of(e, "A_ZERO") != 0);
+    double b = bm_value_of(e, "B_BITS") + (bm_value_of(e, "B_ZERO") != 0);
     stage(e);
-    bm_take(e, bm_count_of(e, "WORDS"),
-            PRODUCT * (bm_value_of(e, "A_BITS") + 1) * (bm_value_of(e, "B_BITS") + 1), 0);
+    bm_take(e, bm_count_of(e, "WORDS"), PRODUCT * fmax(a, b) * (fmin(a, b) - 1), 0);
 }
 
 static void halve(struct bm_estimator *e)
@@ -174,7 +176,8 @@ static void round_sums(struct bm_estimator *e)
     bm_estimate_sequence(e);
     bm_take(e, 1, 4, 3);
     bm_take(e, words, PRODUCT * sum_bits * factor_bits + (terms - 1) * (sum_bits + width), 0);
-    bm_take(e, words, fmin(summed, sum_bits + factor_bits + 1), summed + shifts);
+    bool adds = bm_value_of(e, "OFFSET_BITS") > 1;
+    bm_take(e, words, adds * fmin(summed, sum_bits + factor_bits + 1), summed + shifts);
     bm_take(e, words, shifts * kept + (summed - kept) / 2, 0);
     bm_take(e, words, scaled - shift >= bits ? bits + fmax(kept - bits, 0) / 2 : 0, bits);
 }
