@@ -11,6 +11,10 @@ for size in 16,16 8,24; do
     expect_text "pages: 4" out.txt
     expect_text "F-measure: $thresholded%" out.txt
 done
+echo "input x: f32[1,1,16,16]; output x * 20.0 + -10.0" >logits.bmn
+run eval logits.bmn --data pages
+expect_text "taking the output as logits" err.txt
+expect_text "F-measure: $thresholded%" out.txt
 network double 1,16,16 'upsample(2)'
 run eval double.bmn --data doubled
 holds 'mean squared error' '== 0'
@@ -41,3 +45,8 @@ run net.onnx --bm=conv2 --data pages --epochs 10 --max-drop 10 -t onnx -o bm.onn
 expect_text "F-measure" out.txt
 run eval bm.onnx --data pages
 holds F-measure "> $thresholded"
+
+# A weak model is rewritten too: only a classifier's score casts doubt on the preprocessing.
+run train net.bmn --data pages --epochs 1 -o weak.onnx
+run weak.onnx --bm=conv2 --no-tune --data pages -t onnx -o bm.onnx
+holds 'F-measure before' '< 90'

@@ -95,3 +95,15 @@ echo 'input x: f32[1, 40]; output x - fc(8, branches=2) - relu - fc(2)' >declare
 "$BMCC" declared.bmn -t onnx -o declared.onnx >bm.txt
 expect_text 'fc1  BM, 2 branches' bm.txt
 expect_text 'fc2  ordinary' bm.txt
+
+# Outputs that are the logits in another form follow them. Any others would be spoilt.
+with_outputs() {
+    echo "input x: f32[1, 1, 28, 28]; h = x - conv(4, 5, stride=3) - relu; y = h - fc(10)
+p = y - softmax; head = h - fc(10); after = y - fc(10); output $1" >heads.bmn
+    "$BMCC" heads.bmn --bm=conv --no-tune --data data -t onnx -o heads.onnx
+}
+with_outputs 'p, y' >bm.txt
+with_outputs 'y, p' >bm.txt
+for other in head after h; do
+    expect_error 1 "would spoil '$other' unseen" with_outputs "p, $other"
+done

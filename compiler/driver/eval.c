@@ -52,6 +52,8 @@ static bool print_nearness(struct bm_ctx *ctx, const struct bm_graph *g,
     struct bm_nearness near;
     if (!bm_measure_nearness(ctx, g, samples, &near))
         return false;
+    if (near.reads_logits)
+        bm_say("note: taking the output as logits, and scoring their sigmoid");
     printf("%s: %s\nmean squared error: %.6g\nPSNR: %.2f dB\n",
            samples->pages ? "pages" : "samples", bm_thousands(ctx, near.pictures),
            near.squared_error, near.psnr);

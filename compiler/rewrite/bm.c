@@ -47,7 +47,8 @@ static bool share_out_samples(struct rewrite *r)
     }
     r->calibration.samples = r->split.train.count ? &r->split.train : &r->split.choose;
     return bm_judge_new(g->ctx, g, &r->split.choose, &o->training, &r->judge) &&
-           (is_untrained(g) || bm_check_preprocessing(g, &r->split.choose, r->judge.before));
+           (is_untrained(g) || r->judge.measure != BM_ACCURACY ||
+            bm_check_preprocessing(g, &r->split.choose, r->judge.before));
 }
 
 /* The integer model of a tuned graph, which may be NULL. NULL after an error. */

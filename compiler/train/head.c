@@ -1,6 +1,7 @@
 /* Reading the end of a graph. docs/training.md gives the rules in words. */
 #include "train/head.h"
 
+#include "ops/layer/layer.h"
 #include "ops/math/math.h"
 #include "ops/move/move.h"
 
@@ -52,6 +53,23 @@ struct bm_node *bm_logits(const struct bm_graph *g)
     bm_error(g->ctx, BM_IN_FILE(g->file),
              "training and tuning need one input, and a float output whose first dimension counts "
              "the samples");
+    return NULL;
+}
+
+const char *bm_second_head(const struct bm_graph *g)
+{
+    struct bm_node *logits = bm_head_of(g).logits;
+    g_autofree bool *follows = g_new0(bool, (size_t)g->n_ids);
+    follows[before_views(logits ? logits : g->outputs[0].node)->id] = true;
+    BM_FOR_NODES (n, g) {
+        bool all = n->op != &bm_op_input && n->op != &bm_op_fconv;
+        for (int i = 0; i < n->n_in; i++)
+            all = all && follows[n->in[i]->id];
+        follows[n->id] |= all;
+    }
+    for (int i = 0; i < g->n_outputs; i++)
+        if (!follows[g->outputs[i].node->id])
+            return g->outputs[i].name;
     return NULL;
 }
 

@@ -17,6 +17,10 @@ struct bm_head bm_head_of(const struct bm_graph *g);
 /* The logits of a model that can be trained. NULL after an error. */
 struct bm_node *bm_logits(const struct bm_graph *g);
 
+/* The name of an output that is more than the logits in another form, as their softmax or argmax
+ * are; or NULL if there is none. */
+const char *bm_second_head(const struct bm_graph *g);
+
 /* Whether g is a classifier, going by its output and by what the samples come with. Where those
  * leave a doubt, the loss that the user chose settles it. */
 bool bm_classifies(const struct bm_graph *g, const struct bm_samples *samples,

@@ -68,11 +68,13 @@ bool bm_judge_new(struct bm_ctx *ctx, const struct bm_graph *original,
     else
         *judge = (struct bm_judge){BM_ACCURACY, .name = "accuracy"};
     judge->samples = samples;
-    if (!classifies && original->n_outputs > 1)
-        return bm_error(ctx, BM_IN_FILE(original->file),
-                        "a rewrite is tuned and judged on one output, and this model, which is no "
-                        "classifier, has %d",
-                        original->n_outputs);
+    const char *second = bm_second_head(original);
+    if (second) {
+        bm_error(ctx, BM_IN_FILE(original->file),
+                 "a rewrite is tuned and judged on one output, and would spoil '%s' unseen",
+                 second);
+        return bm_note(ctx, "export the model without it, or as one model for each output");
+    }
     if ((judge->measure == BM_ACCURACY && !bm_check_labels(ctx, original, samples)) ||
         !bm_predict(ctx, original, samples, false, &judge->original))
         return false;

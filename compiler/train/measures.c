@@ -40,11 +40,29 @@ bool bm_find_targets(struct bm_ctx *ctx, const struct bm_graph *g, const struct 
     return true;
 }
 
+/* What is fitted to 0 and 1 may stray past them, but not in most places. */
+static bool are_logits(const struct bm_targets *t, const float *outputs, size_t count)
+{
+    size_t strays = 0;
+    for (size_t k = 0; t->two_level && k < count; k++)
+        strays += fabsf(outputs[k] - 0.5F) > 1;
+    return 2 * strays > count;
+}
+
+static const float *sigmoid_of(struct bm_ctx *ctx, const float *logits, size_t count)
+{
+    float *probabilities = BM_NEW(ctx, float, count);
+    for (size_t k = 0; k < count; k++)
+        probabilities[k] = 1 / (1 + expf(-logits[k]));
+    return probabilities;
+}
+
 /* What is scored as one: a page, or a run of samples. Both arrays are [count, height, width]. */
 struct sheet {
     const float *output, *target;
     int count, height, width;
     size_t values;
+    bool reads_logits;
 };
 
 /* Of `count` samples from `first`, which are a page's if they are patches. */
@@ -57,9 +75,12 @@ static struct sheet sheet_of(struct bm_ctx *ctx, const struct bm_targets *t, int
     float *targets = BM_NEW(ctx, float, (size_t)count *size);
     for (int i = 0; i < count; i++)
         bm_sample_fill(&t->samples, first + i, targets + (size_t)i * size);
+    bool logits = are_logits(t, outputs, (size_t)count * size);
+    if (logits)
+        outputs = sigmoid_of(ctx, outputs, (size_t)count * size);
     if (!pages)
-        return (struct sheet){outputs,      targets,     count,
-                              feed->height, feed->width, (size_t)count * size};
+        return (struct sheet){
+            outputs, targets, count, feed->height, feed->width, (size_t)count * size, logits};
 
     const int32_t *patches = t->samples.pick + first;
     const struct bm_page *page = bm_page_at(pages, bm_patch_at(pages, patches[0])->page);
@@ -73,7 +94,7 @@ static struct sheet sheet_of(struct bm_ctx *ctx, const struct bm_targets *t, int
         bm_paste_patch(output, pages, patches[i], feed, outputs + (size_t)i * size);
         bm_paste_patch(target, pages, patches[i], feed, targets + (size_t)i * size);
     }
-    return (struct sheet){output, target, 1, height, width, values};
+    return (struct sheet){output, target, 1, height, width, values, logits};
 }
 
 static int sheet_length(const struct bm_targets *t, int first)
@@ -174,6 +195,7 @@ static bool measure(struct bm_ctx *ctx, const struct bm_graph *g, const struct b
             struct sheet sheet = sheet_of(scratch, t, first, count, outputs.values);
             near->squared_error += squared_distance(&sheet);
             near->pictures += sheet.count;
+            near->reads_logits |= sheet.reads_logits;
             values += sheet.values;
             if (with_masks && t->two_level)
                 mark_sheet(&marks, t, &sheet);

@@ -24,7 +24,8 @@ double bm_f_measure(const struct bm_targets *targets, const float *outputs);
 
 struct bm_nearness {
     struct bm_targets targets;
-    int pictures; /* pages, or else samples */
+    int pictures;      /* pages, or else samples */
+    bool reads_logits; /* and so scores their sigmoid */
     double squared_error, psnr;
     struct bm_mask_scores masks; /* the mean over pages, or else of all samples as one */
 };
