@@ -32,6 +32,13 @@ BM_INLINE ptrdiff_t bm_dot_spread(struct bm_dot_shape shape)
     return shape.as_bytes && shape.pixels > 1 ? VI_SPREAD : 1;
 }
 
+/* Whether a group of so many `vectors` ends in a block that is one vector thinner than the rest.
+ * Its weights lie closer together, and leave the end of the block's room unused. */
+BM_INLINE int bm_ends_in_thin_block(struct bm_dot_shape shape, ptrdiff_t vectors)
+{
+    return shape.pixels > 1 && shape.vectors > 2 && (vectors + 1) % shape.vectors == 0;
+}
+
 BM_INLINE vi bm_splat_step(const uint8_t *x)
 {
     int32_t four_bytes = 0;

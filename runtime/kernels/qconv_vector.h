@@ -12,7 +12,8 @@
 enum bm_dot_form {
     BM_DOT_NARROW,    /* 8 by 1 */
     BM_DOT_WIDE,      /* as many as fit, by 2 */
-    BM_DOT_WIDEST,    /* 4 by 4, with 32 registers */
+    BM_DOT_TRIPLE,    /* 5 by 3, with 32 registers */
+    BM_DOT_WIDEST,    /* 4 by 4, likewise */
     BM_DOT_ONE_PIXEL, /* 1 by 4 */
     BM_DOT_ONE_VECTOR /* 1 by 1 */
 };
@@ -37,12 +38,11 @@ struct bm_qconv_data {
     int32_t *overflow;
 };
 
-/* `count` pixels from y's element `out`, for the block whose first filter in its group is `first`.
- */
+/* `count` pixels from y's element `out`, for the block that starts at the `first` of `filters`. */
 struct bm_dot_place {
     ptrdiff_t out;
     int count;
-    int32_t first;
+    int32_t first, filters;
     const int32_t *stage;
 };
 
@@ -62,7 +62,7 @@ BM_INLINE void bm_dot_as_bytes(const struct bm_qconv_vector_params *p, struct bm
     BM_UNROLL
     for (ptrdiff_t i = 0; i < shape.pixels; i++)
         if (i < at.count)
-            bm_copy_block(y + i * width, bytes + i * size, size, at.first, p->filters);
+            bm_copy_block(y + i * width, bytes + i * size, size, at.first, at.filters);
 }
 
 BM_INLINE void bm_dot_as_words(const struct bm_qconv_vector_params *p, struct bm_dot_shape shape,
@@ -74,12 +74,12 @@ BM_INLINE void bm_dot_as_words(const struct bm_qconv_vector_params *p, struct bm
     BM_UNROLL
     for (int i = 0; i < shape.pixels * shape.vectors; i++)
         kept[i] = sums[i];
-    for (ptrdiff_t v = 0; v < shape.vectors && at.first + v * BM_WORD_LANES < p->filters; v++)
+    for (ptrdiff_t v = 0; v < shape.vectors && at.first + v * BM_WORD_LANES < at.filters; v++)
         for (ptrdiff_t i = 0; i < at.count; i++)
             bm_store_words(result, data->y, at.out + i * p->groups * p->filters + v * BM_WORD_LANES,
                            bm_scale_sums(p->stage.scaling, result->ties_to_even,
                                          kept[i * shape.vectors + v], at.stage + v * BM_STAGE_SIZE),
-                           p->filters - at.first - v * BM_WORD_LANES, data->overflow);
+                           at.filters - at.first - v * BM_WORD_LANES, data->overflow);
 }
 
 BM_INLINE void bm_qconv_tile(const struct bm_qconv_vector_params *p, struct bm_dot_shape shape,
@@ -144,6 +144,9 @@ BM_INLINE void bm_qconv_tiles(const struct bm_qconv_vector_params *p, struct bm_
                               const struct bm_qconv_data *data, int32_t total, const int32_t *share)
 {
     const struct bm_dot_shape half = {(shape.pixels + 1) / 2, shape.vectors, shape.as_bytes, 0};
+    const struct bm_dot_shape thin = {shape.pixels, shape.vectors - 1, shape.as_bytes, 0};
+    const int ends_thin =
+        bm_ends_in_thin_block(shape, (p->filters + BM_WORD_LANES - 1) / BM_WORD_LANES);
     const int32_t size = shape.vectors * BM_WORD_LANES;
     const int32_t all_tiles = (total + shape.pixels - 1) / shape.pixels;
     const int32_t all_blocks = (p->filters + size - 1) / size;
@@ -162,19 +165,24 @@ BM_INLINE void bm_qconv_tiles(const struct bm_qconv_vector_params *p, struct bm_
         for (ptrdiff_t group = 0; group < p->groups; group++) {
             for (int32_t b = blocks.first; b < blocks.end; b++) {
                 const ptrdiff_t vector = (group * all_blocks + b) * shape.vectors;
-                struct bm_dot_place at = {(pixel * p->groups + group) * p->filters +
-                                              (ptrdiff_t)b * size,
-                                          count, b * size, data->stage + vector * BM_STAGE_SIZE};
+                struct bm_dot_place at = {
+                    (pixel * p->groups + group) * p->filters + (ptrdiff_t)b * size, count, b * size,
+                    p->filters, data->stage + vector * BM_STAGE_SIZE};
                 block.channel = shape.own_lanes ? vector * VI_BYTES : group * p->group_step;
                 block.weights = data->weights + vector * p->steps * bm_dot_spread(shape) * VI_BYTES;
                 if (bm_dot_spread(shape) > 1 && !shape.own_lanes && p->has_pairs) {
                     block.offsets = data->offsets + (group * all_blocks + b) * (p->steps + 1) + 1;
                     block.paired = block.offsets[-1];
                 }
-                if (bm_ends_in_half_tile(shape, total) && count < shape.pixels)
+                if (ends_thin && b == all_blocks - 1) {
+                    at.first = 0;
+                    at.filters = p->filters % size;
+                    bm_qconv_tile(p, thin, data, &block, at);
+                } else if (bm_ends_in_half_tile(shape, total) && count < shape.pixels) {
                     bm_qconv_tile(p, half, data, &block, at);
-                else
+                } else {
                     bm_qconv_tile(p, shape, data, &block, at);
+                }
             }
         }
     }
@@ -183,6 +191,7 @@ BM_INLINE void bm_qconv_tiles(const struct bm_qconv_vector_params *p, struct bm_
 BM_INLINE struct bm_dot_shape bm_shape_of_form(enum bm_dot_form form, int registers, int as_bytes)
 {
     const int vectors = form == BM_DOT_WIDE                                 ? 2
+                        : form == BM_DOT_TRIPLE                             ? 3
                         : form == BM_DOT_WIDEST || form == BM_DOT_ONE_PIXEL ? 4
                                                                             : 1;
     const int pixels =
@@ -199,6 +208,9 @@ BM_INLINE void bm_qconv_any_form(const struct bm_qconv_vector_params *p, int as_
                        share);
     else if (p->form == BM_DOT_WIDE)
         bm_qconv_tiles(p, bm_shape_of_form(BM_DOT_WIDE, VI_REGISTERS, as_bytes), data, total,
+                       share);
+    else if (p->form == BM_DOT_TRIPLE && VI_REGISTERS > 16)
+        bm_qconv_tiles(p, bm_shape_of_form(BM_DOT_TRIPLE, VI_REGISTERS, as_bytes), data, total,
                        share);
     else if (p->form == BM_DOT_WIDEST && VI_REGISTERS > 16)
         bm_qconv_tiles(p, bm_shape_of_form(BM_DOT_WIDEST, VI_REGISTERS, as_bytes), data, total,

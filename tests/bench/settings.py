@@ -20,7 +20,7 @@ SHARED = Path(setting("SHARED", SOURCE.parent / "shared"))
 BMCC = Path(setting("BMCC", "bmcc")).resolve()
 CACHE = Path(setting("BENCH_CACHE", "bench-cache")).resolve()
 CC = shlex.split(setting("BENCH_CC", "cc -O2"))
-SEED = int(setting("SEED", 3))  # kernels were tuned on the sweeps of lower seeds
+SEED = int(setting("SEED", 4))  # kernels were tuned on the sweeps of lower seeds
 
 
 class Refused(Exception):

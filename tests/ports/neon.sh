@@ -20,6 +20,10 @@ export EMULATOR="qemu-aarch64 -cpu cortex-a53"
 verify "$models/fashion.onnx"
 verify "$models/fashion.onnx" --bm=conv --no-tune
 verify "$models/mlp_mnist_binary.onnx"
+# These filters are 5, 7 and 9 vectors: both kinds of thin last block, and tiles of three.
+echo 'input x: f32[1,3,8,10]
+output x - conv(20, 3, pad=1) - relu - conv(28, 3, pad=1) - relu - conv(36, 3, pad=1)' >odd.bmn
+verify odd.bmn --int --input-range 0:1 --bits 8
 need_path "$BUILDDIR/tests/unit/run"
 "$BUILDDIR/tests/unit/run" examples_agree_in_generated_c
 

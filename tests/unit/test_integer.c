@@ -248,10 +248,9 @@ static struct value qconv_of(const struct layer *l, struct value x, struct bm_no
     return y;
 }
 
-static struct value random_qconv(struct value x, bool is_binary)
+static struct value with_random_weights(struct layer l, struct value x, bool is_binary)
 {
     static const enum bm_dtype types[] = {BM_I8, BM_I8, BM_I8, BM_I16, BM_I32};
-    struct layer l = random_layer(&x.node->type, 32);
     const struct bm_window *window = &l.attrs.conv.window;
     struct bm_type type = {.dtype = types[pick(0, 4)], .rank = x.node->type.rank};
     for (int i = 0; i < window->kernel.n; i++)
@@ -277,6 +276,11 @@ static struct value random_qconv(struct value x, bool is_binary)
             l.attrs.result = (struct bm_result){BM_STEP_WORD, 0, 1, false};
     }
     return qconv_of(&l, x, w, b, m, s);
+}
+
+static struct value random_qconv(struct value x, bool is_binary)
+{
+    return with_random_weights(random_layer(&x.node->type, 32), x, is_binary);
 }
 
 static int64_t branch_value(const struct layer *l, struct value x, struct value y, int64_t out,
@@ -483,6 +487,18 @@ TEST(qconv_follows_its_definition_in_typical_layers)
         struct bm_type type =
             BM_TYPE(BM_U8, pick(1, 2), pick(1, is_depthwise ? 40 : 8), pick(1, 12), pick(1, 24));
         check(typical_qconv(random_input(type, 8), is_depthwise), seed);
+    }
+}
+
+/* The count of filters decides the tiles' width, and whether the last block is a thin one. */
+TEST(qconv_follows_its_definition_for_every_count_of_filters)
+{
+    for (int filters = 1; filters <= 240; filters++) {
+        start_trial(filters);
+        struct value x = random_input(BM_TYPE(BM_U8, 1, pick(3, 5), pick(4, 7), pick(2, 6)), 8);
+        struct layer l = random_layer(&x.node->type, one_in(3) ? 32 : 8);
+        l.filters = l.attrs.conv.groups * filters;
+        check(with_random_weights(l, x, false), filters);
     }
 }
 
@@ -758,6 +774,24 @@ TEST(damaged_layers_are_refused)
     const struct bm_node *q = random_qconv(x, false).node;
     expect_bad_value(q, BM_QCONV_SHIFT, 63, "the shift is 63, but must be from 0 to 62");
     expect_bad_value(q, BM_QCONV_BIAS, 0x1p63, "could pass 64 bits");
+}
+
+TEST(bm_neurons_have_at_most_2_to_the_23_inputs)
+{
+    start_trial(1);
+    const struct bm_node *bm = random_bmconv(random_input(BM_TYPE(BM_U8, 1, 5), 8), 8).node;
+    struct bm_node *const *in = bm->in;
+    struct bm_integer_conv attrs = *(const struct bm_integer_conv *)bm->attrs;
+    struct bm_type wide = in[BM_BMCONV_X]->type;
+    attrs.conv.groups = 1;
+    for (int more = 0; more <= 1; more++) {
+        wide.dim[1] = (1 << 23) + more;
+        struct bm_node *x = bm_add_input(trial.g, "wide", wide);
+        bool is_refused =
+            !BM_ADD(trial.g, &bm_op_bmconv, &attrs, x, in[1], in[2], in[3], in[4], in[5], in[6]);
+        CU_ASSERT_EQUAL(is_refused, more);
+    }
+    ASSERT_ERROR("the number of inputs to a neuron is 8388609, but must be from 1 to 8388608");
 }
 
 TEST(raw_graphs_have_word_ports_in_the_models_layout)

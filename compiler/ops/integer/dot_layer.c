@@ -178,9 +178,12 @@ struct bm_filter_slots bm_filter_slots(const struct bm_dot_layer *layer,
     int64_t vector = vector_of(layer, b, f, &lane);
     int64_t first =
         vector / b->tile.vectors * b->steps * b->tile.vectors + vector % b->tile.vectors;
+    int64_t room = vectors_in_group(layer, b);
+    bool is_thin = bm_ends_in_thin_block(b->tile, bm_ceil_div(b->filters, layer->lanes)) &&
+                   vector % room >= room - b->tile.vectors;
     return (struct bm_filter_slots){(uint8_t *)b->weights +
                                         (first * layer->lanes + lane) * BM_STEP_BYTES,
-                                    b->tile.vectors * layer->lanes * BM_STEP_BYTES};
+                                    (b->tile.vectors - is_thin) * layer->lanes * BM_STEP_BYTES};
 }
 
 /* Whether the products are AVX2's of bytes, which vi_dot_bytes() describes. */

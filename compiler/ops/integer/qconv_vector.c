@@ -56,19 +56,27 @@ static void find_steps(const struct bm_dot_layer *layer, const int32_t *inputs, 
             all[t->p.steps++] = MIN(all[i], last);
 }
 
+static double tile_cost(int pixels, int vectors, int32_t steps)
+{
+    int sums = pixels * vectors;
+    return (MAX(sums, BUSY_SUMS) + (pixels + vectors) / 4.0) * steps + sums * RESULT_STEPS;
+}
+
 static void choose_tile(const struct bm_dot_layer *layer, struct tiling *t)
 {
     int registers = layer->plan->isa->registers;
     int64_t pixels = (int64_t)t->p.batch * t->p.rows * t->p.columns;
+    int64_t vectors = bm_ceil_div(t->p.filters, layer->lanes);
     t->cost = INFINITY;
     for (enum bm_dot_form form = BM_DOT_NARROW; form <= BM_DOT_ONE_VECTOR; form++) {
         struct bm_dot_shape shape = bm_shape_of_form(form, registers, 0);
-        int64_t tiles = bm_ceil_div(pixels, shape.pixels) *
-                        bm_ceil_div(t->p.filters, shape.vectors * layer->lanes);
-        int sums = shape.pixels * shape.vectors;
-        double step = MAX(sums, BUSY_SUMS) + (shape.pixels + shape.vectors) / 4.0;
-        double cost = (double)tiles * (step * t->p.steps + sums * RESULT_STEPS);
-        if (cost < t->cost && (form != BM_DOT_WIDEST || registers > 16)) {
+        int last = shape.vectors - bm_ends_in_thin_block(shape, vectors);
+        int64_t others = bm_ceil_div(vectors, shape.vectors) - 1;
+        double cost = (double)bm_ceil_div(pixels, shape.pixels) *
+                      ((double)others * tile_cost(shape.pixels, shape.vectors, t->p.steps) +
+                       tile_cost(shape.pixels, last, t->p.steps));
+        if (cost < t->cost &&
+            (registers > 16 || (form != BM_DOT_TRIPLE && form != BM_DOT_WIDEST))) {
             t->cost = cost;
             t->p.form = form;
         }
