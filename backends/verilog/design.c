@@ -2,7 +2,8 @@
  *
  * Each layer first gets the cheapest fold that fits the cycles, and a buffer that holds two whole
  * samples. Stages still hold each other up a little, as when padding goes out, so the layers'
- * budget falls until the whole meets the target. Ports stay one word wide if it can be met so. */
+ * budget falls until the whole meets the target. Ports stay one word wide if it can be met so,
+ * unless they are then so busy that the layers must race never to keep them waiting. */
 #include "backends/verilog/design.h"
 
 #include "backends/verilog/buffers.h"
@@ -42,6 +43,21 @@ static void choose_budget(const struct bm_graph *g, const char *name, int64_t ta
     }
 }
 
+static bool is_far_below(int64_t budget, int64_t cycles)
+{
+    return budget < cycles - cycles / 4;
+}
+
+/* Wider ports may let the layers go slower. */
+static void weigh_wide_ports(const struct bm_graph *g, const char *name, int64_t target,
+                             struct bm_netlist_choices *choices)
+{
+    struct bm_netlist_choices wide = {.has_wide_ports = true};
+    choose_budget(g, name, target, &wide);
+    if (is_far_below(choices->budget, wide.budget))
+        *choices = wide;
+}
+
 /* 0 after an error. */
 static int64_t least_cycles(const struct bm_graph *g, const char *name, bool has_wide_ports)
 {
@@ -74,6 +90,16 @@ bool bm_design_verilog(const struct bm_graph *g, const struct bm_verilog_options
     }
     struct bm_netlist_choices choices = {.has_wide_ports = target < narrow};
     choose_budget(separated, options->name, target, &choices);
+    if (!choices.has_wide_ports && is_far_below(choices.budget, target)) {
+        if (options->cycles) {
+            weigh_wide_ports(separated, options->name, target, &choices);
+        } else if (!is_far_below(narrow, target)) { /* the default gives way to the ports */
+            choices.budget = target;
+            const struct bm_netlist *easy =
+                bm_build_netlist(separated, options->name, &choices, NULL);
+            target = MAX(target, bm_time_netlist(easy).cycles);
+        }
+    }
     design->netlist = bm_build_netlist(separated, options->name, &choices, files);
     design->timing = bm_size_buffers(design->netlist, target);
     return true;

@@ -35,11 +35,30 @@ check_fold 5,4,4 'conv(5, 3, pad=1, groups=5)' 160 'GROUPS\(5\)' --input-range 0
 check_fold 2,6,6 'conv(3, 3)' 40 'unrolled.*M_WORDS\(3\)' --input-range 0:1
 [[ $(manifest_number lanes out/net.json) == 2 ]] || fail "$(cat out/net.json)"
 
+# A port that is busy in nearly every cycle does not make its layer race: the port widens or, with
+# no --cycles, the default gives way. Lanes are bounded by the products over the cycles.
+# check_lanes SHAPE LAYERS MOST OPTION...
+check_lanes() {
+    printf 'input x: f32[1,%s]\noutput x - %s\n' "$1" "$2" >net.bmn
+    "$BMCC" report net.bmn --input-range 0:1 --bits 8 --json "${@:4}" >report.json 2>log.txt
+    (($(manifest_number lanes report.json) <= $3)) || fail "$*: $(grep lanes report.json)"
+}
+check_lanes 16,8,8 'conv(16, 3, pad=1)' $((16 * 16 * 9 * 64 / 1024)) --cycles 1040
+check_lanes 64,32,32 'conv(4, 3, pad=1)' $((2 * 64 * 4 * 9 * 1024 / 65536)) -t verilog
+
 # A sample in every cycle, with constants for weights: nothing multiplies.
 check_fold 12 'fc(5) - relu - fc(3)' 1 'unrolled.*unrolled' --input-range 0:1
 # shellcheck disable=SC2016
 passes_yosys out net 'select -assert-none t:$mul'
 check_fold 20 'fc(5) - relu - fc(3)' 1 'unrolled.*unrolled' "${bm[@]}" --input-range -1:1
+
+# An int8 lane, with its adder, takes at most 240 LUT4s, even with its share of the
+# buffer, control and ports of a design of only 16 lanes.
+check_fold 8,6,6 'conv(8, 3)' 700 'net_dot' --input-range 0:1 --bits 8
+"$BMCC" report net.bmn --input-range 0:1 --bits 8 --cycles 700 --synth ice40 --json >report.json
+luts=$(sed -n 's/^ *"SB_LUT4": \([0-9]*\).*/\1/p' report.json)
+((luts > 0 && luts <= 240 * 16 && $(manifest_number lanes report.json) == 16)) ||
+    fail "$luts LUT4s in $(manifest_number lanes report.json) lanes"
 
 # Products infer DSP blocks, or with NO_DSP are rows of adders that give the same sums.
 check_fold 12 'fc(4)' 48 'net_(dot|sparse)' --input-range -1:1
