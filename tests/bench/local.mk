@@ -4,8 +4,8 @@
 PEERS = $(abs_builddir)/bench-venv/bin/python
 ONNXRUNTIME = $(abs_builddir)/onnxruntime
 EXTRA_DIST += $(addprefix tests/bench/,bench.py commands.py contenders.py hold.c models.py peer.c \
-	settings.py sweep.py workspace.py)
-EXTRA_DIST += tests/bench/area_layer.bmn tests/bench/area_synthesis.py
+	settings.py sweep.py workspace.py area.py area_alkaid.py area_layer.py area_models.py \
+	area_nngen.py area_peers.py area_pruning.py area_reference.py area_small.bmn area_synthesis.py)
 CLEANFILES += tests/bench/peer.so bench.md
 
 $(abs_builddir)/bench-venv/bin/python:
@@ -24,3 +24,14 @@ tests/bench/peer.so: tests/bench/peer.c tests/bench/hold.c | $(ONNXRUNTIME)/incl
 .PHONY: bench
 bench: bmcc$(EXEEXT) tests/bench/peer.so | $(PEERS)
 	@ORT_DISABLE_TELEMETRY=1 OPENBLAS_NUM_THREADS=1 $(PEERS) $(srcdir)/tests/bench/bench.py
+
+# `make bench-area`; docs/area.md lists its variables. AREA_PEERS is a Python with its peers.
+AREA_PEERS = $(abs_builddir)/area-venv/bin/python
+
+$(abs_builddir)/area-venv/bin/python:
+	python3 -m venv $(abs_builddir)/area-venv
+	$@ -m pip install -q onnx alkaid==0.8.2 nngen==1.3.4 || { rm $@; exit 1; }
+
+.PHONY: bench-area
+bench-area: bmcc$(EXEEXT) | $(AREA_PEERS)
+	@OPENBLAS_NUM_THREADS=1 $(AREA_PEERS) $(srcdir)/tests/bench/area.py
