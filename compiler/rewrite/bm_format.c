@@ -37,21 +37,22 @@ static struct fate *find_fates(struct bm_ctx *ctx, const struct bm_graph *g)
     return fates;
 }
 
-static struct bm_result saturating_byte(struct bm_range range, bool is_signed, double unit)
+static struct bm_result saturating_byte(struct bm_real_range range, bool is_signed, double unit)
 {
     double top = fmax(range.max, is_signed ? -range.min : 0);
     top = top > 0 ? BYTE_COVER * top : 1;
-    struct bm_word word = bm_word_for_range((struct bm_range){is_signed ? -top : 0, top}, 8, unit);
+    struct bm_word word =
+        bm_word_for_range((struct bm_real_range){is_signed ? -top : 0, top}, 8, unit);
     return (struct bm_result){word, bm_word_min(&word), bm_word_max(&word), false};
 }
 
-static struct bm_result output_format(struct bm_range range, struct fate fate)
+static struct bm_result output_format(struct bm_real_range range, struct fate fate)
 {
     if (fate.is_inner)
         return saturating_byte(range, fate.sign_matters, 1);
     double top = range.max > range.min ? WIDE_COVER * fmax(range.max, -range.min) : 1;
-    struct bm_word word = bm_word_for_range((struct bm_range){-top, top}, 16, 1);
-    return bm_result_for(word, (struct bm_range){fate.sign_matters ? -INFINITY : 0, INFINITY});
+    struct bm_word word = bm_word_for_range((struct bm_real_range){-top, top}, 16, 1);
+    return bm_result_for(word, (struct bm_real_range){fate.sign_matters ? -INFINITY : 0, INFINITY});
 }
 
 /* How many values n takes the mean of. In a scale that divides by this, the mean is only a sum. */
@@ -67,7 +68,7 @@ static double averaged(const struct bm_node *n)
 }
 
 static struct bm_result input_format(const struct bm_student *student, const struct bm_layer *layer,
-                                     struct bm_range range, const struct bm_samples *samples)
+                                     struct bm_real_range range, const struct bm_samples *samples)
 {
     const struct bm_node *origin = layer->source->in[0];
     while (passes_values(origin))
@@ -122,7 +123,7 @@ bool bm_student_round(const struct bm_student *student, const struct bm_calibrat
             student->format_at[n->id] = bm_copy(student->ctx, &output, sizeof output);
             continue;
         }
-        struct bm_range x = bm_channels_range(o->in, bm_channels_of(n->in[0]));
+        struct bm_real_range x = bm_channels_range(o->in, bm_channels_of(n->in[0]));
         layer->input = input_format(student, layer, x, calibration->samples);
         layer->output = output;
         bm_layer_round(layer, o);

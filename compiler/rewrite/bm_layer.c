@@ -42,8 +42,8 @@ static void scale_filter(struct bm_layer *layer, int filter, float factor)
 
 void bm_layer_choose_units(struct bm_layer *layer, const struct bm_observation *seen)
 {
-    struct bm_range x = bm_channels_range(seen->in, bm_channels_of(layer->source->in[0]));
-    struct bm_range y = bm_channels_range(seen->out, layer->filters);
+    struct bm_real_range x = bm_channels_range(seen->in, bm_channels_of(layer->source->in[0]));
+    struct bm_real_range y = bm_channels_range(seen->out, layer->filters);
     layer->input_unit = x.max > x.min ? (float)fmax(x.max, -x.min) : 1;
     float least = y.max > y.min ? 1e-3F * (float)(y.max - y.min) : 1; /* for dead filters */
     for (int f = 0; f < layer->filters; f++)

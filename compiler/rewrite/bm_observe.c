@@ -62,12 +62,12 @@ static struct bm_node *pad_for(struct bm_graph *g, const struct bm_node *layer, 
     return bm_pad(g, x, bm_scalar(g, BM_F32, 0), amounts);
 }
 
-struct bm_range bm_channels_range(const struct bm_channel *channels, int64_t count)
+struct bm_real_range bm_channels_range(const struct bm_channel *channels, int64_t count)
 {
-    struct bm_range range = {0, 0};
+    struct bm_real_range range = {0, 0};
     for (int64_t c = 0; c < count; c++)
-        range =
-            (struct bm_range){fmin(range.min, channels[c].min), fmax(range.max, channels[c].max)};
+        range = (struct bm_real_range){fmin(range.min, channels[c].min),
+                                       fmax(range.max, channels[c].max)};
     return range;
 }
 

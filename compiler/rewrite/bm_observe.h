@@ -49,7 +49,7 @@ bool bm_observe(struct bm_ctx *ctx, struct bm_graph *g, const struct bm_calibrat
                 int count, struct bm_observation *observations);
 
 /* Over `count` channels. It always holds 0. */
-struct bm_range bm_channels_range(const struct bm_channel *channels, int64_t count);
+struct bm_real_range bm_channels_range(const struct bm_channel *channels, int64_t count);
 
 static inline int bm_channels_of(const struct bm_node *n)
 {

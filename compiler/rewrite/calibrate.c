@@ -19,7 +19,7 @@ enum {
 static const double ample_products = 0x1p34;
 
 /* How synthetic inputs are scaled when nothing says which is right. */
-static const struct bm_range usual_scalings[BM_MAX_FAMILIES] = {{0, 1}, {-3, 3}, {0, 255}};
+static const struct bm_real_range usual_scalings[BM_MAX_FAMILIES] = {{0, 1}, {-3, 3}, {0, 255}};
 
 bool bm_runner_init(const struct bm_graph *g, struct bm_runner *runner)
 {
@@ -34,7 +34,7 @@ bool bm_runner_init(const struct bm_graph *g, struct bm_runner *runner)
 
 /* Trained filters answer far more strongly to flat areas and edges than to noise, so values come in
  * stretches, from single elements to long ones, and in every other run sit at the range's ends. */
-static void fill_synthetic(struct bm_random *random, int run, struct bm_range range,
+static void fill_synthetic(struct bm_random *random, int run, struct bm_real_range range,
                            const struct bm_type *type, void *input)
 {
     uint32_t stretch = 1U << (run / 2 % 4 * 2);
@@ -46,8 +46,8 @@ static void fill_synthetic(struct bm_random *random, int run, struct bm_range ra
     }
 }
 
-static struct bm_range input_range(const struct bm_survey *survey, int family,
-                                   const struct bm_type *type)
+static struct bm_real_range input_range(const struct bm_survey *survey, int family,
+                                        const struct bm_type *type)
 {
     if (bm_dtype_is_float(type->dtype) ||
         (survey->calibration->has_input_range && !type->word.bits))
@@ -56,7 +56,7 @@ static struct bm_range input_range(const struct bm_survey *survey, int family,
     if (!word.bits)
         word = (struct bm_word){.bits = 8 * (int64_t)bm_dtype_size(type->dtype),
                                 .is_signed = bm_dtype_is_signed(type->dtype)};
-    return (struct bm_range){(double)bm_word_min(&word), (double)bm_word_max(&word)};
+    return (struct bm_real_range){(double)bm_word_min(&word), (double)bm_word_max(&word)};
 }
 
 int64_t bm_batch_of(const struct bm_graph *g)
@@ -120,7 +120,7 @@ static void plan_runs(struct bm_survey *survey, int most_runs)
     survey->runs = c->samples ? runs_of_samples(g, c->samples->count) : SYNTHETIC_RUNS;
     memcpy(survey->scalings, usual_scalings, sizeof usual_scalings);
     if (c->has_input_range)
-        survey->scalings[0] = (struct bm_range){c->input_min, c->input_max};
+        survey->scalings[0] = (struct bm_real_range){c->input_min, c->input_max};
     if (c->samples) {
         struct bm_samples shuffled = bm_samples_shuffled(g->ctx, c->samples, c->seed);
         survey->samples = bm_copy(g->ctx, &shuffled, sizeof shuffled);
@@ -174,7 +174,7 @@ static bool observe(struct bm_seen *seen, const struct bm_type *type, const floa
             sizes[c] = MAX(sizes[c], fabsf(row[c]));
             seen->means[c] += weight * row[c];
         }
-    seen->range = (struct bm_range){fmin(seen->range.min, min), fmax(seen->range.max, max)};
+    seen->range = (struct bm_real_range){fmin(seen->range.min, min), fmax(seen->range.max, max)};
     seen->magnitudes[family] = fmax(seen->magnitudes[family], fmaxf(-min, max));
     double total = 0;
     for (int64_t c = 0; c < channels; c++)

@@ -10,7 +10,7 @@ enum { BM_MAX_FAMILIES = 3 };
 
 /* What one float tensor held. A magnitude is the largest absolute value. */
 struct bm_seen {
-    struct bm_range range;              /* it includes 0 */
+    struct bm_real_range range;         /* it includes 0 */
     double magnitudes[BM_MAX_FAMILIES]; /* in each family of inputs */
     float *sizes;                       /* [family][channel]: magnitudes along the last axis */
     double *means;                      /* of each channel */
@@ -22,7 +22,7 @@ struct bm_survey {
     const struct bm_samples *samples; /* those that were run, or NULL for synthetic inputs */
     const struct bm_calibration *calibration;
     int families, runs; /* each family of inputs, with its own scaling, has `runs` runs */
-    struct bm_range scalings[BM_MAX_FAMILIES]; /* of synthetic inputs */
+    struct bm_real_range scalings[BM_MAX_FAMILIES]; /* of synthetic inputs */
 
     struct bm_seen *seen; /* by node id, for the float tensors that need words */
     /* For each output, the tensor that it is judged by: itself before any reshaping, or the logits
@@ -35,7 +35,7 @@ struct bm_survey {
 bool bm_calibrate(const struct bm_graph *g, const struct bm_calibration *calibration, int most_runs,
                   struct bm_survey *survey);
 
-static inline double bm_magnitude(struct bm_range range)
+static inline double bm_magnitude(struct bm_real_range range)
 {
     return fmax(-range.min, range.max);
 }

@@ -12,10 +12,12 @@ enum {
     PRODUCT_BITS = 61,
 };
 
-static struct bm_range product_range(struct bm_range a, struct bm_range b)
+static struct bm_real_range product_range(struct bm_real_range a, struct bm_real_range b)
 {
-    struct bm_range low = {fmin(a.min * b.min, a.min * b.max), fmax(a.min * b.min, a.min * b.max)};
-    struct bm_range high = {fmin(a.max * b.min, a.max * b.max), fmax(a.max * b.min, a.max * b.max)};
+    struct bm_real_range low = {fmin(a.min * b.min, a.min * b.max),
+                                fmax(a.min * b.min, a.min * b.max)};
+    struct bm_real_range high = {fmin(a.max * b.min, a.max * b.max),
+                                 fmax(a.max * b.min, a.max * b.max)};
     return bm_hull(low, high);
 }
 
@@ -23,7 +25,7 @@ static struct bm_range product_range(struct bm_range a, struct bm_range b)
  * is `step` times a power of two. */
 static struct bm_node *constant_words(struct bm_graph *g, struct bm_node *constant, double step)
 {
-    struct bm_range range = bm_range_of(constant);
+    struct bm_real_range range = bm_range_of(constant);
     struct bm_word word = bm_word_for_range(range, MAX_CONSTANT_BITS, step);
     step = fmax(step, word.scale);
     int64_t ored = 0;
@@ -48,8 +50,9 @@ struct bm_node *bm_build_sum(struct quantiser *q, const struct bm_node *n)
 {
     struct bm_node *x[] = {words_of(q, n->in[0]), words_of(q, n->in[1])};
     double gains[] = {1, n->op == &bm_op_sub ? -1 : 1};
-    struct bm_range a = bm_range_of(x[0]);
-    struct bm_range b = product_range(bm_range_of(x[1]), (struct bm_range){gains[1], gains[1]});
+    struct bm_real_range a = bm_range_of(x[0]);
+    struct bm_real_range b =
+        product_range(bm_range_of(x[1]), (struct bm_real_range){gains[1], gains[1]});
     double scale = x[0]->type.word.scale;
     struct wish wish = {{a.min + b.min, a.max + b.max},
                         bm_eldest(q, n)->meets_others && bm_eldest(q, n)->unit > 0 ? 0 : scale,
@@ -71,7 +74,7 @@ static struct bm_node *scaled(struct quantiser *q, const struct bm_node *n, stru
         word.scale = (float)scale;
         return BM_ADD(q->g, &bm_op_words, &word, x);
     }
-    struct wish wish = {product_range(bm_range_of(x), (struct bm_range){gain, gain}),
+    struct wish wish = {product_range(bm_range_of(x), (struct bm_real_range){gain, gain}),
                         is_usable ? scale : 0, .finest = scale};
     struct bm_result result = bm_choose_result(q, n, BM_NO_CLIP, wish);
     return bm_quantise_sum(q->g, 1, &x, &gain, &result);
@@ -113,7 +116,7 @@ struct bm_node *bm_build_product(struct quantiser *q, const struct bm_node *n)
     if (!a || !b)
         return NULL;
     double step = (double)a->type.word.scale * b->type.word.scale;
-    struct bm_range bound = product_range(bm_range_of(a), bm_range_of(b));
+    struct bm_real_range bound = product_range(bm_range_of(a), bm_range_of(b));
     struct wish wish = {
         {n->in[0] == n->in[1] ? 0 : bound.min, bound.max}, step, step, bm_addend_bits(q, n)};
     return product_in(q->g, a, b, bm_choose_result(q, n, BM_NO_CLIP, wish));
@@ -122,7 +125,7 @@ struct bm_node *bm_build_product(struct quantiser *q, const struct bm_node *n)
 /* A bound other than 0 may lie between two of x's words. */
 struct bm_node *bm_build_clip(struct quantiser *q, const struct bm_node *n)
 {
-    struct bm_range clip;
+    struct bm_real_range clip;
     bm_is_clip(n, &clip);
     struct bm_node *x = words_of(q, variable_of(n));
     double scale = x->type.word.scale;

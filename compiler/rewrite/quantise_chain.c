@@ -16,17 +16,17 @@ bool bm_is_uniform(const struct bm_node *constant)
            memcmp(constant->data, (const char *)constant->data + size, bytes - size) == 0;
 }
 
-bool bm_is_clip(const struct bm_node *n, struct bm_range *clip)
+bool bm_is_clip(const struct bm_node *n, struct bm_real_range *clip)
 {
-    *clip = (struct bm_range){0, INFINITY};
+    *clip = (struct bm_real_range){0, INFINITY};
     if (n->op != &bm_op_min && n->op != &bm_op_max)
         return n->op == &bm_op_relu;
     const struct bm_node *bound = constant_of(n);
     if (!bound || !bm_is_uniform(bound) || !bm_same_shape(&variable_of(n)->type, &n->type))
         return false;
     double value = bm_load_real(bound->data, bound->type.dtype, 0);
-    *clip = n->op == &bm_op_min ? (struct bm_range){-INFINITY, value}
-                                : (struct bm_range){value, INFINITY};
+    *clip = n->op == &bm_op_min ? (struct bm_real_range){-INFINITY, value}
+                                : (struct bm_real_range){value, INFINITY};
     return !isnan(value);
 }
 
@@ -40,7 +40,7 @@ bool bm_is_affine(const struct bm_node *n)
 /* Whether the integer model does n better than a table would. */
 static bool is_native(const struct bm_node *n)
 {
-    struct bm_range clip;
+    struct bm_real_range clip;
     bool is_arithmetic = n->op == &bm_op_add || n->op == &bm_op_sub || n->op == &bm_op_mul;
     return (is_arithmetic && n->in[0] == n->in[1]) || bm_is_affine(n) || bm_is_clip(n, &clip);
 }

@@ -36,7 +36,7 @@ static inline struct bm_node *constant_of(const struct bm_node *n)
 bool bm_is_uniform(const struct bm_node *constant);
 
 /* Whether n is a ReLU, or a min or max with a uniform constant; and what it clips to. */
-bool bm_is_clip(const struct bm_node *n, struct bm_range *clip);
+bool bm_is_clip(const struct bm_node *n, struct bm_real_range *clip);
 
 /* Whether n is gain * x + offset, for constants of any shape. */
 bool bm_is_affine(const struct bm_node *n);

@@ -20,7 +20,7 @@ static double yardstick_share(const struct bm_survey *survey, const struct bm_no
 
 static const struct bm_node *before_clips(const struct bm_survey *survey, const struct bm_node *n)
 {
-    struct bm_range clip;
+    struct bm_real_range clip;
     while (!survey->links[n->id].is_table && (bm_is_clip(n, &clip) || n->op == &bm_op_pool_max))
         n = variable_of(n);
     return n;

@@ -12,7 +12,7 @@ static const double FREE_HEADROOM = 1.26;
 
 /* What follows a node that rounds. */
 struct tail {
-    struct bm_range clip;
+    struct bm_real_range clip;
     const struct bm_result *given; /* the model's own format, or NULL */
 };
 
@@ -23,11 +23,11 @@ int bm_significant_bits(const struct quantiser *q, const struct bm_node *n, enum
 }
 
 /* A format far finer than `finest`, as a threshold has, is left to a rescale of its own. */
-static struct tail absorb_tail(struct quantiser *q, const struct bm_node *n, struct bm_range clip,
-                               double finest)
+static struct tail absorb_tail(struct quantiser *q, const struct bm_node *n,
+                               struct bm_real_range clip, double finest)
 {
     for (const struct bm_node *user; (user = only_user(q, n)); n = user) {
-        struct bm_range next;
+        struct bm_real_range next;
         if (link_at(q, user)->is_table) {
             int bits = bm_significant_bits(q, user, BM_OF_WORDS);
             return (struct tail){bm_clipped(clip, bm_table_domain(q->survey, user, bits)), NULL};
@@ -47,7 +47,7 @@ static struct tail absorb_tail(struct quantiser *q, const struct bm_node *n, str
 }
 
 /* `given`, after a clip. */
-static struct bm_result clipped_result(const struct bm_result *given, struct bm_range clip)
+static struct bm_result clipped_result(const struct bm_result *given, struct bm_real_range clip)
 {
     struct bm_result result = bm_result_for(given->word, clip);
     result.min = CLAMP(result.min, given->min, given->max);
@@ -57,25 +57,27 @@ static struct bm_result clipped_result(const struct bm_result *given, struct bm_
 
 /* What n's words must hold. A side that the samples never reached may still be reached, unless a
  * clip or the bound closes it. */
-static struct bm_range range_to_hold(const struct quantiser *q, const struct bm_node *n,
-                                     struct bm_range clip, struct bm_range bound, double headroom)
+static struct bm_real_range range_to_hold(const struct quantiser *q, const struct bm_node *n,
+                                          struct bm_real_range clip, struct bm_real_range bound,
+                                          double headroom)
 {
-    struct bm_range seen = q->survey->seen[n->id].range;
+    struct bm_real_range seen = q->survey->seen[n->id].range;
     if (bm_magnitude(seen) == 0)
-        seen = isfinite(bm_magnitude(bound)) && bm_magnitude(bound) > 0 ? bound
-                                                                        : (struct bm_range){-1, 1};
+        seen = isfinite(bm_magnitude(bound)) && bm_magnitude(bound) > 0
+                   ? bound
+                   : (struct bm_real_range){-1, 1};
     double top = seen.max > 0 ? seen.max : bm_magnitude(seen);
-    struct bm_range range = {fmin(seen.min * headroom, -0x1p-100), top * headroom};
+    struct bm_real_range range = {fmin(seen.min * headroom, -0x1p-100), top * headroom};
     return bm_clipped(bm_clipped(range, bound), clip);
 }
 
 static struct bm_word choose_word(const struct quantiser *q, const struct bm_node *n,
-                                  struct bm_range clip, struct wish wish)
+                                  struct bm_real_range clip, struct wish wish)
 {
     const struct bm_precision *p = q->precision;
     int bits = bm_significant_bits(q, n, BM_OF_WORDS) + wish.more_bits;
     double finest = ldexp(wish.finest, n->op->traits & BM_LAYER ? p->bits - bits : 0);
-    struct bm_range range = range_to_hold(q, n, clip, wish.bound, p->headroom);
+    struct bm_real_range range = range_to_hold(q, n, clip, wish.bound, p->headroom);
     double least = bm_least_magnitude(q->survey, n) * FREE_HEADROOM;
     if (!p->is_fixed && least > 0 && bm_magnitude(range) > least)
         bits += (int)ceil(log2(bm_magnitude(range) / least));
@@ -118,9 +120,9 @@ struct bm_result bm_joined_result(struct quantiser *q, const struct bm_node *n, 
 }
 
 /* Whether a result would take values in `range` without an overflow. */
-static bool takes(const struct bm_result *result, struct bm_range range)
+static bool takes(const struct bm_result *result, struct bm_real_range range)
 {
-    struct bm_range held = bm_word_range(&result->word);
+    struct bm_real_range held = bm_word_range(&result->word);
     double half = result->word.scale / 2;
     return (result->min >= bm_word_min(&result->word) ||
             (range.min >= held.min - half && (range.min >= 0 || held.min < 0))) &&
@@ -128,7 +130,7 @@ static bool takes(const struct bm_result *result, struct bm_range range)
 }
 
 struct bm_result bm_choose_result(struct quantiser *q, const struct bm_node *n,
-                                  struct bm_range clip, struct wish wish)
+                                  struct bm_real_range clip, struct wish wish)
 {
     struct tail tail = absorb_tail(q, n, clip, wish.finest);
     const struct bm_node *concat = q->tensors[n->id].joins;
@@ -136,7 +138,8 @@ struct bm_result bm_choose_result(struct quantiser *q, const struct bm_node *n,
         struct wish any = {
             .bound = {q->tensors[concat->id].may_be_negative ? -INFINITY : 0, INFINITY}};
         struct bm_result shared = bm_joined_result(q, concat, any);
-        struct bm_range range = range_to_hold(q, n, tail.clip, wish.bound, q->precision->headroom);
+        struct bm_real_range range =
+            range_to_hold(q, n, tail.clip, wish.bound, q->precision->headroom);
         if (takes(&shared, range) && shared.word.scale >= wish.finest / MAX_REFINEMENT)
             return clipped_result(&shared, tail.clip);
     }

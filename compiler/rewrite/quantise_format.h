@@ -56,10 +56,10 @@ bool bm_keeps_order(const struct bm_node *n);
 
 /* What a node knows of its result, and would like of its scale. */
 struct wish {
-    struct bm_range bound; /* no input takes it past this */
-    double unit;           /* the scale is this times a power of two; or 0 */
-    double finest;         /* finer steps would hold nothing; or 0 */
-    int more_bits;         /* that are worth having, since they cost no multiplier */
+    struct bm_real_range bound; /* no input takes it past this */
+    double unit;                /* the scale is this times a power of two; or 0 */
+    double finest;              /* finer steps would hold nothing; or 0 */
+    int more_bits;              /* that are worth having, since they cost no multiplier */
 };
 
 /* How many bits resolve n's magnitude, or the largest of each of its filters' weights. */
@@ -68,7 +68,7 @@ int bm_significant_bits(const struct quantiser *q, const struct bm_node *n, enum
 /* The result stage of a node that rounds. It absorbs the clips and the quantize that alone follow
  * n. */
 struct bm_result bm_choose_result(struct quantiser *q, const struct bm_node *n,
-                                  struct bm_range clip, struct wish wish);
+                                  struct bm_real_range clip, struct wish wish);
 
 /* One that absorbs nothing. */
 struct bm_result bm_unclipped_result(struct quantiser *q, const struct bm_node *n,

@@ -47,7 +47,7 @@ static const char *refuse_layer(const struct bm_node *n)
 
 static const char *refuse_clip(const struct bm_node *n)
 {
-    struct bm_range clip;
+    struct bm_real_range clip;
     return bm_is_clip(n, &clip) ? NULL : "its bound is not finite";
 }
 

@@ -22,30 +22,30 @@ static int64_t rounded(double value)
     return llrint(CLAMP(value, -0x1p62, 0x1p62));
 }
 
-static struct bm_range values_of(struct bm_interval words, const struct bm_word *word)
+static struct bm_real_range values_of(struct bm_interval words, const struct bm_word *word)
 {
-    return (struct bm_range){(double)(words.min - word->zero) * word->scale,
-                             (double)(words.max - word->zero) * word->scale};
+    return (struct bm_real_range){(double)(words.min - word->zero) * word->scale,
+                                  (double)(words.max - word->zero) * word->scale};
 }
 
-struct bm_range bm_word_range(const struct bm_word *word)
+struct bm_real_range bm_word_range(const struct bm_word *word)
 {
     return values_of((struct bm_interval){bm_word_min(word), bm_word_max(word)}, word);
 }
 
-struct bm_range bm_range_of(const struct bm_node *n)
+struct bm_real_range bm_range_of(const struct bm_node *n)
 {
     if (n->type.word.bits)
         return values_of(bm_word_interval(n), &n->type.word);
-    struct bm_range range = {INFINITY, -INFINITY};
+    struct bm_real_range range = {INFINITY, -INFINITY};
     for (int64_t i = 0, count = bm_type_count(&n->type); i < count; i++) {
         double value = bm_load_real(n->data, n->type.dtype, i);
-        range = (struct bm_range){MIN(range.min, value), MAX(range.max, value)};
+        range = (struct bm_real_range){MIN(range.min, value), MAX(range.max, value)};
     }
     return range;
 }
 
-struct bm_word bm_word_for_range(struct bm_range range, int bits, double unit)
+struct bm_word bm_word_for_range(struct bm_real_range range, int bits, double unit)
 {
     struct bm_word word = {.bits = bits, .is_signed = range.min < 0};
     double largest = fmax(-range.min, range.max);
@@ -65,7 +65,7 @@ bool bm_word_for_bytes(const struct bm_preprocess *preprocess, struct bm_word *w
            fabs(zero - (double)word->zero) < 1e-3;
 }
 
-struct bm_result bm_result_for(struct bm_word word, struct bm_range clip)
+struct bm_result bm_result_for(struct bm_word word, struct bm_real_range clip)
 {
     struct bm_result result = {.word = word, .min = INT64_MIN, .max = INT64_MAX};
     int64_t min = word.zero + rounded(clip.min / word.scale);

@@ -9,38 +9,38 @@
 #include "ops/integer/integer.h"
 
 /* Real values. Either end of a clip may be infinite. */
-struct bm_range {
+struct bm_real_range {
     double min, max;
 };
-#define BM_NO_CLIP ((struct bm_range){-INFINITY, INFINITY})
+#define BM_NO_CLIP ((struct bm_real_range){-INFINITY, INFINITY})
 
 /* What `range` becomes through a clip. */
-static inline struct bm_range bm_clipped(struct bm_range range, struct bm_range clip)
+static inline struct bm_real_range bm_clipped(struct bm_real_range range, struct bm_real_range clip)
 {
-    return (struct bm_range){CLAMP(range.min, clip.min, clip.max),
-                             CLAMP(range.max, clip.min, clip.max)};
+    return (struct bm_real_range){CLAMP(range.min, clip.min, clip.max),
+                                  CLAMP(range.max, clip.min, clip.max)};
 }
 
-static inline struct bm_range bm_hull(struct bm_range a, struct bm_range b)
+static inline struct bm_real_range bm_hull(struct bm_real_range a, struct bm_real_range b)
 {
-    return (struct bm_range){fmin(a.min, b.min), fmax(a.max, b.max)};
+    return (struct bm_real_range){fmin(a.min, b.min), fmax(a.max, b.max)};
 }
 
 /* What a format can stand for. */
-struct bm_range bm_word_range(const struct bm_word *word);
+struct bm_real_range bm_word_range(const struct bm_word *word);
 
 /* What a node of words can stand for, or what a constant that is not words holds. */
-struct bm_range bm_range_of(const struct bm_node *n);
+struct bm_real_range bm_range_of(const struct bm_node *n);
 
 /* The finest word of `bits` with zero point 0 that holds `range`: unsigned unless that goes below
  * 0. If `unit` is not 0, the scale is `unit` times a power of two. */
-struct bm_word bm_word_for_range(struct bm_range range, int bits, double unit);
+struct bm_word bm_word_for_range(struct bm_real_range range, int bits, double unit);
 
 /* The word in which an image's bytes are themselves. False if the preprocessing allows none. */
 bool bm_word_for_bytes(const struct bm_preprocess *preprocess, struct bm_word *word);
 
 /* A result in `word` that clips as the model does: {0, INFINITY} for a ReLU. */
-struct bm_result bm_result_for(struct bm_word word, struct bm_range clip);
+struct bm_result bm_result_for(struct bm_word word, struct bm_real_range clip);
 
 /* One that clips at the word's ends, and so never overflows. */
 struct bm_result bm_saturating(struct bm_word word);

@@ -23,25 +23,26 @@ struct bm_node *bm_coarser(struct bm_graph *g, struct bm_node *x, int64_t bits)
     return bm_rescaled(g, x, bm_saturating(word));
 }
 
-static struct bm_range input_bound(const struct quantiser *q, const struct bm_node *n)
+static struct bm_real_range input_bound(const struct quantiser *q, const struct bm_node *n)
 {
     const struct bm_calibration *c = q->survey->calibration;
     if (c->samples && c->samples->pixels) {
         const struct bm_preprocess *p = &c->samples->feed.preprocess;
-        struct bm_range bound = {0};
+        struct bm_real_range bound = {0};
         for (int i = 0; i < 2 * p->channels; i++) {
             double end = (i % 2 * UINT8_MAX * (double)p->scale - p->mean[i / 2]) / p->std[i / 2];
-            bound = bm_hull(bound, (struct bm_range){end, end});
+            bound = bm_hull(bound, (struct bm_real_range){end, end});
         }
         return bound;
     }
     if (!c->samples && c->has_input_range)
-        return (struct bm_range){fminf(c->input_min, 0), fmaxf(c->input_max, 0)};
-    return (struct bm_range){q->tensors[n->id].may_be_negative ? -INFINITY : 0, INFINITY};
+        return (struct bm_real_range){fminf(c->input_min, 0), fmaxf(c->input_max, 0)};
+    return (struct bm_real_range){q->tensors[n->id].may_be_negative ? -INFINITY : 0, INFINITY};
 }
 
 /* With no samples, bytes are exact: as they are, or spread over the range that the user gave. */
-static double input_unit(const struct quantiser *q, const struct bm_node *n, struct bm_range bound)
+static double input_unit(const struct quantiser *q, const struct bm_node *n,
+                         struct bm_real_range bound)
 {
     struct tensor *kin = bm_eldest(q, n);
     if (q->survey->samples)
@@ -124,7 +125,7 @@ static struct bm_result common_result(struct quantiser *q, const struct bm_node 
         wish.finest = fmin(wish.finest, word->scale);
     }
     assert(word);
-    struct bm_range held = bm_word_range(word);
+    struct bm_real_range held = bm_word_range(word);
     return is_shared && wish.bound.min >= held.min && wish.bound.max <= held.max
                ? bm_result_for(*word, BM_NO_CLIP)
                : bm_joined_result(q, n, wish);

@@ -23,7 +23,7 @@ static bool is_infinite(const struct bm_node *n)
 
 static struct bm_node *extreme(struct bm_graph *g, const struct bm_node *n)
 {
-    struct bm_range clip;
+    struct bm_real_range clip;
     struct bm_node *a = n->in[0], *b = n->in[1];
     if (bm_is_clip(n, &clip) || is_infinite(a) || is_infinite(b))
         return NULL;

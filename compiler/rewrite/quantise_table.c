@@ -31,11 +31,12 @@ struct bm_curve {
 
     /* Once there is a result: */
     double scale;
-    struct bm_range limits;               /* in steps from its zero point */
+    struct bm_real_range limits;          /* in steps from its zero point */
     double least_error, share, magnitude; /* the tolerance's terms; the last is in steps */
 };
 
-struct bm_range bm_table_domain(const struct bm_survey *survey, const struct bm_node *n, int bits)
+struct bm_real_range bm_table_domain(const struct bm_survey *survey, const struct bm_node *n,
+                                     int bits)
 {
     enum { STEPS = 8, OCTAVES_BELOW = 6, SIDE = 40 * STEPS, COUNT = 2 * SIDE + 1 };
     float x[COUNT] = {0};
@@ -59,8 +60,8 @@ struct bm_range bm_table_domain(const struct bm_survey *survey, const struct bm_
         high--;
     if (low == high)
         return BM_NO_CLIP;
-    return (struct bm_range){low > STEPS ? x[low] : -INFINITY,
-                             high < COUNT - STEPS ? x[high] : INFINITY};
+    return (struct bm_real_range){low > STEPS ? x[low] : -INFINITY,
+                                  high < COUNT - STEPS ? x[high] : INFINITY};
 }
 
 static bool evaluate(const struct bm_curve *curve, struct point *points, int count)
@@ -102,13 +103,13 @@ struct bm_curve *bm_sample_curve(const struct bm_survey *survey, const struct bm
     return evaluate(curve, curve->points, curve->count) ? curve : NULL;
 }
 
-struct bm_range bm_curve_range(const struct bm_curve *curve)
+struct bm_real_range bm_curve_range(const struct bm_curve *curve)
 {
-    struct bm_range range = {0};
+    struct bm_real_range range = {0};
     for (const struct point *p = curve->points; p < curve->points + curve->count; p++)
-        range = (struct bm_range){fmin(range.min, p->y), fmax(range.max, p->y)};
+        range = (struct bm_real_range){fmin(range.min, p->y), fmax(range.max, p->y)};
     double margin = is_exact(curve) ? 1 : 1 + 1.0 / 256; /* for a peak between samples */
-    return (struct bm_range){range.min * margin, range.max * margin};
+    return (struct bm_real_range){range.min * margin, range.max * margin};
 }
 
 /* In steps of the result. What is not a number goes below them all, and so overflows. */
@@ -169,7 +170,7 @@ struct pieces {
 static int extend(const struct bm_curve *curve, int first, struct pieces *pieces, double *slope)
 {
     const struct point *start = &curve->points[first];
-    struct bm_range slopes = {-exp2(SLOPE_BITS), exp2(SLOPE_BITS)};
+    struct bm_real_range slopes = {-exp2(SLOPE_BITS), exp2(SLOPE_BITS)};
     double y = height(curve, start);
     int last = first;
     for (; last + 1 < curve->count; last++) {
@@ -177,8 +178,8 @@ static int extend(const struct bm_curve *curve, int first, struct pieces *pieces
         double rise = height(curve, p) - y;
         double room = tolerance(curve, y + rise);
         double by_word = exp2(pieces->shift) / (double)(p->x - start->x);
-        struct bm_range next = {fmax(slopes.min, ceil((rise - room) * by_word)),
-                                fmin(slopes.max, floor((rise + room) * by_word))};
+        struct bm_real_range next = {fmax(slopes.min, ceil((rise - room) * by_word)),
+                                     fmin(slopes.max, floor((rise + room) * by_word))};
         if (next.min <= next.max) {
             slopes = next;
         } else if (last == first && p->x - start->x > 1) {
@@ -237,7 +238,7 @@ static void set_limits(struct bm_curve *curve, struct bm_result *result)
     int64_t min = MAX(result->min, bm_word_min(word) - 1);
     int64_t max = MIN(result->max, bm_word_max(word) + 1);
     curve->scale = word->scale;
-    curve->limits = (struct bm_range){(double)(min - word->zero), (double)(max - word->zero)};
+    curve->limits = (struct bm_real_range){(double)(min - word->zero), (double)(max - word->zero)};
     bool passes_min = false;
     bool passes_max = false;
     for (const struct point *p = curve->points; p < curve->points + curve->count; p++) {

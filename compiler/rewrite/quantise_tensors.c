@@ -42,7 +42,7 @@ static bool is_mean(const struct bm_node *n)
 /* Whether each of n's elements is one of its operands', or a bound that they are clipped to. */
 static bool selects(const struct bm_node *n)
 {
-    struct bm_range clip;
+    struct bm_real_range clip;
     return n->op->traits & BM_MOVES_DATA || n->op == &bm_op_pool_max ||
            n->op == &bm_op_reduce_max || bm_is_clip(n, &clip);
 }
@@ -68,7 +68,7 @@ static void find_kin(struct quantiser *q, const struct bm_node *n)
 
 static bool may_be_negative(const struct quantiser *q, const struct bm_node *n)
 {
-    struct bm_range clip;
+    struct bm_real_range clip;
     if (n->data)
         return n->type.dtype == BM_F32 && bm_range_of(n).min < 0;
     if (n->op == &bm_op_dequantize)
@@ -122,7 +122,7 @@ static void offer_format(struct quantiser *q, const struct bm_node *x, const str
 
 static void find_joins(struct quantiser *q, const struct bm_graph *g)
 {
-    struct bm_range clip;
+    struct bm_real_range clip;
     for (const struct bm_node *n = g->last; n; n = n->prev) {
         struct tensor *t = &q->tensors[n->id];
         const struct bm_node *user = only_user(q, n);

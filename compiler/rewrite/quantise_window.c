@@ -64,7 +64,7 @@ static struct bm_node *mean_for(struct quantiser *q, const struct bm_node *n, st
                                    filled(q->g->ctx, taps * channels, 1 / (double)taps),
                                    .bias = filled(q->g->ctx, channels, 0)};
     double step = x->type.word.scale / (double)taps;
-    struct wish wish = {bm_hull(bm_range_of(x), (struct bm_range){0}), step, .finest = step};
+    struct wish wish = {bm_hull(bm_range_of(x), (struct bm_real_range){0}), step, .finest = step};
     struct bm_result result = bm_choose_result(q, n, BM_NO_CLIP, wish);
     return bm_quantise_layer(q->g, x, &layer, &result,
                              weight_bits_for(q, n, x, taps, MEAN_EXTRA_BITS));
