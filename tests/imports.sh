@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Each folder includes only from its own level and those below, as docs/architecture.md lists them.
+# Each folder includes only from its own level and those below, as docs/architecture.md lists them;
+# and no two types share a name, so that any two headers can be included together.
 # shellcheck source=tests/lib.sh
 source "$SRCDIR/tests/lib.sh"
 
@@ -18,3 +19,7 @@ awk -v levels="$levels" -F '[/:"]+' '
         if (!level[from] || !level[$(i + 1)] || level[$(i + 1)] > level[from]) { print; wrong = 1 }
     }
     END { exit wrong }' includes.txt || fail "those includes run the wrong way"
+
+twice=$(cd "$SRCDIR" && grep -rhoE '^(struct|union|enum) bm_\w+ \{' --include='*.[chly]' \
+    compiler backends runtime | sort | uniq -d)
+[[ -z $twice ]] || fail "defined twice: $twice"

@@ -82,7 +82,7 @@ void bm_encode_array(const struct bm_array *array, uint8_t *image)
     for (const struct bm_pin *pin = array->pins; pin < array->pins + array->n_pins; pin++)
         put_words(&image, (const uint16_t[]){pin->port, pin->bit, pin->y, pin->wire}, 4);
     for (int i = 0; i < array->width * array->height; i++) {
-        const struct bm_tile *t = &array->tiles[i];
+        const struct bm_mlut_tile *t = &array->tiles[i];
         put_words(&image, (const uint16_t[]){t->ram_columns, t->ram_half, t->ram_address_mask}, 3);
         for (int half = 0; half < 2; half++) {
             put_words(&image, t->async[half], BM_TABLE_ROWS);
@@ -122,7 +122,7 @@ static const char *read_pins(struct bm_array *array, const uint8_t **at)
 static const char *read_tiles(struct bm_array *array, const uint8_t **at)
 {
     for (int i = 0; i < array->width * array->height; i++) {
-        struct bm_tile *tile = &array->tiles[i];
+        struct bm_mlut_tile *tile = &array->tiles[i];
         uint16_t ram[3];
         get_words(at, ram, 3);
         if (ram[1] > 1 || ram[2] >= BM_TABLE_ROWS)

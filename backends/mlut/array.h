@@ -22,7 +22,7 @@ enum {
     BM_MAX_PORT_BITS = 32,
 };
 
-struct bm_tile {
+struct bm_mlut_tile {
     uint16_t async[2][BM_TABLE_ROWS], sync[2][BM_TABLE_ROWS]; /* by half; bit c is output c */
     uint16_t ram_columns;
     uint8_t ram_half, ram_address_mask;
@@ -52,7 +52,7 @@ struct bm_array {
     int in_bits, out_bits; /* of the two data ports */
     int n_pins;
     struct bm_pin *pins;
-    struct bm_tile *tiles;
+    struct bm_mlut_tile *tiles;
 };
 
 static inline int bm_facing_side(int side)

@@ -72,8 +72,8 @@ static int tile_of(const struct configurer *c, int site)
     return c->layout->sites[site].x * c->map.array->height + row_of(c, site);
 }
 
-static enum bm_tile_use fill_driver(const struct configurer *c, struct bm_tile *tile, int column,
-                                    int net)
+static enum bm_tile_use fill_driver(const struct configurer *c, struct bm_mlut_tile *tile,
+                                    int column, int net)
 {
     const struct bm_cell *cell = &c->cells[net];
     int half = c->layout->half[net] % 2;
@@ -108,7 +108,7 @@ static void fill_hop(struct configurer *c, const struct bm_hop *hop, int half)
         add_pin(c, &c->cells[hop->net], half / 2, wire);
         return;
     }
-    struct bm_tile *tile = &c->map.array->tiles[tile_of(c, before)];
+    struct bm_mlut_tile *tile = &c->map.array->tiles[tile_of(c, before)];
     enum bm_tile_use use = BM_WIRE;
     if (hop->from == BM_FROM_DRIVER)
         use = fill_driver(c, tile, facing_wire(wire), hop->net);

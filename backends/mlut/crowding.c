@@ -17,7 +17,7 @@ static float demand_near(const struct bm_wiring *w, const struct bm_site *centre
         for (int y = (centre->level - REACH) / 2; y <= (centre->level + REACH) / 2; y++) {
             int site = bm_site_at(layout, x, y);
             for (int side = 0; site >= 0 && side < BM_SIDES; side++) {
-                const struct bm_link *link = &w->links[site * BM_SIDES + side];
+                const struct bm_wire_use *link = &w->links[site * BM_SIDES + side];
                 int from = layout->sites[site].next[side];
                 if (from >= 0 && from < layout->n_tiles) {
                     sum += (float)link->load + MIN((float)link->history / HISTORY_A_WIRE, 8);

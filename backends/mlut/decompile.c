@@ -87,7 +87,7 @@ static void add_table(struct decompiler *d, struct bm_table_node node, int first
     }
 }
 
-static void add_ram(struct decompiler *d, const struct bm_tile *tile, int first_wire,
+static void add_ram(struct decompiler *d, const struct bm_mlut_tile *tile, int first_wire,
                     struct terms *terms)
 {
     int half = tile->ram_half;
@@ -111,7 +111,7 @@ static int or_of_terms(struct decompiler *d, const int *sources, int count)
 
 static void add_tile(struct decompiler *d, int index)
 {
-    const struct bm_tile *tile = &d->array->tiles[index];
+    const struct bm_mlut_tile *tile = &d->array->tiles[index];
     struct terms terms = {0};
     uint16_t plain = (uint16_t)~tile->ram_columns;
     for (int half = 0; half < 2; half++) {

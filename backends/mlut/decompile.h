@@ -23,7 +23,7 @@ struct bm_table_node {
     uint16_t columns;
     int in[BM_HALF_WIRES]; /* signals, by address bit; none where a bit makes no difference */
     const uint16_t *table;
-    const struct bm_tile *tile;
+    const struct bm_mlut_tile *tile;
 };
 
 struct bm_table_network {

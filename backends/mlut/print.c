@@ -51,7 +51,7 @@ static void print_edge_inputs(GString *out, const struct bm_array *array, int ti
     }
 }
 
-static void print_tables(GString *out, const struct bm_tile *tile)
+static void print_tables(GString *out, const struct bm_mlut_tile *tile)
 {
     struct bm_rows rows = {.text = out};
     for (int table = 0; table < 4; table++) {
@@ -66,7 +66,7 @@ static void print_tables(GString *out, const struct bm_tile *tile)
 static void print_instance(GString *out, const char *name, const char *file,
                            const struct bm_array *array, int index)
 {
-    const struct bm_tile *tile = &array->tiles[index];
+    const struct bm_mlut_tile *tile = &array->tiles[index];
     g_string_append_printf(out, "\n    %s_mlut #(.FILE(\"%s\")", name, file);
     if (tile->ram_columns)
         g_string_append_printf(
@@ -113,7 +113,7 @@ static void print_wires(GString *out, const struct bm_array *array)
 GString *bm_print_array(struct bm_files *files, const struct bm_netlist *netlist,
                         const struct bm_array *array)
 {
-    static const struct bm_tile blank;
+    static const struct bm_mlut_tile blank;
     struct bm_ctx *ctx = netlist->ctx;
     const char *name = netlist->name;
     const char *blank_file = bm_format(ctx, "%s_tiles/blank.mem", name);

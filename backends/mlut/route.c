@@ -265,7 +265,7 @@ static bool wire_everything(struct router *r)
 
 static void relieve(struct router *r, int site, int side)
 {
-    struct bm_link *link = &r->w->links[site * BM_SIDES + side];
+    struct bm_wire_use *link = &r->w->links[site * BM_SIDES + side];
     int half = 2 * site + side / 2;
     int before = r->layout->sites[site].next[side];
     for (int i = 0; i < TRIES && link->load > BM_SIDE_WIRES; i++)
@@ -287,7 +287,7 @@ static void sweep(struct router *r, bool is_wide)
 {
     for (int site = 0; site < r->layout->n_sites; site++) {
         for (int side = 0; side < BM_SIDES; side++) {
-            struct bm_link *link = &r->w->links[site * BM_SIDES + side];
+            struct bm_wire_use *link = &r->w->links[site * BM_SIDES + side];
             if (link->load > BM_SIDE_WIRES) {
                 relieve(r, site, side);
             } else if (is_wide && random_below(r, RARITY) == 0) {

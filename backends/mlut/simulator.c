@@ -230,7 +230,7 @@ uint32_t bm_simulator_read(const struct bm_simulator *s, enum bm_array_port port
 
 static void write_ram(struct bm_simulator *s, int node)
 {
-    const struct bm_tile *tile = s->network.nodes[node].tile;
+    const struct bm_mlut_tile *tile = s->network.nodes[node].tile;
     int rank = s->rank[node];
     uint8_t other = s->addresses[s->rank[node + 1]];
     uint16_t write = tile->sync[!tile->ram_half][other] & tile->ram_columns;

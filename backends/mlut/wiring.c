@@ -23,7 +23,7 @@ struct bm_wiring *bm_wiring_new(struct bm_ctx *ctx, struct bm_layout *layout)
 {
     struct bm_wiring *w = g_new(struct bm_wiring, 1);
     *w = (struct bm_wiring){layout, g_new0(struct bm_arrivals, 2 * layout->n_sites),
-                            .links = g_new0(struct bm_link, BM_SIDES * layout->n_sites)};
+                            .links = g_new0(struct bm_wire_use, BM_SIDES * layout->n_sites)};
     return bm_own(ctx, w, free_wiring);
 }
 
@@ -33,14 +33,14 @@ static struct bm_hop hop_at(const struct bm_wiring *w, int net, int half)
     return hop ? *hop : (struct bm_hop){net, .from = BM_LOOSE};
 }
 
-static void free_wire(struct bm_wiring *w, struct bm_link *link)
+static void free_wire(struct bm_wiring *w, struct bm_wire_use *link)
 {
     w->excess -= link->load-- > BM_SIDE_WIRES;
     w->cost -= bm_link_price(w, link);
     w->wires--;
 }
 
-static void take_wire(struct bm_wiring *w, struct bm_link *link)
+static void take_wire(struct bm_wiring *w, struct bm_wire_use *link)
 {
     w->cost += bm_link_price(w, link);
     w->excess += ++link->load > BM_SIDE_WIRES;
@@ -60,7 +60,7 @@ static struct bm_hop store(struct bm_wiring *w, int half, struct bm_hop hop)
         a->filter |= UINT64_C(1) << (hop.net & 63);
     }
     struct bm_hop old = *slot;
-    struct bm_link *links = w->links + half / 2 * BM_SIDES;
+    struct bm_wire_use *links = w->links + half / 2 * BM_SIDES;
     if (old.from != hop.from && old.from != BM_LOOSE)
         free_wire(w, links + old.side);
     if (old.from != hop.from && hop.from != BM_LOOSE)

@@ -28,7 +28,7 @@ struct bm_arrivals {
     struct bm_hop *hops;
 };
 
-struct bm_link {
+struct bm_wire_use {
     int load;
     int history; /* what past overloads add to its price */
 };
@@ -36,7 +36,7 @@ struct bm_link {
 struct bm_wiring {
     struct bm_layout *layout;
     struct bm_arrivals *halves;
-    struct bm_link *links; /* BM_SIDES for each site */
+    struct bm_wire_use *links; /* BM_SIDES for each site */
     int overload_price;
     int64_t cost;          /* changes by the price of each wire that is taken or freed */
     int64_t wires, excess; /* in use, and of those, beyond their links' four */
@@ -61,7 +61,7 @@ static inline const struct bm_hop *bm_find_hop(const struct bm_wiring *w, int ne
 }
 
 /* Of one more wire. A link's last wire is a little dearer, to keep some free. */
-static inline int bm_link_price(const struct bm_wiring *w, const struct bm_link *link)
+static inline int bm_link_price(const struct bm_wiring *w, const struct bm_wire_use *link)
 {
     int excess = link->load + 1 - BM_SIDE_WIRES;
     int price = BM_WIRE_PRICE + link->history;

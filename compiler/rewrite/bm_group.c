@@ -75,7 +75,7 @@ static const float *for_each_part(struct bm_ctx *ctx, const float *weight, size_
     return both;
 }
 
-static ptrdiff_t input_at(const struct job *job, struct bm_place place)
+static ptrdiff_t input_at(const struct job *job, struct bm_weight_place place)
 {
     return (ptrdiff_t)place.tap * bm_channels_of(job->layer->source->in[0]) + place.channel;
 }
@@ -181,7 +181,7 @@ static double mean_of_branch(const struct job *job, int filter, ptrdiff_t first)
     const struct bm_layer *layer = job->layer;
     float largest[BM_PATCH_BLOCK] = {0};
     for (ptrdiff_t at = first; at < first + bm_layer_length(layer); at++) {
-        struct bm_place place = bm_layer_place(layer, filter, layer->index[at]);
+        struct bm_weight_place place = bm_layer_place(layer, filter, layer->index[at]);
         const float *x = job->seen->patches + input_at(job, place) * job->seen->n_patches;
         float weight = exp2f(layer->log_weight->value[at]) * (place.part ? -1.0F : 1.0F);
         for (int p = 0; p < BM_PATCH_BLOCK; p++)
@@ -200,7 +200,7 @@ static void keep_mean(const struct job *job, int filter)
     ptrdiff_t count = (ptrdiff_t)layer->form.parts * layer->form.branches;
     double lost = 0;
     for (int i = 0; i < job->fan_in; i++) {
-        struct bm_place place = bm_layer_place(layer, filter, i);
+        struct bm_weight_place place = bm_layer_place(layer, filter, i);
         lost += job->original[(ptrdiff_t)i * layer->filters + filter] / layer->unit[filter] *
                 job->described[input_at(job, place)].mean;
     }

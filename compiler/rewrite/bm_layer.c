@@ -14,13 +14,14 @@ static ptrdiff_t places_per_filter(const struct bm_layer *layer)
     return bm_type_span(&layer->log_weight->type, 1, 4);
 }
 
-struct bm_place bm_layer_place(const struct bm_layer *layer, int filter, int index)
+struct bm_weight_place bm_layer_place(const struct bm_layer *layer, int filter, int index)
 {
     int groups = (int)((const struct bm_conv *)layer->source->attrs)->groups;
     int fan_in = (int)bm_fan_in(layer->source);
     int channels = bm_channels_of(layer->source->in[0]) / groups;
-    return (struct bm_place){index / fan_in, index % fan_in / channels,
-                             filter / (layer->filters / groups) * channels + index % channels};
+    return (struct bm_weight_place){index / fan_in, index % fan_in / channels,
+                                    filter / (layer->filters / groups) * channels +
+                                        index % channels};
 }
 
 /* Forgets the optimiser's averages, after a change of scale. */
@@ -103,12 +104,12 @@ void bm_layer_fold(struct bm_layer *layer)
 
 /* The finest power of two that a filter's branches can count in, and not saturate on the inputs
  * that were seen. */
-static float finest_unit(const struct bm_layer *layer, int filter, const struct bm_channel *in)
+static float finest_unit(const struct bm_layer *layer, int filter, const struct bm_channel_seen *in)
 {
     ptrdiff_t places = places_per_filter(layer);
     float top = 0x1p-60F;
     for (ptrdiff_t i = filter * places; i < (filter + 1) * places; i++) {
-        struct bm_place place = bm_layer_place(layer, filter, layer->index[i]);
+        struct bm_weight_place place = bm_layer_place(layer, filter, layer->index[i]);
         float part = place.part ? -in[place.channel].min : in[place.channel].max;
         top = fmaxf(top, part / layer->input_unit * exp2f(layer->log_weight->value[i]));
     }

@@ -83,10 +83,10 @@ static inline float bm_layer_ceiling(const struct bm_layer *layer)
 void bm_layer_round(struct bm_layer *layer, const struct bm_observation *seen);
 
 /* The place of one weight's input, among the layer's inputs. */
-struct bm_place {
+struct bm_weight_place {
     int part, tap, channel;
 };
-struct bm_place bm_layer_place(const struct bm_layer *layer, int filter, int index);
+struct bm_weight_place bm_layer_place(const struct bm_layer *layer, int filter, int index);
 
 /* The rounded layer as quantize, bmconv and dequantize, on the floats x. */
 struct bm_node *bm_layer_integer(struct bm_graph *g, const struct bm_layer *layer,

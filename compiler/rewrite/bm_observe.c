@@ -62,7 +62,7 @@ static struct bm_node *pad_for(struct bm_graph *g, const struct bm_node *layer, 
     return bm_pad(g, x, bm_scalar(g, BM_F32, 0), amounts);
 }
 
-struct bm_real_range bm_channels_range(const struct bm_channel *channels, int64_t count)
+struct bm_real_range bm_channels_range(const struct bm_channel_seen *channels, int64_t count)
 {
     struct bm_real_range range = {0, 0};
     for (int64_t c = 0; c < count; c++)
@@ -72,8 +72,8 @@ struct bm_real_range bm_channels_range(const struct bm_channel *channels, int64_
 }
 
 /* `sums` has each channel's sum and sum of squares, over the batches so far. */
-static void tally(struct bm_channel *channels, double *sums, int batch, const struct bm_node *n,
-                  const float *values)
+static void tally(struct bm_channel_seen *channels, double *sums, int batch,
+                  const struct bm_node *n, const float *values)
 {
     ptrdiff_t count = bm_channels_of(n);
     int64_t rows = bm_type_count(&n->type) / count;
@@ -154,7 +154,7 @@ static void run_batches(struct bm_ctx *scratch, const struct bm_graph *g,
     }
 }
 
-static bool is_finite(const struct bm_channel *channels, int count)
+static bool is_finite(const struct bm_channel_seen *channels, int count)
 {
     for (int c = 0; c < count; c++)
         if (!isfinite(channels[c].mean))
@@ -171,8 +171,8 @@ static bool watch(struct bm_ctx *ctx, struct bm_graph *g, struct bm_observation 
         return false;
     bm_add_output(g, bm_format(ctx, "x%d", g->n_outputs), x);
     bm_add_output(g, bm_format(ctx, "y%d", g->n_outputs), o->y);
-    o->in = BM_NEW(ctx, struct bm_channel, (size_t)bm_channels_of(x));
-    o->out = BM_NEW(ctx, struct bm_channel, (size_t)bm_channels_of(o->y));
+    o->in = BM_NEW(ctx, struct bm_channel_seen, (size_t)bm_channels_of(x));
+    o->out = BM_NEW(ctx, struct bm_channel_seen, (size_t)bm_channels_of(o->y));
     if (o->n_patches) {
         int64_t inputs = bm_fan_in(o->layer) * ((const struct bm_conv *)o->layer->attrs)->groups;
         o->patches = BM_NEW(ctx, float, (size_t)(inputs * o->n_patches));

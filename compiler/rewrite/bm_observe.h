@@ -15,7 +15,7 @@ struct bm_positions {
 };
 struct bm_positions bm_positions_of(struct bm_ctx *ctx, const struct bm_node *layer);
 
-struct bm_channel {
+struct bm_channel_seen {
     float min, max, mean, deviation;
 };
 
@@ -30,7 +30,7 @@ struct bm_observation {
     const struct bm_node *layer; /* gives the shapes */
     struct bm_node *x, *y;       /* in the graph that is run; without x, only `out` is found */
 
-    struct bm_channel *in, *out;
+    struct bm_channel_seen *in, *out;
     int n_patches;  /* set it to a multiple of BM_PATCH_BLOCK, or leave it 0 */
     float *patches; /* [taps, channels, n_patches]: windows from random places */
 };
@@ -49,7 +49,7 @@ bool bm_observe(struct bm_ctx *ctx, struct bm_graph *g, const struct bm_calibrat
                 int count, struct bm_observation *observations);
 
 /* Over `count` channels. It always holds 0. */
-struct bm_real_range bm_channels_range(const struct bm_channel *channels, int64_t count);
+struct bm_real_range bm_channels_range(const struct bm_channel_seen *channels, int64_t count);
 
 static inline int bm_channels_of(const struct bm_node *n)
 {

@@ -63,7 +63,7 @@ static void address_inputs(struct bm_graph *g, const struct bm_layer *layer, int
     type.dtype = BM_I32;
     int32_t *row = bm_alloc(g->ctx, bm_type_bytes(&type), 1);
     for (int64_t i = 0, places = bm_type_span(&type, 1, 4); i < places * layer->filters; i++) {
-        struct bm_place place = bm_layer_place(layer, (int)(i / places), layer->index[i]);
+        struct bm_weight_place place = bm_layer_place(layer, (int)(i / places), layer->index[i]);
         row[i] = place.part * part_rows + windows.tap[place.tap] * channels + place.channel;
     }
     for (int i = 0; i < windows.pixels; i++)

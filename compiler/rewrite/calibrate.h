@@ -18,7 +18,7 @@ struct bm_seen {
 
 struct bm_survey {
     const struct bm_graph *graph;
-    const struct bm_link *links;
+    const struct bm_chain_link *links;
     const struct bm_samples *samples; /* those that were run, or NULL for synthetic inputs */
     const struct bm_calibration *calibration;
     int families, runs; /* each family of inputs, with its own scaling, has `runs` runs */

@@ -284,7 +284,7 @@ static struct bm_node *activate(struct bm_graph *g, struct bm_node *x,
  * gives them back their deviations too, unless it `standardises`. Until training sets them, its
  * statistics make it the identity, or with `standardises`, a scaling. */
 static struct bm_node *normalise(const struct shaper *s, struct bm_node *x,
-                                 const struct bm_channel *seen, int count, bool standardises)
+                                 const struct bm_channel_seen *seen, int count, bool standardises)
 {
     if (!x)
         return NULL;

@@ -45,19 +45,19 @@ static bool is_native(const struct bm_node *n)
     return (is_arithmetic && n->in[0] == n->in[1]) || bm_is_affine(n) || bm_is_clip(n, &clip);
 }
 
-static struct bm_link link_of(const struct bm_link *links, const struct bm_node *n)
+static struct bm_chain_link link_of(const struct bm_chain_link *links, const struct bm_node *n)
 {
-    const struct bm_link alone = {.root = n};
+    const struct bm_chain_link alone = {.root = n};
     if (n->data || (n->op->traits & (BM_ELEMENTWISE | BM_NO_FOLD)) != BM_ELEMENTWISE ||
         n->type.word.bits)
         return alone;
-    struct bm_link link = {.is_table = !is_native(n)};
+    struct bm_chain_link link = {.is_table = !is_native(n)};
     for (int i = 0; i < n->n_in; i++) {
         const struct bm_node *x = n->in[i];
         if (x->data && bm_is_uniform(x))
             continue;
-        struct bm_link from =
-            links[x->id].depth < MAX_DEPTH ? links[x->id] : (struct bm_link){.root = x};
+        struct bm_chain_link from =
+            links[x->id].depth < MAX_DEPTH ? links[x->id] : (struct bm_chain_link){.root = x};
         if (x->data || (link.root && link.root != from.root))
             return alone;
         link.root = from.root;
@@ -69,15 +69,15 @@ static struct bm_link link_of(const struct bm_link *links, const struct bm_node 
                : alone;
 }
 
-const struct bm_link *bm_find_chains(struct bm_ctx *ctx, const struct bm_graph *g)
+const struct bm_chain_link *bm_find_chains(struct bm_ctx *ctx, const struct bm_graph *g)
 {
-    struct bm_link *links = BM_NEW(ctx, struct bm_link, (size_t)g->n_ids);
+    struct bm_chain_link *links = BM_NEW(ctx, struct bm_chain_link, (size_t)g->n_ids);
     BM_FOR_NODES (n, g)
         links[n->id] = link_of(links, n);
     for (int i = 0; i < g->n_outputs; i++)
         links[g->outputs[i].node->id].is_needed = true;
     for (const struct bm_node *n = g->last; n; n = n->prev) {
-        const struct bm_link *link = &links[n->id];
+        const struct bm_chain_link *link = &links[n->id];
         if (link->is_needed && link->is_table)
             links[link->root->id].is_needed = true;
         for (int i = 0; link->is_needed && !link->is_table && i < n->n_in; i++)
@@ -103,8 +103,8 @@ static struct bm_node *folded(struct bm_graph *g, GHashTable *values, const stru
     return value;
 }
 
-bool bm_evaluate_chain(struct bm_ctx *ctx, const struct bm_link *links, const struct bm_node *n,
-                       int64_t count, const float *x, float *y)
+bool bm_evaluate_chain(struct bm_ctx *ctx, const struct bm_chain_link *links,
+                       const struct bm_node *n, int64_t count, const float *x, float *y)
 {
     struct bm_ctx *scratch = bm_ctx_new();
     struct bm_graph *g = bm_graph_new(scratch, n->loc.file, bm_evaluate);

@@ -7,7 +7,7 @@
 
 #include "rewrite/quantise_layer.h"
 
-struct bm_link {
+struct bm_chain_link {
     const struct bm_node *root; /* the tensor that it is a function of; itself if there is none */
     int depth;
     bool is_table;  /* it takes more than clips, squares and arithmetic with constants */
@@ -15,11 +15,11 @@ struct bm_link {
 };
 
 /* By node id, for a swept graph. */
-const struct bm_link *bm_find_chains(struct bm_ctx *ctx, const struct bm_graph *g);
+const struct bm_chain_link *bm_find_chains(struct bm_ctx *ctx, const struct bm_graph *g);
 
 /* y[i] = n, where its root is x[i]. False after an error. */
-bool bm_evaluate_chain(struct bm_ctx *ctx, const struct bm_link *links, const struct bm_node *n,
-                       int64_t count, const float *x, float *y);
+bool bm_evaluate_chain(struct bm_ctx *ctx, const struct bm_chain_link *links,
+                       const struct bm_node *n, int64_t count, const float *x, float *y);
 
 /* The operand of a binary node that is computed at run time, or the first if both are. */
 static inline struct bm_node *variable_of(const struct bm_node *n)

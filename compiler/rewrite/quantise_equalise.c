@@ -111,7 +111,7 @@ static int64_t common_divisor(int64_t a, int64_t b)
 
 static void classify(const struct equaliser *e, const struct bm_node *n)
 {
-    const struct bm_link *link = &e->survey->links[n->id];
+    const struct bm_chain_link *link = &e->survey->links[n->id];
     int64_t channels = bm_channels(&n->type);
     int *own = e->channels[n->id] = BM_NEW(e->ctx, int, (size_t)channels);
     if (link->is_table) {

@@ -43,7 +43,8 @@ static inline const struct bm_node *only_user(const struct quantiser *q, const s
     return q->tensors[n->id].readers == 1 ? q->tensors[n->id].user : NULL;
 }
 
-static inline const struct bm_link *link_at(const struct quantiser *q, const struct bm_node *n)
+static inline const struct bm_chain_link *link_at(const struct quantiser *q,
+                                                  const struct bm_node *n)
 {
     return &q->survey->links[n->id];
 }

@@ -80,7 +80,7 @@ static const struct rule rules[] = {
 };
 
 /* NULL if the operator has no integer form. */
-static const struct rule *rule_for(const struct bm_link *links, const struct bm_node *n)
+static const struct rule *rule_for(const struct bm_chain_link *links, const struct bm_node *n)
 {
     static const struct rule move = {NULL, refuse_move, bm_build_move};
     static const struct rule copy = {NULL, NULL, bm_build_copy};
@@ -99,7 +99,8 @@ static const struct rule *rule_for(const struct bm_link *links, const struct bm_
     return n->op->traits & BM_MOVES_DATA ? &move : NULL;
 }
 
-static const char *refusal(struct bm_ctx *ctx, const struct bm_link *links, const struct bm_node *n)
+static const char *refusal(struct bm_ctx *ctx, const struct bm_chain_link *links,
+                           const struct bm_node *n)
 {
     const struct rule *rule = rule_for(links, n);
     if (!rule && n->type.dtype != BM_F32)
@@ -115,7 +116,7 @@ static const char *refusal(struct bm_ctx *ctx, const struct bm_link *links, cons
 bool bm_check_quantisable(const struct bm_graph *g)
 {
     int errors = g->ctx->errors;
-    const struct bm_link *links = bm_find_chains(g->ctx, g);
+    const struct bm_chain_link *links = bm_find_chains(g->ctx, g);
     GHashTable *named = bm_table(g->ctx, g_str_hash, g_str_equal);
     BM_FOR_NODES (n, g) {
         const char *why = n->data || !links[n->id].is_needed ? NULL : refusal(g->ctx, links, n);

@@ -208,14 +208,14 @@ static bool can_follow(struct affine a, const struct bm_node *n)
            (a.offset->type.rank == 0 || bm_same_shape(&a.offset->type, shape));
 }
 
-static bool is_outside_tables(const struct bm_link *link, const struct bm_node *n)
+static bool is_outside_tables(const struct bm_chain_link *link, const struct bm_node *n)
 {
     return link->is_needed && !link->is_table && !n->data && bm_type_count(&n->type) > 0;
 }
 
 static bool restate_all(struct bm_graph *g)
 {
-    const struct bm_link *links = bm_find_chains(g->ctx, g);
+    const struct bm_chain_link *links = bm_find_chains(g->ctx, g);
     BM_VISIT_NODES (n, g)
         if (is_outside_tables(&links[n->id], n))
             bm_rewrite(g, n, restated(g, n));
@@ -226,7 +226,7 @@ static bool restate_all(struct bm_graph *g)
  * before it unused. */
 static bool merge_affine(struct bm_graph *g)
 {
-    const struct bm_link *links = bm_find_chains(g->ctx, g);
+    const struct bm_chain_link *links = bm_find_chains(g->ctx, g);
     GHashTable *runs = bm_table(g->ctx, NULL, NULL); /* by the node that gives each, if used once */
     BM_VISIT_NODES (n, g) {
         if (!is_outside_tables(&links[n->id], n) || !bm_is_affine(n) || n->type.dtype != BM_F32 ||

@@ -100,7 +100,7 @@ static void find_readers(struct quantiser *q, const struct bm_graph *g)
     for (int i = 0; i < g->n_outputs; i++)
         q->tensors[g->outputs[i].node->id].readers++;
     for (const struct bm_node *n = g->last; n; n = n->prev) {
-        const struct bm_link *link = link_at(q, n);
+        const struct bm_chain_link *link = link_at(q, n);
         if (link->is_needed && link->is_table)
             note_reader(q, link->root, n);
         for (int i = 0; link->is_needed && !link->is_table && i < n->n_in; i++)

@@ -26,7 +26,7 @@ struct bm_series {
 };
 
 /* Plain bytes without padding, so that a checkpoint can hold it. */
-struct bm_curve {
+struct bm_training_curve {
     struct bm_series loss, accuracy, squared_error;
     int64_t place; /* among the model's runs, from 1; 0 until it is stored */
 };

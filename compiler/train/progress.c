@@ -6,14 +6,14 @@
 
 enum { BAR_WIDTH = 30, BAR_PERIOD = G_USEC_PER_SEC / 5, LINE_PERIOD = 15 * G_USEC_PER_SEC };
 
-struct bm_progress bm_progress_start(const char *task, int64_t steps)
+struct bm_progress_meter bm_progress_start(const char *task, int64_t steps)
 {
     int64_t now = g_get_monotonic_time();
     bool on_terminal = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
-    return (struct bm_progress){task, steps, 0, on_terminal, now, now};
+    return (struct bm_progress_meter){task, steps, 0, on_terminal, now, now};
 }
 
-void bm_progress_show(struct bm_progress *progress, int64_t done, double loss)
+void bm_progress_show(struct bm_progress_meter *progress, int64_t done, double loss)
 {
     int64_t now = g_get_monotonic_time();
     if (now - progress->shown < (progress->on_terminal ? BAR_PERIOD : LINE_PERIOD))
@@ -32,12 +32,12 @@ void bm_progress_show(struct bm_progress *progress, int64_t done, double loss)
     (void)fprintf(stderr, "\r%s [%-*s] %s\033[K", progress->task, BAR_WIDTH, bar, figures);
 }
 
-void bm_progress_skip(struct bm_progress *progress, int64_t steps)
+void bm_progress_skip(struct bm_progress_meter *progress, int64_t steps)
 {
     progress->skipped += steps;
 }
 
-void bm_progress_clear(const struct bm_progress *progress)
+void bm_progress_clear(const struct bm_progress_meter *progress)
 {
     if (progress->on_terminal)
         (void)fputs("\r\033[K", stderr);

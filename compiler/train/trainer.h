@@ -20,8 +20,8 @@ struct bm_trainer {
     struct bm_random random;
     int32_t *order; /* of the samples, in this epoch */
     int taken;      /* from `order` */
-    struct bm_progress progress;
-    struct bm_curve curve;
+    struct bm_progress_meter progress;
+    struct bm_training_curve curve;
 
     /* If set, it is called after each epoch, to report. False after an error. */
     bool (*after_epoch)(void *data, struct bm_trainer *trainer, int epoch);

@@ -14,13 +14,13 @@ struct bm_connect_params {
 };
 
 /* The adjacent parts that a part of the result adds. */
-struct bm_terms {
+struct bm_added_parts {
     int32_t first, count;
 };
 
-BM_INLINE struct bm_terms bm_terms_of(const struct bm_connect_params *p, int32_t part)
+BM_INLINE struct bm_added_parts bm_terms_of(const struct bm_connect_params *p, int32_t part)
 {
-    struct bm_terms terms = {0, p->groups};
+    struct bm_added_parts terms = {0, p->groups};
     if (p->neighbour) {
         terms.first = BM_MAX(part + BM_MIN(p->neighbour, 0), 0);
         terms.count = BM_MIN(part + BM_MAX(p->neighbour, 0), p->groups - 1) - terms.first + 1;
@@ -66,7 +66,7 @@ BM_KERNEL void bm_k_connect(const struct bm_connect_params *p, void *y, const vo
     const ptrdiff_t out_bytes = (ptrdiff_t)p->width * bm_word_bytes(p->to);
     for (ptrdiff_t row = 0; row < p->rows; row++) {
         for (int32_t part = 0; part < p->groups; part++) {
-            struct bm_terms terms = bm_terms_of(p, part);
+            struct bm_added_parts terms = bm_terms_of(p, part);
             const void *from = (const uint8_t *)x + (row * p->groups + terms.first) * in_bytes;
             void *to = (uint8_t *)y + (row * p->groups + part) * out_bytes;
             if (!p->neighbour && part > 0)

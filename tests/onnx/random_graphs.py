@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime
+from case_files import save_case
 from onnx import helper, numpy_helper
 
 
@@ -309,12 +310,7 @@ def write(folder: Path, seed: int, integer: bool) -> None:
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
     results = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, inputs)
-    data = folder / f"graph_{seed}" / "test_data_set_0"
-    data.mkdir(parents=True)
-    onnx.save(model, data.parent / "model.onnx")
-    for kind, tensors in (("input", list(inputs.values())), ("output", results)):
-        for i, tensor in enumerate(tensors):
-            onnx.save_tensor(numpy_helper.from_array(tensor), data / f"{kind}_{i}.pb")
+    save_case(folder / f"graph_{seed}", model, inputs.values(), results)
 
 
 def main() -> None:

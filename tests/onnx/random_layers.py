@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime
+from case_files import save_case
 from onnx import helper, numpy_helper
 
 rng = np.random.default_rng(0)
@@ -99,12 +100,7 @@ def write(folder: Path, number: int) -> None:
         results = [np.asarray(np.einsum(attrs["equation"], *values.values()))]
     else:
         results = onnxruntime.InferenceSession(model.SerializeToString()).run(None, fed)
-    data = folder / f"{op}_{number}" / "test_data_set_0"
-    data.mkdir(parents=True)
-    onnx.save(model, data.parent / "model.onnx")
-    for kind, tensors in (("input", list(fed.values())), ("output", results)):
-        for i, tensor in enumerate(tensors):
-            onnx.save_tensor(numpy_helper.from_array(tensor), data / f"{kind}_{i}.pb")
+    save_case(folder / f"{op}_{number}", model, fed.values(), results)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,9 @@ import onnxruntime as ort
 from onnx import helper, numpy_helper
 from onnxruntime import quantization as q
 
+sys.path.insert(0, str(Path(__file__).parent.parent / "onnx"))
+from case_files import save_case
+
 FOLDER = Path(sys.argv[1])
 QONNX = "qonnx.custom_op.general"
 rng = np.random.default_rng(0)
@@ -65,12 +68,7 @@ def save(name, model, feeds, expected=None):
         options.intra_op_num_threads = 1
         options.add_session_config_entry("session.x64quantprecision", "1")
         expected = ort.InferenceSession(model.SerializeToString(), options).run(None, feeds)[0]
-    data = FOLDER / name / "test_data_set_0"
-    data.mkdir(parents=True)
-    onnx.save(model, data.parent / "model.onnx")
-    for i, x in enumerate(feeds.values()):
-        onnx.save_tensor(numpy_helper.from_array(x), data / f"input_{i}.pb")
-    onnx.save_tensor(numpy_helper.from_array(expected), data / "output_0.pb")
+    save_case(FOLDER / name, model, feeds.values(), [expected])
     return expected
 
 

@@ -134,8 +134,8 @@ static struct bm_array *random_array(struct bm_random *random)
 {
     struct bm_array *array = new_array(4, 2, 2 * BM_HALF_WIRES, 2 * BM_HALF_WIRES);
     for (int i = 0; i < 8; i++) {
-        struct bm_tile *tile = &array->tiles[i];
-        *tile = (struct bm_tile){
+        struct bm_mlut_tile *tile = &array->tiles[i];
+        *tile = (struct bm_mlut_tile){
             .ram_columns = i % 3 ? 0x8421 : 0, .ram_half = i % 2, .ram_address_mask = 0x29};
         for (int row = 0; row < BM_TABLE_ROWS; row++) {
             uint64_t sparse = bm_random_bits(random);
@@ -155,7 +155,7 @@ static struct bm_array *random_array(struct bm_random *random)
 }
 
 struct plain_tile {
-    struct bm_tile tables;
+    struct bm_mlut_tile tables;
     unsigned address[2], word, out;
 };
 
@@ -179,7 +179,7 @@ static void settle_plainly(struct plain_tile *tiles, const struct bm_array *arra
 
 static void clock_plainly(struct plain_tile *t)
 {
-    struct bm_tile *m = &t->tables;
+    struct bm_mlut_tile *m = &t->tables;
     int other = !m->ram_half;
     uint16_t *row = &m->sync[m->ram_half][t->address[m->ram_half] & m->ram_address_mask];
     unsigned write = m->sync[other][t->address[other]] & m->ram_columns;

@@ -34,6 +34,7 @@ tests_onnx_conform_LDADD = $(LDADD) -ldl
 
 scripts += tests/onnx_conformance.sh tests/onnx_graphs.sh tests/onnx_import.sh tests/onnx_shared.sh
 EXTRA_DIST += \
+	tests/onnx/case_files.py \
 	tests/onnx/check_exports.py \
 	tests/onnx/dump_node_tests.py \
 	tests/onnx/lib.sh \
