@@ -49,6 +49,7 @@ sources = \
 	compiler/base/process.c compiler/base/process.h \
 	compiler/base/random.h \
 	compiler/base/text.c compiler/base/text.h \
+	compiler/base/whole.h \
 	compiler/exec/adapter.h \
 	compiler/exec/compare.c compiler/exec/compare.h \
 	compiler/exec/interpret.c compiler/exec/interpret.h \

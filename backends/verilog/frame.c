@@ -105,7 +105,7 @@ const struct bm_stream *bm_pixels_abreast(const struct bm_stage *stage, const st
         return in;
     const struct bm_node *n = stage->node;
     struct axis a = axis_of(n, axes_of(n) - 1);
-    int64_t depth = bm_channels_of(n->in[0]) / in->words;
+    int64_t depth = bm_last_dim(n->in[0]) / in->words;
     struct line line = {.taps = pixels,
                         .gap = a.stride,
                         .unit = depth,

@@ -10,7 +10,7 @@ enum { SYNTHESIS_PRICE = 64, BLOCK_COST = 96 };
 
 static int64_t padded_words(const struct bm_node *n)
 {
-    return bm_is_padded(n) ? bm_frame_of(n, bm_channels_of(n->in[0]), 1).beats
+    return bm_is_padded(n) ? bm_frame_of(n, bm_last_dim(n->in[0]), 1).beats
                            : bm_type_count(&n->in[0]->type);
 }
 

@@ -59,11 +59,6 @@ const struct bm_node *bm_streamed_input(const struct bm_node *n);
 struct bm_instance *bm_stage_instance(const struct bm_stage *stage, const char *module,
                                       const struct bm_stream *in, int bits, int words);
 
-static inline int64_t bm_channels_of(const struct bm_node *n)
-{
-    return n->type.rank ? n->type.dim[n->type.rank - 1] : 1;
-}
-
 /* The same words, in beats of `words`, which must divide a sample. */
 const struct bm_stream *bm_rebeat(const struct bm_stage *stage, const struct bm_stream *in,
                                   int words);

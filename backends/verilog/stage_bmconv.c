@@ -122,7 +122,7 @@ static struct layer describe_codes(const struct bm_node *n)
     bool signs = layer.largest_code[1] > 0;
     int bits = layer.code_bits + signs;
     layer.terms =
-        (struct bm_terms){bm_channels_of(n), .bits = bits, .weight_bits = bits, .is_signed = signs};
+        (struct bm_terms){bm_last_dim(n), .bits = bits, .weight_bits = bits, .is_signed = signs};
     return layer;
 }
 
@@ -164,7 +164,7 @@ const struct bm_stream *bm_stage_bmconv(const struct bm_stage *stage, const stru
     describe_exp(stage->netlist->ctx, &layer);
     describe_channels(&layer, channels);
 
-    in = add_logarithms(stage, bm_arriving(stage, in, bm_channels_of(n->in[0])), &layer);
+    in = add_logarithms(stage, bm_arriving(stage, in, bm_last_dim(n->in[0])), &layer);
     struct bm_fold fold = bm_fold_sparse(stage, in->words, &layer.terms);
     if (bm_prefer_fold(&fold, bm_fold_unrolled(stage, &layer.terms), bm_layer_budget(stage)))
         return bm_add_unrolled(stage, in, &layer.terms);

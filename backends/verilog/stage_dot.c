@@ -36,7 +36,7 @@ const struct bm_stream *bm_add_dot(const struct bm_stage *stage, const struct bm
     struct bm_netlist *netlist = stage->netlist;
     const struct bm_node *n = stage->node;
     const struct bm_fold *fold = &dot->fold;
-    int64_t filters = bm_channels_of(n);
+    int64_t filters = bm_last_dim(n);
     int64_t turns = ((const struct bm_conv *)n->attrs)->groups / dot->groups;
     struct bm_frame frame = bm_frame_of(n, turns * dot->reads, 1);
     frame.is_banked = dot->is_binary && frame.span == frame.period;

@@ -82,7 +82,7 @@ bool bm_needs_join(const struct bm_node *n)
     for (int i = 0; i < n->n_in; i++) {
         const struct bm_node *x = n->in[i];
         streams += !x->data;
-        is_held |= x->data && bm_type_count(&x->type) > 1 && bm_channels_of(x) < bm_channels_of(n);
+        is_held |= x->data && bm_type_count(&x->type) > 1 && bm_last_dim(x) < bm_last_dim(n);
     }
     return streams > 1 || is_held;
 }

@@ -76,7 +76,7 @@ static void try_beat(const struct search *s, int64_t groups, int64_t row)
     struct layer *l = s->layer;
     int64_t beat = groups * row;
     struct bm_frame frame =
-        bm_frame_of(s->stage->node, bm_channels_of(s->stage->node->in[0]) / beat, 1);
+        bm_frame_of(s->stage->node, bm_last_dim(s->stage->node->in[0]) / beat, 1);
     int64_t reads = l->fan_in / row;
     int64_t most_filters = l->filters / l->groups * groups;
     int64_t port = PORT_COST + bm_ring_cost(beat * l->bits, frame.span);
@@ -107,7 +107,7 @@ static void try_beat(const struct search *s, int64_t groups, int64_t row)
 static void fold_scan(const struct bm_stage *stage, const struct bm_stream *in, struct layer *l)
 {
     struct search s = {stage, l, in->words, .budget = bm_layer_budget(stage)};
-    int64_t channels = bm_channels_of(stage->node->in[0]) / l->groups;
+    int64_t channels = bm_last_dim(stage->node->in[0]) / l->groups;
     for (int64_t row = 1; row <= channels; row++)
         if (channels % row == 0)
             try_beat(&s, 1, row);
@@ -165,15 +165,15 @@ static struct bm_terms list_products(const struct layer *l, struct bm_weight *we
 bool bm_only_scales(const struct bm_node *n)
 {
     const struct bm_conv *conv = n->attrs;
-    return conv->window.kernel.n == 0 && bm_channels_of(n->in[0]) == conv->groups &&
-           bm_channels_of(n) == conv->groups;
+    return conv->window.kernel.n == 0 && bm_last_dim(n->in[0]) == conv->groups &&
+           bm_last_dim(n) == conv->groups;
 }
 
 const struct bm_stream *bm_stage_scaling(const struct bm_stage *stage, const struct bm_stream *in)
 {
     const struct bm_node *n = stage->node;
     const struct bm_word *x = &n->in[0]->type.word;
-    const struct layer layer = {n->in[BM_QCONV_WEIGHT], .filters = bm_channels_of(n)};
+    const struct layer layer = {n->in[BM_QCONV_WEIGHT], .filters = bm_last_dim(n)};
     struct bm_channel *channels =
         BM_NEW(stage->netlist->ctx, struct bm_channel, (size_t)layer.filters);
     for (int64_t f = 0; f < layer.filters; f++) {
@@ -193,7 +193,7 @@ const struct bm_stream *bm_stage_qconv(const struct bm_stage *stage, const struc
 {
     const struct bm_node *n = stage->node;
     const struct bm_conv *conv = n->attrs;
-    struct layer layer = {n->in[BM_QCONV_WEIGHT], bm_channels_of(n), conv->groups, bm_fan_in(n),
+    struct layer layer = {n->in[BM_QCONV_WEIGHT], bm_last_dim(n), conv->groups, bm_fan_in(n),
                           .bits = in->bits};
     const struct bm_channel *channels = describe_channels(stage, &layer);
     int sum_bits = bm_sum_bits(stage, channels, layer.filters);
@@ -212,7 +212,7 @@ const struct bm_stream *bm_stage_qconv(const struct bm_stage *stage, const struc
 
     fold_scan(stage, in, &layer);
     int64_t budget = bm_layer_budget(stage);
-    int64_t depth = bm_channels_of(n->in[0]);
+    int64_t depth = bm_last_dim(n->in[0]);
     struct bm_fold fold = layer.dot.fold;
     bool is_sparse = bm_prefer_fold(
         &fold, bm_fold_sparse(stage, bm_arriving_beat(stage, in, depth), &terms), budget);

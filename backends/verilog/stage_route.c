@@ -116,12 +116,12 @@ static int dealing_beat(const struct bm_stage *stage, const struct bm_stream *in
     for (guint i = 0; i < users->len; i++) {
         const struct bm_node *user = users->pdata[i];
         if (bm_is_channel_slice(user))
-            unit = bm_common_divisor(bm_common_divisor(unit, first_channel(user)),
-                                     bm_channels_of(user));
+            unit =
+                bm_common_divisor(bm_common_divisor(unit, first_channel(user)), bm_last_dim(user));
     }
     if (!unit)
         return 0;
-    int64_t channels = bm_channels_of(stage->node);
+    int64_t channels = bm_last_dim(stage->node);
     unit = bm_common_divisor(unit, channels);
     int beat = unit % in->words ? bm_beat_within(stage, unit, words) : in->words;
     return bm_blocks_abreast(stage, words / channels, channels, beat) ? 0 : beat;
@@ -131,14 +131,14 @@ const GPtrArray *bm_fork(const struct bm_stage *stage, const struct bm_stream *i
                          const GPtrArray *users, bool *deals)
 {
     int beat = dealing_beat(stage, in, users);
-    int64_t period = beat ? bm_channels_of(stage->node) / beat : 1;
+    int64_t period = beat ? bm_last_dim(stage->node) / beat : 1;
     int64_t *first = BM_NEW(stage->netlist->ctx, int64_t, users->len);
     int64_t *last = BM_NEW(stage->netlist->ctx, int64_t, users->len);
     for (guint i = 0; i < users->len; i++) {
         const struct bm_node *user = users->pdata[i];
         bool is_dealt = beat && bm_is_channel_slice(user);
         first[i] = is_dealt ? first_channel(user) / beat : 0;
-        last[i] = first[i] + (is_dealt ? bm_channels_of(user) / beat : period) - 1;
+        last[i] = first[i] + (is_dealt ? bm_last_dim(user) / beat : period) - 1;
     }
     *deals = beat > 0;
     return add_fork(stage, beat ? bm_rebeat(stage, in, beat) : in, (int)users->len,

@@ -108,7 +108,7 @@ static void try_units(struct search *s, struct bm_fold fold)
 static int64_t choose_row(struct search *s, int64_t pixels)
 {
     const struct bm_node *n = s->stage->node;
-    int64_t channels = bm_channels_of(n->in[0]);
+    int64_t channels = bm_last_dim(n->in[0]);
     int64_t taken = bm_frame_of(n, channels, 1).beats;
     int64_t kept = bm_frame_of(n, channels, pixels).beats;
     int64_t row = 0;
@@ -124,7 +124,7 @@ static void try_pixels(struct search *s, int64_t pixels)
 {
     const struct bm_terms *terms = s->terms;
     struct bm_fold fold = {.pixels = pixels, .row = choose_row(s, pixels)};
-    int64_t depth = bm_channels_of(s->stage->node->in[0]) / s->words;
+    int64_t depth = bm_last_dim(s->stage->node->in[0]) / s->words;
     s->fixed_cost = (s->words > fold.row) * s->words * pixels * terms->bits;
     if (pixels > 1)
         s->fixed_cost += ABREAST_COST + bm_ram_cost(s->words * (pixels - 1) * terms->bits, depth) +
@@ -231,7 +231,7 @@ static void add_schedule(const struct bm_stage *stage, struct bm_instance *spars
 {
     struct bm_netlist *netlist = stage->netlist;
     const struct bm_node *n = stage->node;
-    int64_t channels = bm_channels_of(n->in[0]);
+    int64_t channels = bm_last_dim(n->in[0]);
     struct bm_frame frame = bm_frame_of(n, channels / fold.row, fold.pixels);
     struct bm_levels taps = bm_frame_of(n, channels, fold.pixels).taps;
     struct schedule s = {n,
@@ -262,7 +262,7 @@ static void add_schedule(const struct bm_stage *stage, struct bm_instance *spars
 static const struct bm_stream *in_pixel_order(const struct bm_stage *stage,
                                               const struct bm_stream *in, int64_t pixels)
 {
-    int64_t depth = bm_channels_of(stage->node) / in->words;
+    int64_t depth = bm_last_dim(stage->node) / in->words;
     if (pixels == 1 || depth == 1)
         return in;
     struct bm_frame frame =

@@ -31,8 +31,8 @@ static struct tally tally_of(const struct bm_terms *terms, int64_t f)
 struct bm_fold bm_fold_unrolled(const struct bm_stage *stage, const struct bm_terms *terms)
 {
     const struct bm_node *n = stage->node;
-    struct bm_frame frame = bm_frame_of(n, bm_channels_of(n->in[0]), 1);
-    int64_t window = bm_levels_steps(&frame.taps) * bm_channels_of(n->in[0]);
+    struct bm_frame frame = bm_frame_of(n, bm_last_dim(n->in[0]), 1);
+    int64_t window = bm_levels_steps(&frame.taps) * bm_last_dim(n->in[0]);
     if (window >> WEIGHT_AT || terms->filters > BM_MOST_LANES ||
         terms->bits + terms->weight_bits + bm_tree_levels(terms->most) >= MOST_SUM_BITS)
         return (struct bm_fold){.cycles = INT64_MAX, .cost = INT64_MAX};
@@ -94,7 +94,7 @@ static void add_digits(struct list *list, int64_t f)
 static struct bm_levels window_taps(const struct bm_node *n)
 {
     struct bm_levels taps = bm_frame_of(n, 1, 1).taps;
-    int64_t stride = bm_channels_of(n->in[0]);
+    int64_t stride = bm_last_dim(n->in[0]);
     for (int i = taps.n - 1; i >= 0; stride *= taps.count[i--])
         taps.stride[i] = stride;
     return taps;
@@ -126,7 +126,7 @@ const struct bm_stream *bm_add_unrolled(const struct bm_stage *stage, const stru
 {
     struct bm_netlist *netlist = stage->netlist;
     const struct bm_node *n = stage->node;
-    in = bm_rebeat(stage, in, (int)bm_channels_of(n->in[0]));
+    in = bm_rebeat(stage, in, (int)bm_last_dim(n->in[0]));
     in = bm_whole_windows(stage, bm_pad_window(stage, in, terms->padding));
 
     int term_bits = terms->exp_bits ? terms->exp_bits : terms->bits + terms->weight_bits - 1;

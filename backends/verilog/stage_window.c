@@ -194,7 +194,7 @@ const struct bm_stream *bm_add_pool(const struct bm_stage *stage, const struct b
 const struct bm_stream *bm_stage_pool_max(const struct bm_stage *stage, const struct bm_stream *in)
 {
     const struct bm_node *n = stage->node;
-    int64_t channels = bm_channels_of(n);
+    int64_t channels = bm_last_dim(n);
     int64_t count = bm_type_count(&n->type);
     struct bm_stage own = *stage;
     own.budget -= MAX(stage->demand.words - count, 0) / bm_beat_for(stage, channels);

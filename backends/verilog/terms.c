@@ -12,7 +12,7 @@ struct bm_levels bm_neuron_inputs(const struct bm_node *layer, const struct bm_l
 int64_t bm_first_input(const struct bm_node *layer, int64_t f)
 {
     int64_t groups = ((const struct bm_conv *)layer->attrs)->groups;
-    return f / (bm_channels_of(layer) / groups) * (bm_channels_of(layer->in[0]) / groups);
+    return f / (bm_last_dim(layer) / groups) * (bm_last_dim(layer->in[0]) / groups);
 }
 
 void bm_set_terms(const struct bm_stage *stage, struct bm_instance *instance,

@@ -41,6 +41,16 @@ void bm_append_float(GString *out, float value)
         g_string_append(out, ".0");
 }
 
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void bm_sort_names(GPtrArray *names)
+{
+    g_ptr_array_sort(names, compare_names);
+}
+
 const char *bm_thousands(struct bm_ctx *ctx, int64_t value)
 {
     GString *text = bm_string(ctx);

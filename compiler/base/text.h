@@ -16,6 +16,9 @@ void bm_append_float(GString *out, float value);
 /* 1234567 as "1,234,567". */
 const char *bm_thousands(struct bm_ctx *ctx, int64_t value);
 
+/* Sorts strings by their bytes, whatever the locale. */
+void bm_sort_names(GPtrArray *names);
+
 /* The entry of a NULL-terminated list that `word` is most likely a slip for, or NULL. */
 const char *bm_nearest(const char *word, const char *const *candidates);
 

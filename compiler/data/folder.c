@@ -1,10 +1,6 @@
 /* Listing a folder in an order that does not depend on the file system. */
+#include "base/text.h"
 #include "data/source.h"
-
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
 
 struct bm_folder bm_list_folder(struct bm_ctx *ctx, const char *path)
 {
@@ -17,8 +13,8 @@ struct bm_folder bm_list_folder(struct bm_ctx *ctx, const char *path)
             g_ptr_array_add(g_file_test(entry, G_FILE_TEST_IS_DIR) ? folder.folders : folder.files,
                             bm_format(ctx, "%s", name));
     }
-    g_ptr_array_sort(folder.files, by_name);
-    g_ptr_array_sort(folder.folders, by_name);
+    bm_sort_names(folder.files);
+    bm_sort_names(folder.folders);
     return folder;
 }
 

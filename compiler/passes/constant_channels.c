@@ -5,6 +5,8 @@
  * A filter is empty if its weights' sizes add up to no more than 2^-64 of its bias: then no input
  * below 2^39 changes a bit of its result. That constant passes through depthwise layers and pools,
  * unless it meets padding of another value, and ends in the bias of the next full layer. */
+#include "base/whole.h"
+#include "ops/integer/integer.h"
 #include "ops/layer/conv.h"
 #include "ops/layer/product.h"
 #include "ops/move/move.h"
@@ -31,13 +33,6 @@ static bool is_channelwise(const struct bm_node *n)
     return n->op == &bm_op_reshape || n->op == &bm_op_pool_max || n->op == &bm_op_pool_mean ||
            (is_plain_layer(n) && n->n_in == 3 && groups_of(n) == bm_last_dim(n) &&
             groups_of(n) > 1);
-}
-
-static bool is_padded(const struct bm_node *n)
-{
-    const struct bm_window *window = n->attrs;
-    return n->op != &bm_op_reshape &&
-           (bm_any_nonzero(window->pad_before) || bm_any_nonzero(window->pad_after));
 }
 
 static double clipped(const struct bm_node *layer, double value)
@@ -74,7 +69,7 @@ static void pass_through(struct bm_ctx *ctx, const struct bm_node *n, double *va
     const double *sums =
         bm_is_float_layer(n) && groups_of(n) > 1 ? filter_sums(ctx, n, false) : NULL;
     for (int64_t c = 0; c < bm_last_dim(n->in[0]); c++) {
-        if (is_padded(n) && (values[c] != 0 || n->op == &bm_op_pool_max))
+        if (bm_is_padded(n) && (values[c] != 0 || n->op == &bm_op_pool_max))
             values[c] = NAN;
         if (sums)
             values[c] = clipped(n, ((const float *)n->in[2]->data)[c] + values[c] * sums[c]);
@@ -87,7 +82,7 @@ static struct bm_ints kept_channels(struct bm_graph *g, double *values, int64_t 
     int64_t varying = 0, lanes = bm_lanes(g->isa);
     for (int64_t c = 0; c < channels; c++)
         varying += !isfinite(values[c]);
-    int64_t spare = (MAX(varying, 1) + lanes - 1) / lanes * lanes - varying;
+    int64_t spare = bm_round_up(MAX(varying, 1), lanes) - varying;
     int64_t *kept = BM_NEW(g->ctx, int64_t, (size_t)channels);
     int count = 0;
     for (int64_t c = 0; c < channels; c++) {

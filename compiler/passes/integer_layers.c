@@ -25,13 +25,6 @@ static bool selects(const struct bm_node *n)
     return (n->op->traits & BM_MOVES_DATA) || n->op == &bm_op_pool_max;
 }
 
-static bool replace(struct bm_graph *g, struct bm_node *n, struct bm_node *by)
-{
-    if (by)
-        bm_replace(g, n, by);
-    return by != NULL;
-}
-
 /* The words that `exit` would turn into `x`, if they are to hand. */
 static struct bm_node *words_behind(struct bm_graph *g, struct bm_node *x,
                                     const struct bm_node *exit)
@@ -63,7 +56,7 @@ static bool select_words(struct bm_graph *g, struct bm_node *n)
             return false;
     }
     struct bm_node *selected = bm_add_like(g, n, in);
-    return replace(g, n, bm_add_like(g, exit, &selected));
+    return bm_rewrite(g, n, bm_add_like(g, exit, &selected));
 }
 
 /* relu(dequantize(q)) -> dequantize(rescale(q, min=zero)) */
@@ -73,7 +66,8 @@ static bool rectify_words(struct bm_graph *g, struct bm_node *n)
     struct bm_word word = q->type.word;
     struct bm_rescale clip = {.result = {.word = word, .min = word.zero, .max = bm_word_max(&word)},
                               .multiplier = BM_INTS(1)};
-    return replace(g, n, BM_ADD(g, &bm_op_dequantize, NULL, BM_ADD(g, &bm_op_rescale, &clip, q)));
+    return bm_rewrite(g, n,
+                      BM_ADD(g, &bm_op_dequantize, NULL, BM_ADD(g, &bm_op_rescale, &clip, q)));
 }
 
 /* If n clips its first input at a constant, makes the result stage that follows it do so. */
@@ -118,16 +112,16 @@ static bool enter_words_early(struct bm_graph *g, struct bm_node *n)
         y = BM_ADD(g, n->op, rounds ? &result : n->attrs, x);
     for (guint i = passed->len; y && i-- > 0;)
         y = bm_add_like(g, passed->pdata[i], &y);
-    return replace(g, n, y);
+    return bm_rewrite(g, n, y);
 }
 
 static bool merge_formats(struct bm_graph *g, struct bm_node *n)
 {
     struct bm_node *x = n->in[0]->op == &bm_op_words ? n->in[0]->in[0] : n->in[0];
     if (bm_same_type(&x->type, &n->type))
-        return replace(g, n, x);
+        return bm_rewrite(g, n, x);
     if (x != n->in[0])
-        return replace(g, n, bm_add_like(g, n, &x));
+        return bm_rewrite(g, n, bm_add_like(g, n, &x));
     return !bm_holds_words(x) && enter_words_early(g, n);
 }
 
@@ -141,7 +135,7 @@ static bool merge_clips(struct bm_graph *g, struct bm_node *n)
     struct bm_interval range = bm_word_interval(x);
     if (bm_same_type(&x->type, &n->type) && range.min >= outer->result.min &&
         range.max <= outer->result.max)
-        return replace(g, n, x);
+        return bm_rewrite(g, n, x);
     const struct bm_result *inner = bm_result_of(x);
     if (!inner || x->uses != 1 || !bm_never_overflows(inner) ||
         !bm_never_overflows(&outer->result) || inner->word.scale != n->type.word.scale)
@@ -154,7 +148,7 @@ static bool merge_clips(struct bm_graph *g, struct bm_node *n)
     result->word = n->type.word;
     result->min = CLAMP(range.min + offset, outer->result.min, outer->result.max);
     result->max = CLAMP(range.max + offset, outer->result.min, outer->result.max);
-    return replace(g, n, bm_add_like(g, &merged, x->in));
+    return bm_rewrite(g, n, bm_add_like(g, &merged, x->in));
 }
 
 static bool join_words(struct bm_graph *g, struct bm_node *n)
@@ -173,7 +167,7 @@ static bool join_words(struct bm_graph *g, struct bm_node *n)
 /* What is left is a layer whose result the model does not quantize. */
 static bool sum_in_words(struct bm_graph *g, struct bm_node *n)
 {
-    return replace(g, n, bm_layer_through_words(g, n));
+    return bm_rewrite(g, n, bm_layer_through_words(g, n));
 }
 
 static bool integer_layers(struct bm_graph *g)

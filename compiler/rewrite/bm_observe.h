@@ -53,7 +53,7 @@ struct bm_real_range bm_channels_range(const struct bm_channel_seen *channels, i
 
 static inline int bm_channels_of(const struct bm_node *n)
 {
-    return (int)n->type.dim[n->type.rank - 1];
+    return (int)bm_last_dim(n);
 }
 
 #endif

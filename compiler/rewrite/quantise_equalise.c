@@ -7,6 +7,7 @@
  * shares the loss equally. */
 #include "rewrite/quantise_equalise.h"
 
+#include "base/whole.h"
 #include "ops/math/math.h"
 #include "ops/move/move.h"
 #include "passes/pass.h"
@@ -102,13 +103,6 @@ static void inherit(const struct equaliser *e, const struct bm_node *n, const st
         unite(e, e->channels[x->id][c], from[c % period]);
 }
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    for (int64_t rest; b; a = b, b = rest)
-        rest = a % b;
-    return a;
-}
-
 static void classify(const struct equaliser *e, const struct bm_node *n)
 {
     const struct bm_chain_link *link = &e->survey->links[n->id];
@@ -122,7 +116,7 @@ static void classify(const struct equaliser *e, const struct bm_node *n)
             g_array_append_val(e->lots, fresh);
         }
     } else if (n->op == &bm_op_reshape) {
-        inherit(e, n, n->in[0], common_divisor(channels, bm_channels(&n->in[0]->type)));
+        inherit(e, n, n->in[0], bm_common_divisor(channels, bm_channels(&n->in[0]->type)));
     } else if (joins_channels(n)) {
         for (int i = 0; i < n->n_in; own += bm_channels(&n->in[i++]->type))
             memcpy(own, e->channels[n->in[i]->id],

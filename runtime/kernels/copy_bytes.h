@@ -1,3 +1,4 @@
+/* Copying a tensor of any type. */
 #ifndef BM_RUNTIME_COPY_BYTES_H
 #define BM_RUNTIME_COPY_BYTES_H
 

@@ -1,3 +1,4 @@
+/* Matrix products of integer tensors. */
 #ifndef BM_RUNTIME_MATMUL_INT_H
 #define BM_RUNTIME_MATMUL_INT_H
 

@@ -1,6 +1,7 @@
 /* Inputs, outputs and named sizes, and the options that set them: --dim, --input-shape, --bind. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "frontend/bind.h"
 #include "frontend/dsl/eval.h"
 
@@ -147,17 +148,12 @@ bool bm_dsl_output(struct bm_dsl *dsl, const struct bm_stmt *s)
     return true;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static GPtrArray *sorted_keys(struct bm_ctx *ctx, GHashTable *table)
 {
     GPtrArray *keys = bm_list(ctx);
     if (table)
         bm_dsl_add_names(keys, table);
-    g_ptr_array_sort(keys, compare_names);
+    bm_sort_names(keys);
     return keys;
 }
 

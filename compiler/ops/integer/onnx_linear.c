@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "ops/integer/linear.h"
-#include "ops/math/math.h"
+#include "ops/math/algebra.h"
 #include "ops/move/move.h"
 
 struct linear {
@@ -59,11 +59,6 @@ static bool goes_through_words(const struct bm_node *x, const struct bm_node *sc
         return false;
     word->zero = (int64_t)zero_point;
     return true;
-}
-
-static struct bm_node *clamp(struct bm_graph *g, struct bm_node *x, double min, double max)
-{
-    return bm_binary_scalar(g, &bm_op_min, bm_binary_scalar(g, &bm_op_max, x, min), max);
 }
 
 struct bm_node *bm_quantize_linear(struct bm_graph *g, struct bm_node *x, struct bm_node *scale,

@@ -21,11 +21,6 @@ struct stacking {
     struct bm_stacked_params p;
 };
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    return b ? common_divisor(b, a % b) : a;
-}
-
 /* The lines of the stack under some rows of results. */
 static int64_t lines_for(const struct stacking *s, int64_t results)
 {
@@ -42,7 +37,7 @@ static void choose_stacks(struct stacking *s)
     const struct bm_plane_axis *a = &s->layer.axis[s->along];
     s->stacks = bm_ceil_div(a->kernel, s->lane_taps);
     s->line_stride = s->along == BM_ROWS && s->stacks > 1
-                         ? common_divisor(rows->stride, s->lane_taps * rows->dilation)
+                         ? bm_common_divisor(rows->stride, s->lane_taps * rows->dilation)
                          : rows->stride;
     s->p.taps = (int32_t)MIN(a->kernel, s->lane_taps);
     s->p.tap_step = (int32_t)(s->along == BM_ROWS ? bm_image_offset(&s->layer, a->dilation, 0)

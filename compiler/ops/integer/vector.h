@@ -2,6 +2,7 @@
 #ifndef BM_OPS_INTEGER_VECTOR_H
 #define BM_OPS_INTEGER_VECTOR_H
 
+#include "base/whole.h"
 #include "ops/integer/result.h"
 #include "runtime/kernels/byte_vector.h"
 
@@ -54,16 +55,6 @@ struct bm_byte_result_params bm_byte_result_params(const struct bm_result_params
 static inline bool bm_is_flat(const struct bm_node *layer)
 {
     return ((const struct bm_window *)layer->attrs)->kernel.n < BM_MAX_SPATIAL;
-}
-
-static inline int64_t bm_ceil_div(int64_t a, int64_t b)
-{
-    return (a + b - 1) / b;
-}
-
-static inline int64_t bm_round_up(int64_t a, int64_t unit)
-{
-    return bm_ceil_div(a, unit) * unit;
 }
 
 /* The largest size of a number in it. */

@@ -40,7 +40,7 @@ bool bm_infer_conv(struct bm_graph *g, struct bm_node *n, int64_t filters);
 /* An image's channels, or a layer's filters. */
 static inline int64_t bm_last_dim(const struct bm_node *n)
 {
-    return n->type.dim[n->type.rank - 1];
+    return n->type.rank ? n->type.dim[n->type.rank - 1] : 1;
 }
 
 /* How many inputs each neuron of a layer has: the window's taps times the group's channels. */

@@ -2,6 +2,7 @@
  * time, and then only if the tile cannot read it where it lies. */
 #include "ops/layer/product.h"
 
+#include "base/whole.h"
 #include "runtime/kernels/panels.h"
 
 extern const struct bm_kernel bm_kernel_product_1x4, bm_kernel_product_1x8, bm_kernel_product_4x3,
@@ -26,11 +27,6 @@ static const struct tile tiles[] = {
 };
 static const struct tile depthwise_tile = {&bm_kernel_depthwise, 8, 1, 16};
 
-static int64_t ceil_div(int64_t a, int64_t b)
-{
-    return (a + b - 1) / b;
-}
-
 /* A few stay in the core's own cache from one run to the next. */
 double bm_fetch_cycles(double bytes)
 {
@@ -46,7 +42,8 @@ double bm_tile_cycles(const struct bm_isa *isa, struct bm_tile tile, int64_t row
     double loads = tile.rows + tile.vectors;
     double fetch = tile.vectors * isa->vector_bytes / 32.0;
     double step = MAX(MAX(sums, loads) / 2, MAX(fetch, 4)) + loads / 16;
-    int64_t count = ceil_div(rows, tile.rows) * ceil_div(columns, tile.vectors * bm_lanes(isa));
+    int64_t count =
+        bm_ceil_div(rows, tile.rows) * bm_ceil_div(columns, tile.vectors * bm_lanes(isa));
     return (double)count * (step * (double)depth + sums + tile.rows);
 }
 
@@ -165,7 +162,7 @@ struct bm_ref bm_product_pack(struct bm_plan *plan, struct bm_product *product, 
 
     p->b_row_step = (int32_t)width;
     p->b_panel_step = width * p->depth;
-    int64_t count = ceil_div(p->columns, width) * width * p->depth;
+    int64_t count = bm_ceil_div(p->columns, width) * width * p->depth;
     for (int loop = p->nest.loops - 1; loop >= 0; loop--) {
         if (p->nest.b[loop]) {
             p->nest.b[loop] = count;

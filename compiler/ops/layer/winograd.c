@@ -3,6 +3,7 @@
  * larger window, so portable C, which may be meant for a small device, never uses it. */
 #include "runtime/kernels/winograd.h"
 
+#include "base/whole.h"
 #include "ops/layer/conv.h"
 #include "ops/layer/product.h"
 
@@ -19,11 +20,6 @@ enum {
 /* It must win by this much, since it is less exact. */
 static const double required_gain = 1.15;
 
-static int64_t round_up(int64_t count, int64_t unit)
-{
-    return (count + unit - 1) / unit * unit;
-}
-
 /* False if the axis cannot be taken on that many points, with its window in that many pieces. */
 static bool cut_axis(struct bm_winograd_axis_params *p, const struct bm_axis *axis, int points,
                      int pieces)
@@ -31,7 +27,7 @@ static bool cut_axis(struct bm_winograd_axis_params *p, const struct bm_axis *ax
     bool pooled = axis->shifts == 2 && axis->shift_step == 1 && axis->dilation == 1 &&
                   (axis->stride == 2 || axis->out == 1);
     int64_t stride = pooled ? 1 : axis->stride, phases = stride * pieces;
-    int64_t taps = (axis->kernel + phases - 1) / phases;
+    int64_t taps = bm_ceil_div(axis->kernel, phases);
     int64_t outputs = points - taps + 1;
     if ((!pooled && axis->shifts > 1) || stride > (axis->dilation > 1 ? 1 : LONGEST_STRIDE))
         return false;
@@ -63,7 +59,7 @@ static int64_t blocks_of(const struct bm_winograd_params *p)
 static double weight_count(const struct bm_winograd_params *p, int64_t lanes)
 {
     return (double)p->down.points * p->across.points * p->groups * (double)bm_winograd_depth(p) *
-           (double)round_up(p->filters, p->vectors * lanes);
+           (double)bm_round_up(p->filters, p->vectors * lanes);
 }
 
 /* Sets the sizes that follow from the tile. */
@@ -72,28 +68,28 @@ static void take_tile(struct bm_winograd_params *p, struct bm_tile tile, int64_t
     p->rows = tile.rows;
     p->vectors = tile.vectors;
     int64_t inputs =
-        bm_winograd_depth(p) - p->channels + round_up((int64_t)p->groups * p->channels, lanes);
+        bm_winograd_depth(p) - p->channels + bm_round_up((int64_t)p->groups * p->channels, lanes);
     int64_t results =
-        (int64_t)(p->groups - 1) * p->filters + round_up(p->filters, p->vectors * lanes);
-    p->pitch = (int32_t)round_up(MAX(inputs, results), lanes);
-    int64_t blocks = blocks_of(p), batches = (blocks + LARGE_BATCH - 1) / LARGE_BATCH;
+        (int64_t)(p->groups - 1) * p->filters + bm_round_up(p->filters, p->vectors * lanes);
+    p->pitch = (int32_t)bm_round_up(MAX(inputs, results), lanes);
+    int64_t blocks = blocks_of(p), batches = bm_ceil_div(blocks, LARGE_BATCH);
     bool cached = weight_count(p, lanes) * sizeof(float) <= CACHED_BYTES;
-    p->batch = cached ? p->rows : (int32_t)round_up((blocks + batches - 1) / batches, p->rows);
+    p->batch = cached ? p->rows : (int32_t)bm_round_up(bm_ceil_div(blocks, batches), p->rows);
 }
 
 /* On the core that bm_tile_cycles() assumes. */
 static double cycles_of(const struct bm_isa *isa, const struct bm_winograd_params *p)
 {
-    int64_t lanes = bm_lanes(isa), blocks = round_up(blocks_of(p), p->rows);
+    int64_t lanes = bm_lanes(isa), blocks = bm_round_up(blocks_of(p), p->rows);
     double points = p->down.points * p->across.points;
     double products = points * p->groups *
                       bm_tile_cycles(isa, (struct bm_tile){p->rows, p->vectors, 0}, blocks,
                                      bm_winograd_depth(p), p->filters);
     double bytes = weight_count(p, lanes) * sizeof(float);
     double fetching = bm_fetch_cycles(bytes) * ceil((double)blocks / p->batch);
-    double vectors = (double)(round_up((int64_t)p->groups * p->channels, lanes) * p->down.phases *
-                                  p->across.phases +
-                              round_up((int64_t)p->groups * p->filters, lanes)) /
+    double vectors = (double)(bm_round_up((int64_t)p->groups * p->channels, lanes) *
+                                  p->down.phases * p->across.phases +
+                              bm_round_up((int64_t)p->groups * p->filters, lanes)) /
                      (double)lanes;
     double transforms = vectors * points * (p->down.points + p->across.points + 2) / 5;
     return MAX(products, fetching) + (double)blocks * (transforms + 30);
