@@ -31,6 +31,7 @@ run train mlp.bmn --mlutnet 2 --binary --data data --epochs 4
 at_least 'test accuracy:' 66 out.txt
 expect_text 'fc2  2 sub-layers of 50 x 50, binary, on 1-bit inputs' out.txt
 expect_text '1-bit inputs cost' progress.txt
+! grep -e --val progress.txt || fail 'the trials name an option that was not given'
 ! grep 'too shallow' progress.txt || fail 'three layers are enough for two parts'
 same_as_eval 'test accuracy:'
 verifies

@@ -112,8 +112,8 @@ static bool shrink(struct rewrite *r, struct bm_student *student, struct bm_rewr
         if (!g || !bm_judge_score(g->ctx, &r->judge, g, &r->best))
             return false;
         bool fits = r->judge.before - r->best <= room_to_shrink(r);
-        bm_say("that gives %.2f%%, and may give up %.2f points: %s", r->best, room_to_shrink(r),
-               fits ? "taken" : "not taken");
+        bm_say("that gives %.2f%%, and must keep %.2f%%: %s", r->best,
+               r->judge.before - room_to_shrink(r), fits ? "taken" : "not taken");
         if (fits)
             result->graph = g;
     }

@@ -1,6 +1,7 @@
 /* The shaped network is an ordinary float graph, so the ordinary trainer does the work. */
 #include "rewrite/mlutnet.h"
 
+#include "base/text.h"
 #include "ops/integer/binary.h"
 #include "passes/pipeline.h"
 #include "passes/rebatch.h"
@@ -89,12 +90,16 @@ static bool choose_input_bits(struct bm_mlutnet_plan *plan,
         return true;
     struct bm_samples shuffled = bm_samples_shuffled(ctx, &split.train, train->seed);
     struct bm_dataset few = {.train = bm_samples_slice(&shuffled, 0, TRIAL_SAMPLES)};
-    struct bm_train_options brief = {
-        .epochs = 1, .loss = train->loss, .data = &few, .val = &split.choose, .seed = train->seed};
+    struct bm_train_options brief = {.epochs = 1,
+                                     .loss = train->loss,
+                                     .data = &few,
+                                     .val = &split.choose,
+                                     .is_trial = true,
+                                     .seed = train->seed};
     struct bm_mlutnet_plan wide = *plan;
     wide.input_bits = 8;
     double one = 0, eight = 0;
-    bm_say("trying inputs of 1 bit, then of 8");
+    bm_say("trying inputs of 1 bit, then of 8, on %s samples", bm_thousands(ctx, few.train.count));
     if (!try_briefly(plan, &brief, &one) || !try_briefly(&wide, &brief, &eight))
         return false;
     if (eight - one > options->max_drop)

@@ -32,6 +32,7 @@ struct bm_train_options {
 
     const struct bm_dataset *data;
     const struct bm_samples *val; /* or NULL, to hold some of the training set out */
+    bool is_trial; /* bmcc chose these samples, so they are not announced as the user's */
     uint64_t seed;
 };
 

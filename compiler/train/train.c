@@ -93,12 +93,15 @@ struct bm_graph *bm_train(struct bm_graph *g, const struct bm_train_options *opt
     if (!start(&course, g, options) || !bm_split_for_training(course.source, options, &split) ||
         !bm_lessons_from_data(ctx, course.source, &split.train, options, &lessons))
         return NULL;
-    bm_say("training on %s samples, in batches of %d, by %s", bm_thousands(ctx, split.train.count),
-           course.recipe.shards * course.recipe.shard_size, bm_loss_names[lessons.loss - 1]);
-    if (split.choose.count) {
-        bm_say("validating on %s samples: %s", bm_thousands(ctx, split.choose.count),
-               split.choose_text);
-        course.validation = &split.choose;
+    if (!options->is_trial) {
+        bm_say("training on %s samples, in batches of %d, by %s",
+               bm_thousands(ctx, split.train.count),
+               course.recipe.shards * course.recipe.shard_size, bm_loss_names[lessons.loss - 1]);
+        if (split.choose.count)
+            bm_say("validating on %s samples: %s", bm_thousands(ctx, split.choose.count),
+                   split.choose_text);
     }
+    if (split.choose.count)
+        course.validation = &split.choose;
     return run_epochs(&course, &lessons) ? finish(&course, g) : NULL;
 }
