@@ -33,8 +33,7 @@ bytes=$(sed -n 's/^As .* C: \([0-9,]*\) bytes of constants.*/\1/p' report.txt | 
 ((bytes < weights / 4)) || fail "$weights weights take $bytes bytes in C"
 "$BMCC" verify net.onnx -t simd
 
-python=${PYTHON:-python3}
-if "$python" -c 'import onnx, onnxruntime'; then
+if has_modules onnx onnxruntime; then
     "$python" -c 'import numpy as np
 np.save("x.npy", np.random.default_rng(0).random((1, 6, 6, 24), np.float32))'
     "$BMCC" run net.bmn x.npy -o results

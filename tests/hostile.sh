@@ -2,8 +2,7 @@
 # Models past a limit are refused, with the reason, and nothing is written.
 # shellcheck source=tests/lib.sh
 source "$SRCDIR/tests/lib.sh"
-python=${PYTHON:-python3}
-"$python" -c 'import onnx' 2>/dev/null || skip "$python lacks onnx"
+need_modules onnx
 
 "$python" "$SRCDIR/tests/hostile.py" >cases.txt
 [[ -s cases.txt ]] || fail "there are no cases"

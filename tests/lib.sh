@@ -6,6 +6,7 @@ set -euo pipefail
 SHARED=${SHARED:-$SRCDIR/../shared}
 FASHION=/usr/share/datasets/fashion-mnist
 export SHARED FASHION
+python=${PYTHON:-python3}
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -28,6 +29,17 @@ need_path() {
 
 need_program() {
     for program; do command -v "$program" >/dev/null || skip "$program is not installed"; done
+}
+
+# has_modules NAME...: whether $python has them. A mere folder does not count, since Debian's
+# libonnx-testdata makes one that `import onnx` accepts.
+has_modules() {
+    "$python" -c 'import importlib, sys
+sys.exit(not all(importlib.import_module(name).__file__ for name in sys.argv[1:]))' "$@" 2>/dev/null
+}
+
+need_modules() {
+    has_modules "$@" || skip "$python lacks one of: $*"
 }
 
 # expect_text TEXT FILE

@@ -2,8 +2,7 @@
 # A model's names stay text in C, Verilog, Makefiles, JSON and dot, and so does its file's name.
 # shellcheck source=tests/lib.sh
 source "$SRCDIR/tests/lib.sh"
-python=${PYTHON:-python3}
-"$python" -c 'import onnx' 2>/dev/null || skip "$python lacks onnx"
+need_modules onnx
 need_program iverilog yosys make
 
 # shellcheck disable=SC2016 # it must not be expanded, here or anywhere

@@ -3,8 +3,7 @@
 # reference, also after an export, and runs its layers in integers.
 . "$SRCDIR/tests/onnx/lib.sh"
 
-python=${PYTHON:-python3}
-"$python" -c 'import onnx, onnxruntime' || skip "$python lacks onnx or onnxruntime"
+need_modules onnx onnxruntime
 
 "$python" "$SRCDIR/tests/quantised/make_models.py" models >steps.txt
 mapfile -t steps <steps.txt

@@ -6,8 +6,7 @@
 . "$SRCDIR/tests/onnx/lib.sh"
 unset MAKEFLAGS MAKELEVEL
 
-python=${PYTHON:-python3}
-"$python" -c 'import onnx, onnxruntime' || skip "$python lacks onnx or onnxruntime"
+need_modules onnx onnxruntime
 graphs=${GRAPHS:-4}
 first=${FIRST:-0}
 

@@ -2,8 +2,7 @@
 # For the scripts that train on the small data sets of training_data.py, which it writes.
 # shellcheck source=tests/lib.sh
 source "$SRCDIR/tests/lib.sh"
-python=${PYTHON:-python3}
-"$python" -c 'import numpy' 2>/dev/null || skip "$python lacks numpy"
+need_modules numpy
 "$python" "$SRCDIR/tests/training_data.py"
 
 # holds LABEL CONDITION: of the figure that follows LABEL in out.txt.

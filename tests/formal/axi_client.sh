@@ -4,7 +4,6 @@
 source "$SRCDIR/tests/lib.sh"
 need_program iverilog
 
-python=${PYTHON:-python3}
-"$python" -c 'import cocotbext.axi, numpy' || skip "$python lacks cocotbext-axi or numpy"
+need_modules cocotbext.axi numpy
 export PYTHONDONTWRITEBYTECODE=1 COCOTB_REWRITE_ASSERTION_FILES=axi_client.py
 "$python" "$SRCDIR/tests/formal/axi_client.py"

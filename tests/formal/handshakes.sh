@@ -5,6 +5,5 @@ source "$SRCDIR/tests/lib.sh"
 need_program yosys yosys-abc
 [[ ${BUILD_CFLAGS:-} != *-fsanitize* ]] || skip "the proofs run none of bmcc's code"
 
-python=${PYTHON:-python3}
-"$python" -c 'import tomllib' || skip "$python is older than 3.11"
+need_modules tomllib
 "$python" "$SRCDIR/tests/formal/prove.py"

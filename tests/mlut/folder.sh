@@ -2,7 +2,6 @@
 # Tiny designs on the MLUT fabric: the folder, its netlist, and the three simulators.
 # shellcheck source=tests/rtl/lib.sh
 . "$SRCDIR/tests/rtl/lib.sh"
-python=${PYTHON:-python3}
 need_program iverilog verilator yosys make "$python"
 
 echo 'input x: f32[1,64]; output x - fc(4)' >net.bmn

@@ -4,7 +4,6 @@
 # shellcheck source=tests/rtl/lib.sh
 . "$SRCDIR/tests/rtl/lib.sh"
 mnist=$SHARED/data/mnist
-python=${PYTHON:-python3}
 need_path "$mnist" "$SHARED/models/tfc_1bit"
 need_program iverilog verilator yosys make gzip "$python"
 

@@ -3,8 +3,7 @@
 # onnxruntime accept our exports and compute what bmcc does. `make check-onnx` runs this.
 . "$SRCDIR/tests/onnx/lib.sh"
 
-python=${PYTHON:-python3}
-"$python" -c 'import onnx, onnxruntime' || skip "$python lacks onnx or onnxruntime"
+need_modules onnx onnxruntime
 here=$SRCDIR/tests/onnx
 
 "$python" "$here/random_integer_models.py" integer 400

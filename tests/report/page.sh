@@ -2,8 +2,8 @@
 # bmcc report --html: what the page shows, and that users' names stay text in it.
 # shellcheck source=tests/fashion_lib.sh
 source "$SRCDIR/tests/fashion_lib.sh"
-need_program "${PYTHON:-python3}"
-"${PYTHON:-python3}" "$SRCDIR/tests/report/page.py"
+need_program "$python"
+"$python" "$SRCDIR/tests/report/page.py"
 
 expect_error 1 "never writes over" "$BMCC" report net.onnx --html net.onnx
 expect_error 1 "cannot write" "$BMCC" report net.onnx --html absent/page.html

@@ -4,10 +4,9 @@
 # regular expression that chooses some by name.
 # shellcheck source=tests/rtl/lib.sh
 . "$SRCDIR/tests/rtl/lib.sh"
-python=${PYTHON:-python3}
 need_path "$SHARED/models" "$SHARED/cases"
 need_program iverilog verilator yosys make
-"$python" -c 'import onnx' || skip "$python lacks onnx"
+need_modules onnx
 
 # check_model FILE [FOLDER], which holds its stored sample.
 check_model() {

@@ -2,7 +2,6 @@
 # A model's names stay text in every file, and paths may hold spaces and accents.
 # shellcheck source=tests/rtl/lib.sh disable=SC2016
 . "$SRCDIR/tests/rtl/lib.sh"
-python=${PYTHON:-python3}
 need_program iverilog verilator yosys make "$python"
 
 cat >'modèle $(touch made); un.bmn' <<'END'

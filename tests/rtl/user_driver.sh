@@ -4,6 +4,5 @@
 . "$SRCDIR/tests/lib.sh"
 need_program iverilog cc
 
-python=${PYTHON:-python3}
-"$python" -c 'import onnx, onnxruntime' || skip "$python lacks onnx or onnxruntime"
+need_modules onnx onnxruntime
 "$python" "$SRCDIR/tests/rtl/user_driver.py" "$BMCC"
