@@ -6,7 +6,6 @@
  * below 2^39 changes a bit of its result. That constant passes through depthwise layers and pools,
  * unless it meets padding of another value, and ends in the bias of the next full layer. */
 #include "base/whole.h"
-#include "ops/integer/integer.h"
 #include "ops/layer/conv.h"
 #include "ops/layer/product.h"
 #include "ops/move/move.h"
@@ -63,13 +62,21 @@ static double *constants_of(struct bm_ctx *ctx, const struct bm_node *layer)
     return values;
 }
 
+/* Unlike bm_is_padded(), this also knows fused layers, which lack the trait BM_WINDOWED. */
+static bool is_padded(const struct bm_node *n)
+{
+    const struct bm_window *window = n->attrs;
+    return n->op != &bm_op_reshape &&
+           (bm_any_nonzero(window->pad_before) || bm_any_nonzero(window->pad_after));
+}
+
 /* Brings the values to what n's windows see, and then if n is channelwise to its result. */
 static void pass_through(struct bm_ctx *ctx, const struct bm_node *n, double *values)
 {
     const double *sums =
         bm_is_float_layer(n) && groups_of(n) > 1 ? filter_sums(ctx, n, false) : NULL;
     for (int64_t c = 0; c < bm_last_dim(n->in[0]); c++) {
-        if (bm_is_padded(n) && (values[c] != 0 || n->op == &bm_op_pool_max))
+        if (is_padded(n) && (values[c] != 0 || n->op == &bm_op_pool_max))
             values[c] = NAN;
         if (sums)
             values[c] = clipped(n, ((const float *)n->in[2]->data)[c] + values[c] * sums[c]);
