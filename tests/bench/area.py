@@ -14,7 +14,6 @@ from settings import Refused, wanted
 HEADINGS = ("Accuracy", "Cycles", "LUT4s", "Over BM's", "Estimate's error", "Registers", "RAM blocks")
 FORMS = {"BM": as_bm, "int8": as_int8, "pruned int8": as_pruned}
 LAYER_CYCLES = 4096
-NNGEN_LANES = {"small": ((1, 1), (4, 1), (4, 4)), "zoo_mnist": ((1, 1), (1, 2))}
 
 
 def own_designs(name: str, cycles: int, layer: str = "") -> Iterator[Design]:
@@ -23,8 +22,8 @@ def own_designs(name: str, cycles: int, layer: str = "") -> Iterator[Design]:
         yield bmcc_design(form, layer_of(model, layer) if layer else model, cycles, accuracy(name, model))
 
 
-def beside_nngen(name: str, lanes: tuple[int, int]) -> Iterator[Design]:
-    peer = nngen_design(name, lanes)
+def beside_nngen(name: str) -> Iterator[Design]:
+    peer = nngen_design(name)
     yield from own_designs(name, peer.cycles)
     yield peer
 
@@ -40,9 +39,7 @@ def groups() -> Iterator[tuple[str, Callable[[], Iterator[Design]]]]:
             yield f"`{name}`, {cycles:,}", partial(own_designs, name, cycles)
         if not network.block:
             yield f"a layer of `{name}`, {LAYER_CYCLES:,}", partial(own_designs, name, LAYER_CYCLES, LAYER)
-    for name, settings in NNGEN_LANES.items():
-        for lanes in settings:
-            yield f"`{name}`, as NNgen {lanes[0]}x{lanes[1]}", partial(beside_nngen, name, lanes)
+    yield "`small`, as NNgen", partial(beside_nngen, "small")
     yield "`small`, as alkaid", partial(beside_alkaid, "small")
 
 

@@ -34,10 +34,10 @@ RESNET20 = SHARED / "models/resnet20/model.onnx"
 LAYER = "/layer3/layer3.0/conv2/Conv"  # of the five with 64 channels in and out, the median in BM weights
 NETWORKS = {
     "zoo_mnist": Network(
-        SHARED / "models/zoo_mnist/model.onnx", (16384, 4096), 3, scaling=("--scale", 1), tuning=("--max-drop", 1, "--epochs", 12)
+        SHARED / "models/zoo_mnist/model.onnx", (65536, 16384, 4096), 3, scaling=("--scale", 1), tuning=("--max-drop", 1, "--epochs", 12)
     ),
-    "cnn2_mnist": Network(SOURCE / "examples/models/cnn2_mnist.onnx", (65536, 16384, 4096), 2),
-    "resnet20": Network(RESNET20, (65536,), 3, block=0, bm=SOURCE / "examples/models/resnet20_cifar10_bm.onnx"),
+    "cnn2_mnist": Network(SOURCE / "examples/models/cnn2_mnist.onnx", (65536, 16384), 2),
+    "resnet20": Network(RESNET20, (65536,), 1, block=0, bm=SOURCE / "examples/models/resnet20_cifar10_bm.onnx"),
     "resnet20_one": Network(
         RESNET20, (), 1, block=0, tuning=("--branches", 18, "--keep", 0.19, "--epochs", 1), layers=LAYER
     ),

@@ -16,7 +16,6 @@ from veriloggen.types import axi
 
 LARGEST = 127  # its words are signed
 MEMORY_ADDRESS_BITS = 16
-BUS_BITS = 32
 SUM = ng.dtype_int(20, signed=True)
 PRODUCT = """wire signed [14:0] product;
   bm_multiply #(.BITS(7)) multiply (.clk(CLK), .advance(update), .word(a[6:0]), .weight(b), .product(product));
@@ -57,14 +56,14 @@ def graph_of(layers: list[Layer], x: Any, lanes: tuple[int, int]) -> Any:
     return x
 
 
-def bench_for(design: Any, x: Any, y: Any, image: np.ndarray) -> Any:
+def bench_for(design: Any, x: Any, y: Any, image: np.ndarray, bus_bits: int) -> Any:
     """Runs one image from a memory that never waits, and prints the cycles and the scores."""
     constants_at = -(-(x.addr + x.memory_size) // 64) * 64
     constants = ng.export_ndarray([y])
     scratch_at = -(-(constants_at + len(constants)) // 64) * 64
-    words = np.zeros((8 << MEMORY_ADDRESS_BITS) // BUS_BITS, np.int64)
-    axi.set_memory(words, image, BUS_BITS, 8, x.addr, x.get_word_alignment())
-    axi.set_memory(words, constants, BUS_BITS, 8, constants_at)
+    words = np.zeros((8 << MEMORY_ADDRESS_BITS) // bus_bits, np.int64)
+    axi.set_memory(words, image, bus_bits, 8, x.addr, x.get_word_alignment())
+    axi.set_memory(words, constants, bus_bits, 8, constants_at)
 
     bench = vg.Module("bench")
     bench.copy_params(design)
@@ -72,8 +71,8 @@ def bench_for(design: Any, x: Any, y: Any, image: np.ndarray) -> Any:
     clock, reset = ports["CLK"], bench.Wire("RST")
     reset.assign(vg.Not(ports["RESETN"]))
     memory = axi.AxiMemoryModel(
-        bench, "memory", clock, reset, BUS_BITS, mem_addrwidth=MEMORY_ADDRESS_BITS, memimg=words,
-        memimg_name="memory.hex", memimg_datawidth=BUS_BITS, write_delay=0, read_delay=0, sleep_interval=0,
+        bench, "memory", clock, reset, bus_bits, mem_addrwidth=MEMORY_ADDRESS_BITS, memimg=words,
+        memimg_name="memory.hex", memimg_datawidth=bus_bits, write_delay=0, read_delay=0, sleep_interval=0,
     )  # fmt: skip
     memory.connect(ports, "maxi")
     host = vthread.AXIMLite(bench, "_saxi", clock, reset, noio=True)
@@ -117,11 +116,12 @@ def write(folder: Path, layers: list[Layer], image: np.ndarray, lanes: tuple[int
     """Leaves net.v and cycles.txt. It works on so many `lanes` of input and output channels at once."""
     x = ng.placeholder(ng.int8, shape=image.shape, name="image")
     y = graph_of(layers, x, lanes)
-    config = {"maxi_datawidth": BUS_BITS, "interrupt_enable": False, "measurable_main_fsm": False}
+    bus_bits = max(32, 8 * lanes[0])
+    config = {"maxi_datawidth": bus_bits, "interrupt_enable": False, "measurable_main_fsm": False}
     design = ng.to_veriloggen([y], "net", config, silent=True)
     with chdir(folder):
         design.to_verilog("net.v")
-        bench_for(design, x, y, image).to_verilog("bench.v")
+        bench_for(design, x, y, image, bus_bits).to_verilog("bench.v")
     lighten(folder / "net.v")
     lighten(folder / "bench.v")
     run("iverilog", "-DNO_DSP", "-o", "bench.vvp", "-s", "bench", "bench.v", folder=folder)

@@ -15,6 +15,7 @@ from settings import cached
 
 SAMPLES_CHECKED = 100
 ALKAID_LEVELS = (1, 2, 4)
+NNGEN_LANES = ((1, 1), (4, 1), (4, 4), (16, 1), (16, 4))  # input and output channels at once
 
 
 def scored_samples(name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -22,17 +23,19 @@ def scored_samples(name: str) -> tuple[np.ndarray, np.ndarray]:
         return data["x_test"].astype(int), data["y_test"]
 
 
-def nngen_design(name: str, lanes: tuple[int, int]) -> Design:
-    """It works through every weight, so pruning would gain it nothing."""
+def nngen_design(name: str) -> Design:
+    """Better than any one setting: the logic of the narrowest, with the cycles of the fastest. It works
+    through every weight, so pruning would gain it nothing."""
     layers = area_nngen.halved(layers_of(as_int8(name)))
     images, labels = scored_samples(name)
     images //= 2
-    peer = f"NNgen {version('nngen')}, {lanes[0]}x{lanes[1]} channels"
-    write = partial(area_nngen.write, layers=layers, image=images[:1], lanes=lanes)
-    folder = cached(write, peer, as_int8(name), Path(area_nngen.__file__))
-    cycles = int((folder / "cycles.txt").read_text())
+    peer = f"NNgen {version('nngen')}"
+    write = partial(area_nngen.write, layers=layers, image=images[:1])
+    key = (peer, as_int8(name), Path(area_nngen.__file__))
+    folders = [cached(partial(write, lanes=lanes), lanes, *key) for lanes in NNGEN_LANES]
+    cycles = min(int((folder / "cycles.txt").read_text()) for folder in folders)
     # Its RAMs have two ports that both write, which an iCE40 would have to build from registers.
-    cells = synthesise([folder / "net.v"], "net", kept="*/c:multiply", uncounted="ram_w*")
+    cells = synthesise([folders[0] / "net.v"], "net", kept="*/c:multiply", uncounted="ram_w*")
     return Design(peer, percent_right(layers, images, labels, area_nngen.LARGEST), cycles, cells)
 
 
