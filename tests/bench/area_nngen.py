@@ -16,6 +16,7 @@ from veriloggen.types import axi
 
 LARGEST = 127  # its words are signed
 MEMORY_ADDRESS_BITS = 16
+MEMORY_WORD_BITS = 32
 SUM = ng.dtype_int(20, signed=True)
 PRODUCT = """wire signed [14:0] product;
   bm_multiply #(.BITS(7)) multiply (.clk(CLK), .advance(update), .word(a[6:0]), .weight(b), .product(product));
@@ -61,9 +62,9 @@ def bench_for(design: Any, x: Any, y: Any, image: np.ndarray, bus_bits: int) -> 
     constants_at = -(-(x.addr + x.memory_size) // 64) * 64
     constants = ng.export_ndarray([y])
     scratch_at = -(-(constants_at + len(constants)) // 64) * 64
-    words = np.zeros((8 << MEMORY_ADDRESS_BITS) // bus_bits, np.int64)
-    axi.set_memory(words, image, bus_bits, 8, x.addr, x.get_word_alignment())
-    axi.set_memory(words, constants, bus_bits, 8, constants_at)
+    words = np.zeros((8 << MEMORY_ADDRESS_BITS) // MEMORY_WORD_BITS, np.int64)
+    axi.set_memory(words, image, MEMORY_WORD_BITS, 8, x.addr, x.get_word_alignment())
+    axi.set_memory(words, constants, MEMORY_WORD_BITS, 8, constants_at)
 
     bench = vg.Module("bench")
     bench.copy_params(design)
@@ -72,7 +73,7 @@ def bench_for(design: Any, x: Any, y: Any, image: np.ndarray, bus_bits: int) -> 
     reset.assign(vg.Not(ports["RESETN"]))
     memory = axi.AxiMemoryModel(
         bench, "memory", clock, reset, bus_bits, mem_addrwidth=MEMORY_ADDRESS_BITS, memimg=words,
-        memimg_name="memory.hex", memimg_datawidth=bus_bits, write_delay=0, read_delay=0, sleep_interval=0,
+        memimg_name="memory.hex", memimg_datawidth=MEMORY_WORD_BITS, write_delay=0, read_delay=0, sleep_interval=0,
     )  # fmt: skip
     memory.connect(ports, "maxi")
     host = vthread.AXIMLite(bench, "_saxi", clock, reset, noio=True)
