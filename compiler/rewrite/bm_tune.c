@@ -24,6 +24,8 @@ static const float LEARNING_RATE = 0.08F; /* in octaves, for a log weight */
 /* Long branches have further to go, and cannot come as near the original's inside. */
 static const float LONG_BRANCH_RATE = 0.12F;
 static const float HINT_WEIGHT = 100, LONG_BRANCH_HINT_WEIGHT = 10, HINT_FALL = 0.25F;
+/* A mask's loss is a mean over pixels that are nearly all plain, and hints would drown it. */
+static const float MASK_HINT_SHARE = 0.01F;
 static const double RETUNING = 0.25; /* of the steps that a plan is first tuned for */
 
 struct stretch {
@@ -164,10 +166,11 @@ static struct bm_recipe recipe_for(const struct tuning *t, double share)
 }
 
 /* The weight of the hints, once this share of the steps is done. */
-static float hint_weight(const struct bm_rewrite_plan *plan, double done)
+static float hint_weight(const struct tuning *t, double done)
 {
-    return (is_deep_and_long(plan) ? LONG_BRANCH_HINT_WEIGHT : HINT_WEIGHT) *
-           powf(HINT_FALL, (float)done);
+    bool is_mask = t->lessons->loss == BM_BINARY_CROSS_ENTROPY && t->lessons->width > 1;
+    return (is_deep_and_long(t->plan) ? LONG_BRANCH_HINT_WEIGHT : HINT_WEIGHT) *
+           (is_mask ? MASK_HINT_SHARE : 1) * powf(HINT_FALL, (float)done);
 }
 
 static bool run_stretch(const struct tuning *t, struct bm_trainer *trainer,
@@ -183,10 +186,10 @@ static bool run_stretch(const struct tuning *t, struct bm_trainer *trainer,
     struct bm_network net = bm_network_new(scratch, student->weights.source, true);
     struct bm_built built = bm_student_build(student, &net, stretch->from, stretch->to);
     double done = (double)trainer->step / (double)trainer->recipe.steps;
-    bool ok = !t->plan->deep || !t->lessons->teacher ||
-              bm_add_hints(&net, student, &built,
-                           bm_network_ramp(&net, hint_weight(t->plan, done),
-                                           hint_weight(t->plan, stretch->until)));
+    bool ok =
+        !t->plan->deep || !t->lessons->teacher ||
+        bm_add_hints(&net, student, &built,
+                     bm_network_ramp(&net, hint_weight(t, done), hint_weight(t, stretch->until)));
     int64_t until = (int64_t)ceil(stretch->until * (double)trainer->recipe.steps);
     ok = ok && bm_trainer_run(trainer, &net, built.made[logits->id], until);
     bm_ctx_close(scratch, student->ctx);
