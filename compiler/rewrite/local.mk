@@ -9,11 +9,7 @@ ops += compiler/ops/train/binarise.c
 kernels += runtime/kernels/binarise.h
 unit_tests += tests/unit/test_mlutnet.c
 scripts += tests/mlutnet.sh
-EXTRA_DIST += tests/reproduce/bm.rows examples/models/cnn2_mnist.onnx \
-	examples/models/cnn2_mnist_bm.onnx examples/models/cnn2_mnist_bm1.onnx
-EXTRA_DIST += docs/mlutnet.md examples/cifar.bmn tests/fashion_lib.sh tests/reproduce/mlutnet.rows \
-	examples/models/mlp_fashion_binary.onnx examples/models/mlp_kmnist_binary.onnx \
-	examples/models/mlp_mnist_binary.onnx
+EXTRA_DIST += tests/fashion_lib.sh tests/reproduce/bm.rows tests/reproduce/mlutnet.rows
 
 sources += \
 	compiler/rewrite/bm.c compiler/rewrite/bm.h \

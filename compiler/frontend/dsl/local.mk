@@ -39,7 +39,6 @@ $(dsl)/lexer.$(OBJEXT) $(dsl)/reader.$(OBJEXT): $(dsl)/parser.h
 EXTRA_DIST += \
 	examples/cnn1.bmn examples/cnn2.bmn examples/cnn3.bmn examples/cnn4.bmn \
 	examples/mlp.bmn examples/resnet22.bmn examples/unet.bmn
-EXTRA_DIST += docs/dsl.md
 
 unit_tests += tests/unit/test_dsl.c tests/unit/test_dsl_errors.c tests/unit/test_print.c
 scripts += tests/dsl.sh
