@@ -99,11 +99,13 @@ expect_text 'fc2  ordinary' bm.txt
 # Outputs that are the logits in another form follow them. Any others would be spoilt.
 with_outputs() {
     echo "input x: f32[1, 1, 28, 28]; h = x - conv(4, 5, stride=3) - relu; y = h - fc(10)
-p = y - softmax; head = h - fc(10); after = y - fc(10); output $1" >heads.bmn
+p = y - softmax; head = h - fc(10); after = y - fc(10)
+warm = (y * 0.5) - softmax; map = h - conv(3, 1); mask = map - sigmoid; output $1" >heads.bmn
     "$BMCC" heads.bmn --bm=conv --no-tune --data data -t onnx -o heads.onnx
 }
-with_outputs 'p, y' >bm.txt
-with_outputs 'y, p' >bm.txt
+for outputs in 'p, y' 'y, p' 'warm, y' 'map, mask' 'mask, map'; do
+    with_outputs "$outputs" >bm.txt
+done
 for other in head after h; do
     expect_error 1 "would spoil '$other' unseen" with_outputs "p, $other"
 done

@@ -1,6 +1,7 @@
 /* The table of the stages that compute, and what their folds share. */
 #include "backends/verilog/layer.h"
 
+#include "base/whole.h"
 #include "ops/integer/binary.h"
 
 /* Memories go to blocks as Yosys decides: if that is cheaper than registers, or than LUT4s of 16

@@ -1,6 +1,8 @@
 /* Nested loops over addresses. */
 #include "backends/verilog/levels.h"
 
+#include "base/whole.h"
+
 void bm_levels_add(struct bm_levels *levels, int64_t count, int64_t stride)
 {
     assert(levels->n < BM_MAX_RANK);
@@ -45,16 +47,6 @@ int64_t bm_levels_jump(const struct bm_levels *levels, int level, int64_t period
     for (int i = 0; i < level; i++)
         jump -= (levels->count[i] - 1) * levels->stride[i];
     return jump;
-}
-
-int64_t bm_common_divisor(int64_t a, int64_t b)
-{
-    while (b) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
 }
 
 void bm_levels_split(const struct bm_levels *levels, int64_t ways, struct bm_levels *steps,

@@ -28,7 +28,4 @@ int64_t bm_levels_jump(const struct bm_levels *levels, int level, int64_t period
 void bm_levels_split(const struct bm_levels *levels, int64_t ways, struct bm_levels *steps,
                      struct bm_levels *ports);
 
-/* The greatest; that of 0 and b is b. */
-int64_t bm_common_divisor(int64_t a, int64_t b);
-
 #endif

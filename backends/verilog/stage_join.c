@@ -2,6 +2,7 @@
  *
  * Streams arrive in the result's shape, and a constant operand is recited as one more. */
 #include "backends/verilog/route.h"
+#include "base/whole.h"
 #include "ops/integer/elementwise.h"
 #include "ops/integer/result.h"
 

@@ -3,6 +3,7 @@
  * Each moves whole beats where the innermost words stay together, and buffers only the rows within
  * which the order changes. Where that is too slow, whole rows go through wires. */
 #include "backends/verilog/route.h"
+#include "base/whole.h"
 #include "ops/move/move.h"
 
 /* A divisor of `unit`: the stream's own beat, if that will do. */

@@ -1,6 +1,7 @@
 /* Where streams part and meet: forks, concatenations, changes of beat, and the queues and constants
  * that go with them. */
 #include "backends/verilog/route.h"
+#include "base/whole.h"
 #include "ops/move/move.h"
 
 /* Verilator unrolls no longer loop unless it is told to. */

@@ -3,6 +3,7 @@
  * Padding is put into the stream, so a window is always a fixed set of offsets from a position that
  * only moves forward, whatever the number of axes, the stride or the dilation. */
 #include "backends/verilog/layer.h"
+#include "base/whole.h"
 #include "ops/move/move.h"
 
 enum { POOL_LATENCY = 2, SOFTMAX_LATENCY = 3 };

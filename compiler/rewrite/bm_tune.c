@@ -168,7 +168,8 @@ static struct bm_recipe recipe_for(const struct tuning *t, double share)
 /* The weight of the hints, once this share of the steps is done. */
 static float hint_weight(const struct tuning *t, double done)
 {
-    bool is_mask = t->lessons->loss == BM_BINARY_CROSS_ENTROPY && t->lessons->width > 1;
+    bool is_mask = t->lessons->loss == BM_BINARY_CROSS_ENTROPY &&
+                   bm_type_span(&t->lessons->head.output, 2, t->lessons->head.output.rank) > 1;
     return (is_deep_and_long(t->plan) ? LONG_BRANCH_HINT_WEIGHT : HINT_WEIGHT) *
            (is_mask ? MASK_HINT_SHARE : 1) * powf(HINT_FALL, (float)done);
 }

@@ -56,11 +56,23 @@ struct bm_node *bm_logits(const struct bm_graph *g)
     return NULL;
 }
 
+/* The tensor that n is only another form of: laid out, scaled or made into probabilities. */
+static const struct bm_node *plainest_form(struct bm_node *n)
+{
+    n = before_views(n);
+    if (n->op == &bm_op_transpose || n->op == &bm_op_softmax || n->op == &bm_op_sigmoid)
+        return plainest_form(n->in[0]);
+    for (int i = 0; i < 2 && (n->op == &bm_op_mul || n->op == &bm_op_div); i++)
+        if (n->in[i]->data)
+            return plainest_form(n->in[1 - i]);
+    return n;
+}
+
 const char *bm_second_head(const struct bm_graph *g)
 {
     struct bm_node *logits = bm_head_of(g).logits;
     g_autofree bool *follows = g_new0(bool, (size_t)g->n_ids);
-    follows[before_views(logits ? logits : g->outputs[0].node)->id] = true;
+    follows[plainest_form(logits ? logits : g->outputs[0].node)->id] = true;
     BM_FOR_NODES (n, g) {
         bool all = n->op != &bm_op_input && n->op != &bm_op_fconv;
         for (int i = 0; i < n->n_in; i++)

@@ -17,8 +17,8 @@ struct bm_head bm_head_of(const struct bm_graph *g);
 /* The logits of a model that can be trained. NULL after an error. */
 struct bm_node *bm_logits(const struct bm_graph *g);
 
-/* The name of an output that is more than the logits in another form, as their softmax or argmax
- * are; or NULL if there is none. */
+/* The name of an output that is more than the logits in another form, as their softmax is;
+ * or NULL if there is none. */
 const char *bm_second_head(const struct bm_graph *g);
 
 /* Whether g is a classifier, going by its output and by what the samples come with. Where those
